@@ -1,0 +1,1 @@
+"""Reads the evaluated depsgraph into the renderer's plain data. Previews and exports share this code."""

@@ -1,0 +1,108 @@
+"""Blender's images as 8-bit textures, with channels gathered as glTF wants them."""
+
+import math
+from typing import NamedTuple
+
+import bpy
+import numpy as np
+
+from ...renderer.scene.materials import Image
+
+_ROWS_AT_ONCE = 256
+
+
+class Channel(NamedTuple):
+    image: bpy.types.Image
+    number: int
+
+
+def _srgb(linear: np.ndarray) -> np.ndarray:
+    return np.where(linear > 0.0031308, 1.055 * np.abs(linear) ** (1 / 2.4) - 0.055, 12.92 * linear)
+
+
+def _linear(encoded: np.ndarray) -> np.ndarray:
+    return np.where(encoded > 0.04045, ((np.abs(encoded) + 0.055) / 1.055) ** 2.4, encoded / 12.92)
+
+
+def has_pixels(image: bpy.types.Image) -> bool:
+    """Loads the image, if Blender has not yet."""
+    return all(image.size)
+
+
+def is_color(image: bpy.types.Image) -> bool:
+    """Whether Blender takes its bytes to be sRGB-encoded. Float pixels are always handed out linear."""
+    settings = image.colorspace_settings
+    return not image.is_float and not settings.is_data and "linear" not in settings.name.lower()
+
+
+def _floats(image: bpy.types.Image) -> np.ndarray:
+    """RGBA, bottom row first."""
+    width, height = image.size
+    pixels = np.empty((height, width, image.channels), np.float32)
+    image.pixels.foreach_get(pixels.ravel())
+    if image.channels < 4:
+        pixels = np.dstack([np.broadcast_to(pixels[..., :3], (height, width, 3)), np.ones((height, width), np.float32)])
+    if image.alpha_mode == "NONE":
+        pixels[..., 3] = 1
+    return pixels
+
+
+def mean_color(image: bpy.types.Image) -> np.ndarray:
+    """Linear RGB, as the mean over the sphere of an equirectangular image."""
+    pixels = _floats(image)[..., :3]
+    rows = (_linear(pixels) if is_color(image) else pixels).mean(axis=1)
+    return np.average(rows, axis=0, weights=np.sin((np.arange(len(rows)) + 0.5) * math.pi / len(rows)))
+
+
+def _bytes(image: bpy.types.Image, srgb: bool) -> np.ndarray:
+    """Top row first, encoded as asked, so that a shader gets the values that Cycles does."""
+    pixels = _floats(image)[::-1]
+    recode = None if srgb == is_color(image) else _srgb if srgb else _linear
+    result = np.empty(pixels.shape, np.uint8)
+    # In strips, which stay in the processor's cache.
+    for row in range(0, len(pixels), _ROWS_AT_ONCE):
+        strip = pixels[row : row + _ROWS_AT_ONCE]
+        if image.is_float:
+            strip = np.clip(np.nan_to_num(strip), 0, 1)
+            if image.alpha_mode in ("STRAIGHT", "PREMUL"):
+                strip[..., :3] = np.minimum(strip[..., :3] / np.maximum(strip[..., 3:], 1e-6), 1)
+        if recode:
+            strip[..., :3] = recode(strip[..., :3])
+        result[row : row + _ROWS_AT_ONCE] = strip * 255 + 0.5
+    return result
+
+
+class Images:
+    """Reads each image once, however many materials and frames use it."""
+
+    def __init__(self) -> None:
+        self.by_id: dict[str, Image] = {}
+
+    def add(self, channels: tuple[Channel | None, ...], srgb: bool) -> str:
+        """Gathers red, green, blue and alpha; a missing one is white. Returns the id of the result."""
+        key = repr([srgb, *(channel and (channel.image.name_full, channel.number) for channel in channels)])
+        if key not in self.by_id:
+            sources = {image: _bytes(image, srgb) for image in {channel.image for channel in channels if channel}}
+            height, width = np.max([source.shape[:2] for source in sources.values()], axis=0)
+            pixels = np.full((height, width, 4), 255, np.uint8)
+            for number, channel in enumerate(channels):
+                if channel:
+                    values = sources[channel.image][..., channel.number]
+                    if values.shape != (height, width):
+                        rows, columns = (
+                            np.arange(new) * old // new for old, new in zip(values.shape, (height, width), strict=True)
+                        )
+                        values = values[rows][:, columns]
+                    pixels[..., number] = values
+            self.by_id[key] = Image(pixels)
+        return key
+
+    def png(self, key: str) -> bytes:
+        pixels = self.by_id[key].pixels
+        image = bpy.data.images.new("Footcandle", pixels.shape[1], pixels.shape[0], alpha=True)
+        try:
+            image.pixels.foreach_set((pixels[::-1] * np.float32(1 / 255)).ravel())
+            image.pack()
+            return bytes(image.packed_file.data)
+        finally:
+            bpy.data.images.remove(image)

@@ -1,0 +1,207 @@
+"""Blender's materials as glTF's."""
+
+import math
+from typing import Any, NamedTuple
+
+import bpy
+import numpy as np
+
+from ...renderer.scene.materials import SRGB_SLOTS, Material, Rgb, Slot, Texture, Wrap
+from .context import Capture
+from .images import Channel, is_color
+from .plugs import Plug, follow, surface_plug
+from .surfaces import Surface, read_surface
+from .values import ALPHA, Value, Values, constant
+
+_WRAPS: dict[str, Wrap] = {"REPEAT": "repeat", "EXTEND": "clamp", "CLIP": "clamp", "MIRROR": "mirror"}
+_OCCLUSION_GROUPS = ("gltf material output", "gltf settings")
+
+
+class Look(NamedTuple):
+    """A material, and what it needs from a mesh. An empty name means the mesh's default attribute."""
+
+    material: Material
+    # Indexed by the textures' `uv_set`.
+    uv_maps: tuple[str, ...] = ()
+    color_attribute: str | None = None
+    # Whether that attribute tints the colour, and whether it scales alpha.
+    attribute_uses: tuple[bool, bool] = (False, False)
+    # Whether Blender's glTF exporter writes this same material.
+    standard: bool = False
+
+
+# What Cycles gives a face with no material.
+DEFAULT_LOOK = Look(Material(base_color=(0.8, 0.8, 0.8), metallic=0.0, roughness=0.5, double_sided=True))
+DEFAULT_ID = ""
+
+
+def rgb(factor: np.ndarray, most: float = math.inf) -> Rgb:
+    red, green, blue = np.clip(factor, 0, most).tolist()
+    return red, green, blue
+
+
+def _share(value: Value) -> float:
+    return min(max(value.number, 0.0), 1.0)
+
+
+def capture_material(capture: Capture, source: bpy.types.Material) -> Look:
+    values, plug = Values(capture), surface_plug(source)
+    if plug is None:
+        values.standard = False
+        plain = (source.diffuse_color, source.metallic, source.roughness, 1, source.specular_intensity)
+        surface = Surface(*map(constant, plain))  # type: ignore[arg-type]
+    elif not plug.kind and not plug.groups and plug.node.inputs["Volume"].is_linked:
+        values.simplify("its volume")
+        surface = Surface(alpha=constant(0))
+    else:
+        surface = read_surface(values, plug)
+    look = _Builder(capture, values).build(surface, _occlusion(values, source) if plug else None)
+    look.material.double_sided = not source.use_backface_culling
+    values.report("Material", source.name_full)
+    return look
+
+
+def _occlusion(values: Values, source: bpy.types.Material) -> Value | None:
+    """glTF's occlusion goes into a node group that Cycles ignores. A Mix from white sets its strength."""
+    for node in source.node_tree.nodes:
+        named = node.type == "GROUP" and node.node_tree and node.node_tree.name.lower().startswith(_OCCLUSION_GROUPS)
+        if named and "Occlusion" in node.inputs:
+            plug, strength = follow(node.inputs["Occlusion"]), 1.0
+            if plug.kind == "MIX" and plug.node.blend_type == "MIX":
+                plug, strength = plug.input(2), values.plain(plug.input(0)).number
+            return values.read(plug).scaled(strength)
+    return None
+
+
+class _Builder:
+    def __init__(self, capture: Capture, values: Values) -> None:
+        self._capture = capture
+        self._values = values
+        self._uv_maps: list[str] = []
+        self._textures: dict[Slot, Texture] = {}
+
+    def build(self, surface: Surface, occlusion: Value | None) -> Look:
+        values, alpha = self._values, surface.alpha
+        unlit = surface.unlit and surface.emission.factor.max() <= 1
+        color, emission = (surface.emission, constant(0)) if unlit else (surface.base_color, surface.emission)
+        # glTF splits a level above Blender's default between its factor and its colour.
+        specular = max(2 * surface.specular_level.number, 0.0)
+        material = Material(
+            base_color=rgb(color.factor, 1),
+            alpha=_share(alpha),
+            alpha_mode="MASK"
+            if alpha.cutoff is not None
+            else "OPAQUE"
+            if alpha.constant and alpha.number >= 1
+            else "BLEND",
+            alpha_cutoff=0.5 if alpha.cutoff is None else max(alpha.cutoff, 0.0),
+            metallic=_share(surface.metallic),
+            roughness=_share(surface.roughness),
+            emissive=rgb(emission.factor),
+            ior=max(values.flattened(surface.ior).number, 1.0),
+            specular=min(specular, 1.0),
+            specular_color=rgb(surface.specular_tint.factor * max(specular, 1.0)),
+            transmission=_share(values.flattened(surface.transmission)),
+            unlit=unlit,
+            textures=self._textures,
+        )
+        self._gather("base_color", color, color, color, alpha)
+        if emission.factor.any():
+            self._gather("emissive", emission, emission, emission, None)
+        self._gather("metallic_roughness", None, surface.roughness, surface.metallic, None)
+        self._gather("specular", None, None, None, surface.specular_level)
+        self._gather("specular_color", *[surface.specular_tint] * 3, None)
+        if occlusion and occlusion.texture:
+            material.occlusion_strength = _share(occlusion)
+            self._gather("occlusion", occlusion, None, None, None)
+        if surface.normal:
+            material.normal_scale = self._normal_map(surface.normal)
+        others = (emission, surface.metallic, surface.roughness, surface.specular_level, surface.specular_tint)
+        if any(value.attribute is not None for value in others):
+            values.simplify("a colour attribute on anything but base colour and alpha")
+        if any(value.cutoff is not None for value in (color, *others)):
+            values.simplify("a threshold on anything but alpha")
+        values.standard &= color.factor.max() <= 1
+        attribute = alpha.attribute if color.attribute is None else color.attribute
+        uses = color.attribute is not None, alpha.attribute is not None
+        return Look(material, tuple(self._uv_maps), attribute, uses, bool(values.standard))
+
+    def _normal_map(self, plug: Plug) -> float:
+        """Adds the texture, and returns its strength."""
+        if plug.kind == "BUMP":
+            self._values.simplify("Bump")
+            plug = plug.input("Normal")
+        if plug.kind == "NORMAL_MAP" and plug.node.space == "TANGENT":
+            self._gather("normal", *[self._values.read(plug.input("Color"))] * 3, None)
+            return self._values.plain(plug.input("Strength")).number
+        if plug.kind:
+            self._values.simplify(plug.node.bl_label)
+        return 1.0
+
+    def _gather(self, slot: Slot, *sources: Value | None) -> None:
+        """Makes one texture whose four channels are these values' textures."""
+        channels: list[Channel | None] = []
+        plugs = [value.texture for value in sources if value and value.texture]
+        for number, value in enumerate(sources):
+            if not value or not value.texture:
+                channels.append(None)
+                continue
+            image, is_rgb = value.texture.node.image, number < ALPHA and sources[0] is sources[1]
+            # Where a number is wanted of a colour, green is nearest to its luminance.
+            channel = value.channel if value.channel is not None else number if is_rgb else 1
+            channels.append(Channel(image, channel))
+            # The exporter copies bytes, whatever they encode, and guesses which channel a plain link means.
+            recoded = channel != ALPHA and is_color(image) != (slot in SRGB_SLOTS and number < ALPHA)
+            self._values.standard &= not recoded and (
+                channel == number if is_rgb else value.channel is not None or number < ALPHA
+            )
+        if not plugs:
+            return
+        mappings = [self._mapping(plug.input("Vector")) for plug in plugs]
+        if any(mapping != mappings[0] for mapping in mappings):
+            self._values.simplify("different mappings for textures that glTF keeps in one image")
+        node, (uv_map, transform) = plugs[0].node, mappings[0]
+        if node.projection != "FLAT" or node.image.source not in ("FILE", "GENERATED"):
+            self._values.simplify(f"the projection, frames or tiles of '{node.image.name}'")
+        if uv_map not in self._uv_maps:
+            self._uv_maps.append(uv_map)
+        self._textures[slot] = Texture(
+            self._capture.images.add(tuple(channels), slot in SRGB_SLOTS),
+            self._uv_maps.index(uv_map),
+            wrap=(_WRAPS[node.extension],) * 2,
+            nearest=node.interpolation == "Closest",
+            **transform,
+        )
+
+    def _mapping(self, plug: Plug) -> tuple[str, dict[str, Any]]:
+        """The UV map's name, and the fields of KHR_texture_transform."""
+        transform = {}
+        if plug.kind == "MAPPING":
+            transform = self._transform(plug)
+            plug = plug.input("Vector")
+        if plug.kind == "UVMAP":
+            return plug.node.uv_map, transform
+        if plug.kind == "ATTRIBUTE":
+            self._values.standard = False
+            return plug.node.attribute_name, transform
+        if plug.kind and (plug.kind, plug.socket.name) != ("TEX_COORD", "UV"):
+            self._values.simplify("texture coordinates other than UV")
+        return "", transform
+
+    def _transform(self, plug: Plug) -> dict[str, Any]:
+        kind = plug.node.vector_type
+        location = self._values.plain(plug.input("Location")).factor if kind in ("POINT", "TEXTURE") else np.zeros(3)
+        euler_rad, scale = (self._values.plain(plug.input(name)).factor for name in ("Rotation", "Scale"))
+        sin, cos = math.sin(euler_rad[2]), math.cos(euler_rad[2])
+        matrix = np.array(
+            [[cos * scale[0], -sin * scale[1], location[0]], [sin * scale[0], cos * scale[1], location[1]], [0, 0, 1]]
+        )
+        # glTF's v is Blender's 1 - v.
+        flip = np.array([[1, 0, 0], [0, -1, 1], [0, 0, 1]])
+        matrix = flip @ (np.linalg.pinv(matrix) if kind == "TEXTURE" else matrix) @ flip
+        u_axis, v_axis, offset = matrix[:2].T.tolist()
+        rotation_rad = math.atan2(-u_axis[1], u_axis[0])
+        if euler_rad[:2].any() or abs(np.dot(u_axis, v_axis)) > 1e-4 * math.hypot(*u_axis) * math.hypot(*v_axis):
+            self._values.simplify("a tilted or sheared mapping")
+        v_scale = v_axis[0] * math.sin(rotation_rad) + v_axis[1] * math.cos(rotation_rad)
+        return {"offset": tuple(offset), "rotation_rad": rotation_rad, "scale": (math.hypot(*u_axis), v_scale)}

@@ -1,0 +1,82 @@
+"""Walks all that the depsgraph draws."""
+
+import collections
+from collections.abc import Callable
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...renderer.errors import CancelledError
+from ...renderer.scene.geometry import Instance, Visibility
+from ...renderer.scene.scene import Scene
+from .context import Capture, instance_id
+from .lights import capture_light
+from .materials import DEFAULT_ID, DEFAULT_LOOK, Look, capture_material
+from .meshes import capture_mesh
+
+# Curves, text and metaballs need no case: the depsgraph also lists them as meshes.
+_UNDRAWN_TYPES = {"CURVES": "hair", "POINTCLOUD": "a point cloud", "VOLUME": "a volume"}
+
+
+class Walk:
+    """Gives `scene`, and in `looks` what else is known of its materials. A lineage holds names with libraries."""
+
+    def __init__(self, capture: Capture, cancelled: Callable[[], bool] = bool) -> None:
+        self._capture = capture
+        self._cancelled = cancelled
+        self._names: collections.Counter[str] = collections.Counter()
+        self._meshes: dict[tuple, tuple[str, list[int]]] = {}
+        self.looks: dict[str, Look] = {DEFAULT_ID: DEFAULT_LOOK}
+        scene = self.scene = Scene()
+
+        # Blender reuses one temporary object for all instances, so nothing of it may be kept past its turn.
+        batches: dict[tuple[str, int], tuple[Instance, list[Any]]] = {}
+        for instance in capture.depsgraph.object_instances:
+            obj = instance.object
+            if not instance.show_self:
+                continue
+            if obj.type == "MESH":
+                key = instance_id(instance), obj.data.as_pointer()
+                if key not in batches:
+                    batches[key] = self._add_instance(key[0], obj, instance.parent), []
+                batches[key][1].append(instance.matrix_world.copy())
+            elif obj.type == "LIGHT" and (found := capture_light(capture, instance)):
+                scene.lights[found[0]] = found[1]
+            elif obj.type in _UNDRAWN_TYPES:
+                capture.say(f"'{obj.name}' has {_UNDRAWN_TYPES[obj.type]}, which is not drawn. Convert it to a mesh.")
+        for item, matrices in batches.values():
+            placed = capture.placed(np.array(matrices))
+            item.matrices = placed[np.isfinite(placed).all(axis=(1, 2))]
+        scene.materials = {key: look.material for key, look in self.looks.items()}
+        used = (texture.image for material in scene.materials.values() for texture in material.textures.values())
+        scene.images = {key: capture.images.by_id[key] for key in used}
+
+    def _add_instance(self, name: str, obj: bpy.types.Object, placer: bpy.types.Object | None) -> Instance:
+        materials = [self._material(slot.material) for slot in obj.material_slots] or [DEFAULT_ID]
+        looks = [self.looks[key] for key in materials]
+        needs = obj.data.as_pointer(), *((look.uv_maps, look.color_attribute, look.attribute_uses) for look in looks)
+        if needs not in self._meshes:
+            if self._cancelled():
+                raise CancelledError
+            mesh, slots = capture_mesh(obj.data, looks)
+            self._meshes[needs] = self._unique(f"mesh {obj.data.name_full}"), slots
+            self.scene.meshes[self._meshes[needs][0]] = mesh
+        mesh_id, slots = self._meshes[needs]
+        owners = [obj, placer] if placer else [obj]
+        visibility = Visibility(all(o.visible_camera for o in owners), all(o.visible_shadow for o in owners))
+        item = Instance(
+            mesh_id, [materials[slot] for slot in slots], np.empty(0), visibility, tuple(o.name_full for o in owners)
+        )
+        self.scene.instances[self._unique(name)] = item
+        return item
+
+    def _material(self, material: bpy.types.Material | None) -> str:
+        key = material.name_full if material else DEFAULT_ID
+        if key not in self.looks:
+            self.looks[key] = capture_material(self._capture, material)
+        return key
+
+    def _unique(self, name: str) -> str:
+        self._names[name] += 1
+        return name if self._names[name] == 1 else f"{name}#{self._names[name]}"

@@ -1,0 +1,146 @@
+"""Reduces a tree of shaders to the inputs of one Principled BSDF."""
+
+import dataclasses
+
+import numpy as np
+
+from .plugs import Plug
+from .values import Value, Values, constant
+
+_PRINCIPLED_INPUTS = {
+    "base_color": "Base Color",
+    "metallic": "Metallic",
+    "roughness": "Roughness",
+    "alpha": "Alpha",
+    "specular_level": "Specular IOR Level",
+    "specular_tint": "Specular Tint",
+    "ior": "IOR",
+    "transmission": "Transmission Weight",
+}
+_UNDRAWN_WEIGHTS = ("Subsurface Weight", "Transmission Weight", "Coat Weight", "Sheen Weight", "Anisotropic")
+_GLASS = {"transmission": 1, "specular_level": 0.5}
+# The Principled inputs that other shaders amount to, besides their colour and roughness.
+_OTHER_SHADERS: dict[str, dict[str, float]] = {
+    "BSDF_GLOSSY": {"metallic": 1},
+    "BSDF_ANISOTROPIC": {"metallic": 1},
+    "BSDF_METALLIC": {"metallic": 1},
+    "BSDF_GLASS": _GLASS,
+    "BSDF_REFRACTION": _GLASS,
+    "EEVEE_SPECULAR": {"specular_level": 0.5},
+}
+_ZERO, _ONE, _GLASS_IOR = constant(0), constant(1), constant(1.5)
+
+
+@dataclasses.dataclass(frozen=True)
+class Surface:
+    """By default black, and reflecting nothing."""
+
+    base_color: Value = _ZERO
+    metallic: Value = _ZERO
+    roughness: Value = _ONE
+    alpha: Value = _ONE
+    specular_level: Value = _ZERO
+    specular_tint: Value = _ONE
+    ior: Value = _GLASS_IOR
+    transmission: Value = _ZERO
+    emission: Value = _ZERO
+    normal: Plug | None = None
+    unlit: bool = False
+
+    @property
+    def reflects(self) -> bool:
+        return bool(self.base_color.factor.any() or self.specular_level.factor.any())
+
+
+def read_surface(values: Values, plug: Plug) -> Surface:
+    if values.exhausted():
+        return Surface(constant(0.5))
+    if plug.socket.type != "SHADER":
+        return Surface(emission=values.read(plug), unlit=True)
+    values.standard &= not plug.groups
+    match plug.kind:
+        case "":
+            values.standard = False
+            return Surface()
+        case "BSDF_PRINCIPLED":
+            return _principled(values, plug)
+        case "EMISSION" | "BACKGROUND":
+            # The exporter gives an Emission shader a specular layer, and drops a Background's strength.
+            values.standard = False
+            emission = values.product(values.read(plug.input("Color")), values.read(plug.input("Strength")))
+            return Surface(emission=emission, unlit=plug.kind == "BACKGROUND")
+        case "MIX_SHADER":
+            return _mixed(values, plug)
+        case "ADD_SHADER":
+            return _added(values, plug)
+    return _other(values, plug)
+
+
+def _principled(values: Values, plug: Plug) -> Surface:
+    for name in _UNDRAWN_WEIGHTS:
+        weight = plug.input(name)
+        if weight.kind or weight.socket.default_value:
+            # The export keeps these for other engines, so the material stays the exporter's.
+            values.simplified["refraction" if "Transmission" in name else name.removesuffix(" Weight")] = None
+    emission = values.product(values.read(plug.input("Emission Color")), values.read(plug.input("Emission Strength")))
+    inputs = {field: values.read(plug.input(name)) for field, name in _PRINCIPLED_INPUTS.items()}
+    return Surface(**inputs, emission=emission, normal=plug.input("Normal"))
+
+
+def _other(values: Values, plug: Plug) -> Surface:
+    values.standard = False
+    if plug.kind == "BSDF_TRANSPARENT":
+        return Surface(alpha=constant(1 - min(values.plain(plug.input("Color")).number, 1)))
+    names = {socket.name for socket in plug.node.inputs if not socket.is_unavailable}
+    color = next((values.read(plug.input(name)) for name in ("Color", "Base Color") if name in names), constant(0.5))
+    roughness = values.read(plug.input("Roughness")) if "Roughness" in names else constant(0.5)
+    if plug.kind != "BSDF_DIFFUSE" or roughness.factor.any():
+        values.simplify("diffuse roughness" if plug.kind == "BSDF_DIFFUSE" else plug.node.bl_label)
+    inputs = {field: constant(value) for field, value in _OTHER_SHADERS.get(plug.kind, {}).items()}
+    normal = plug.input("Normal") if "Normal" in names else None
+    return Surface(color, roughness=roughness if inputs else constant(1), normal=normal, **inputs)  # type: ignore[arg-type]
+
+
+def _mixed(values: Values, plug: Plug) -> Surface:
+    values.standard = False
+    control, sides = plug.input(0), (plug.input(1), plug.input(2))
+    if control.kind == "LIGHT_PATH":
+        # What the camera sees. With emission for the camera alone, that is the exporter's pattern for unlit.
+        seen = read_surface(values, sides[control.socket.name == "Is Camera Ray"])
+        if seen.reflects or sides[0].kind != "BSDF_TRANSPARENT":
+            values.simplify(control.node.bl_label)
+        return dataclasses.replace(seen, unlit=not seen.reflects)
+    a, b = (read_surface(values, side) for side in sides)
+    share = constant(0.1) if control.kind in ("FRESNEL", "LAYER_WEIGHT") else values.read(control)
+    if sides[0].kind == "BSDF_TRANSPARENT" and a.alpha.number == 0:
+        return dataclasses.replace(b, alpha=values.product(b.alpha, share))
+    amount = min(max(values.flattened(share).number, 0), 1)
+    if not share.constant or (0 < amount < 1 and not (sides[1].kind == "BSDF_TRANSPARENT" and b.alpha.number == 0)):
+        values.simplify(plug.node.bl_label)
+    if amount in (0, 1):
+        return b if amount else a
+    if "BSDF_TRANSPARENT" in (sides[0].kind, sides[1].kind):
+        solid = b if sides[0].kind == "BSDF_TRANSPARENT" else a
+        return dataclasses.replace(solid, alpha=values.blend(a.alpha, b.alpha, amount))
+    # A little gloss over a matt base is how a dielectric was built before the Principled BSDF.
+    (minor, major), minor_share = ((b, a), amount) if amount <= 0.5 else ((a, b), 1 - amount)
+    emission = values.blend(a.emission, b.emission, amount)
+    if minor.metallic.number == 1 and major.metallic.number == 0 and minor_share <= 0.3:
+        base_color = major.base_color.scaled(1 - minor_share)
+        return dataclasses.replace(
+            major, base_color=base_color, roughness=minor.roughness, specular_level=constant(0.5), emission=emission
+        )
+    fields = {field: values.blend(getattr(a, field), getattr(b, field), amount) for field in _PRINCIPLED_INPUTS}
+    return Surface(**fields, emission=emission, normal=major.normal)
+
+
+def _added(values: Values, plug: Plug) -> Surface:
+    values.standard = False
+    a, b = sorted((read_surface(values, plug.input(i)) for i in (0, 1)), key=lambda surface: not surface.reflects)
+    if b.reflects or not (a.alpha.constant and b.alpha.constant and a.alpha.number == b.alpha.number):
+        values.simplify(plug.node.bl_label)
+    if a.emission.constant and b.emission.constant:
+        return dataclasses.replace(a, emission=Value(a.emission.factor + b.emission.factor))
+    if a.emission.factor.any() and b.emission.factor.any():
+        values.simplify(plug.node.bl_label)
+    return dataclasses.replace(a, emission=max(a.emission, b.emission, key=lambda value: float(np.max(value.factor))))

@@ -1,0 +1,210 @@
+"""Reduces a colour or number in a node tree to what glTF can hold: a factor, times a texture, times a vertex colour."""
+
+import dataclasses
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...renderer.photometry.temperature import blackbody_rgb
+from ...renderer.photometry.units import REC709_LUMINANCE
+from .context import Capture
+from .images import has_pixels, mean_color
+from .plugs import Plug
+
+ALPHA = 3
+# A tree can name one node along very many paths.
+_MOST_STEPS = 2000
+_ARITHMETIC: dict[str, Callable[..., Any]] = {
+    "ADD": operator.add,
+    "SUBTRACT": operator.sub,
+    "MULTIPLY": operator.mul,
+    "DIVIDE": lambda a, b: np.divide(a, b, out=np.zeros(3), where=b != 0),
+    "POWER": lambda a, b: np.abs(a) ** b,
+    "MINIMUM": np.minimum,
+    "MAXIMUM": np.maximum,
+    "MIX": lambda _, b: b,
+}
+# A rough stand-in for the mean radiance of a daytime Sky Texture.
+_SKY_COLOR = (3.0, 3.8, 5.0)
+
+
+@dataclasses.dataclass(frozen=True)
+class Value:
+    factor: np.ndarray
+    # An Image Texture node, and the one channel taken from it, if not its colour.
+    texture: Plug | None = None
+    channel: int | None = None
+    # A colour attribute; empty for the mesh's default one.
+    attribute: str | None = None
+    # Set if the value is 1 from here up, and 0 below.
+    cutoff: float | None = None
+
+    @property
+    def constant(self) -> bool:
+        return self.texture is None and self.attribute is None
+
+    @property
+    def number(self) -> float:
+        return float(self.factor[0] if np.ptp(self.factor) == 0 else REC709_LUMINANCE @ self.factor)
+
+    def scaled(self, factor: float | np.ndarray) -> "Value":
+        return dataclasses.replace(self, factor=self.factor * factor)
+
+
+def constant(value: Any) -> Value:
+    return Value(np.nan_to_num(np.resize(np.array(value, float), 3), posinf=0, neginf=0))
+
+
+class Values:
+    """Reads the values of one material, light or world, and notes what it had to simplify."""
+
+    def __init__(self, capture: Capture) -> None:
+        self._capture = capture
+        self._steps = 0
+        # What is not drawn as Cycles draws it.
+        self.simplified: dict[str, None] = {}
+        # False once anything is met that Blender's glTF exporter would read differently.
+        self.standard = True
+
+    def simplify(self, what: str) -> None:
+        self.simplified[what] = None
+        self.standard = False
+
+    def report(self, kind: str, name: str) -> None:
+        if self.simplified:
+            self._capture.say(f"{kind} '{name}' gets its closest plain look, without: {', '.join(self.simplified)}.")
+
+    def exhausted(self) -> bool:
+        self._steps += 1
+        if self._steps > _MOST_STEPS:
+            self.simplify("part of a very large node tree")
+        return self._steps > _MOST_STEPS
+
+    def read(self, plug: Plug) -> Value:
+        if self.exhausted():
+            return constant(0.5)
+        node = plug.node
+        # The exporter follows only some links through groups.
+        self.standard &= not plug.groups
+        match plug.kind:
+            case "" | "RGB" | "VALUE":
+                return constant(getattr(plug.socket, "default_value", 0))
+            case "TEX_IMAGE" if self._usable(node.image):
+                return Value(np.ones(3), plug, ALPHA if plug.socket.name == "Alpha" else None)
+            case "TEX_IMAGE":
+                return constant(1 if plug.socket.name == "Alpha" else 0.5)
+            case "VERTEX_COLOR":
+                return Value(np.ones(3), attribute=node.layer_name)
+            case "ATTRIBUTE" if node.attribute_type == "GEOMETRY" and plug.socket.name in ("Color", "Alpha"):
+                return Value(np.ones(3), attribute=node.attribute_name)
+            case "SEPARATE_COLOR" | "SEPRGB" if getattr(node, "mode", "RGB") == "RGB":
+                value, channel = self.read(plug.input(0)), list(node.outputs).index(plug.socket)
+                return dataclasses.replace(value, factor=np.full(3, value.factor[channel]), channel=channel)
+            case "MIX" | "MIX_RGB":
+                blend = node.blend_type if getattr(node, "data_type", "RGBA") == "RGBA" else "MIX"
+                return self._mix(blend, *(self.read(plug.input(i)) for i in range(3)), plug)
+            case "MATH":
+                return self._math(plug)
+            case "BLACKBODY":
+                self.standard = False
+                return Value(blackbody_rgb(min(max(self.plain(plug.input(0)).number, 800), 12000)))
+        return self._guess(plug)
+
+    def plain(self, plug: Plug) -> Value:
+        """For an input that takes no texture."""
+        value = self.read(plug)
+        if not value.constant:
+            self.simplify("a texture on an input that glTF gives none")
+        return self.flattened(value)
+
+    @staticmethod
+    def flattened(value: Value) -> Value:
+        if value.texture is None or value.channel == ALPHA:
+            return Value(value.factor)
+        mean = mean_color(value.texture.node.image)
+        return Value(value.factor * (mean if value.channel is None else mean[value.channel]))
+
+    def product(self, a: Value, b: Value) -> Value:
+        if a.texture and b.texture:
+            self.simplify("a second texture on one input")
+            b = self.flattened(b)
+        textured = a if a.texture else b
+        attribute = b.attribute if a.attribute is None else a.attribute
+        cutoff = b.cutoff if a.cutoff is None else a.cutoff
+        return Value(a.factor * b.factor, textured.texture, textured.channel, attribute, cutoff)
+
+    def blend(self, a: Value, b: Value, share: float) -> Value:
+        """The nearest thing to a mix: exact for constants, and otherwise the textured side."""
+        if a.constant and b.constant:
+            return Value(a.factor + (b.factor - a.factor) * share)
+        return a if share == 0 or (share < 1 and not a.constant and (b.constant or share <= 0.5)) else b
+
+    def _mix(self, blend: str, share: Value, a: Value, b: Value, plug: Plug) -> Value:
+        amount = min(max(self.flattened(share).number, 0), 1)
+        if blend == "MULTIPLY" and share.constant and (amount == 1 or b.constant):
+            self.standard &= amount == 1 and plug.kind == "MIX" and not (a.constant and b.constant)
+            return self.product(a, dataclasses.replace(b, factor=1 + (b.factor - 1) * amount))
+        self.standard = False
+        if a.constant and b.constant and blend in _ARITHMETIC:
+            b, blend = constant(_ARITHMETIC[blend](a.factor, b.factor)), "MIX"
+        if not share.constant or blend != "MIX" or not (amount in (0, 1) or (a.constant and b.constant)):
+            self.simplify(plug.node.bl_label)
+        return self.blend(a, b, amount if blend == "MIX" else 0.0 if not a.constant else amount / 2)
+
+    def _math(self, plug: Plug) -> Value:
+        operation = plug.node.operation
+        a = self.read(plug.input(0))
+        if operation == "ROUND" and not a.constant:
+            return dataclasses.replace(a, cutoff=0.5)
+        if operation not in (*_ARITHMETIC, "GREATER_THAN", "LESS_THAN"):
+            self.simplify(plug.node.bl_label)
+            return a
+        # The exporter's own pattern for a cutoff is 1 - (alpha < cutoff).
+        if operation == "SUBTRACT" and a.constant and a.number == 1 and (test := plug.input(1)).kind == "MATH":  # noqa: SIM102
+            if test.node.operation == "LESS_THAN" and not (alpha := self.read(test.input(0))).constant:
+                return dataclasses.replace(alpha, cutoff=self.plain(test.input(1)).number)
+        b = self.read(plug.input(1))
+        if a.constant and b.constant:
+            self.standard = False
+            compare = {"GREATER_THAN": operator.gt, "LESS_THAN": operator.lt}
+            result = (_ARITHMETIC | compare)[operation](np.full(3, a.number), np.full(3, b.number))
+            return constant(np.clip(result, 0, 1) if plug.node.use_clamp else result)
+        if operation == "MULTIPLY":
+            return self.product(a, b)
+        varying, limit = (a, b) if operation == "GREATER_THAN" else (b, a)
+        if operation in ("GREATER_THAN", "LESS_THAN") and limit.constant:
+            return dataclasses.replace(varying, cutoff=limit.number)
+        self.simplify(plug.node.bl_label)
+        return b if a.constant else a
+
+    def _guess(self, plug: Plug) -> Value:
+        node = plug.node
+        if plug.kind == "LIGHT_FALLOFF" and plug.socket.name == "Quadratic":
+            return self.read(plug.input("Strength"))
+        self.simplify(node.bl_label)
+        names = [socket.name for socket in node.inputs if not socket.is_unavailable]
+        if plug.kind == "VALTORGB":
+            return constant(np.mean([node.color_ramp.evaluate(x)[:3] for x in np.linspace(0.25, 0.75, 9)], axis=0))
+        if plug.kind == "TEX_ENVIRONMENT" and self._usable(node.image):
+            return constant(mean_color(node.image))
+        if plug.kind == "TEX_SKY":
+            return constant(_SKY_COLOR).scaled(0.1 if node.sky_type in ("PREETHAM", "HOSEK_WILKIE") else 1)
+        if plug.socket.type == "RGBA" and {"Color1", "Color2"} <= set(names):
+            return self.blend(self.read(plug.input("Color1")), self.read(plug.input("Color2")), 0.5)
+        # Most other nodes adjust one main input.
+        main = next((name for name in ("Color", "Value", "Strength") if name in names), None)
+        return self.read(plug.input(main)) if main else constant(0.5)
+
+    def _usable(self, image: bpy.types.Image | None) -> bool:
+        if image is None:
+            self.simplify("an image node with no image")
+        elif not has_pixels(image):
+            self.standard = False
+            self._capture.say(
+                f"Texture '{image.name}' is missing or unreadable ({image.filepath}), and is left out. "
+                "Use File > External Data > Find Missing Files."
+            )
+        return image is not None and has_pixels(image)

@@ -1,0 +1,164 @@
+"""Starts the renderer's process, keeps it warm, sends it what changed, and notices when it dies or hangs."""
+
+import contextlib
+import importlib.util
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import bpy
+import numpy as np
+
+from ..renderer.errors import CancelledError, FootcandleError
+from ..renderer.formats.channel import STATUS_BYTES, Channel
+from ..renderer.formats.messages import ChangeTracker, Reply, Request, decode_reply, encode
+from ..renderer.scene.cameras import Camera
+from ..renderer.scene.scene import Scene
+from ..renderer.scene.settings import Region, Settings
+
+MOST_RESTARTS = 2
+SILENCE_LIMIT_S = 10.0
+_CANCEL_LIMIT_S = 1.0
+_POLL_S = 0.002
+_LIBRARIES = ("numpy", "msgspec", "moderngl", "glcontext")
+
+# Takes the share of the frame that is done, and returns whether to stop.
+Watcher = Callable[[float], bool]
+
+
+class RendererDiedError(FootcandleError):
+    pass
+
+
+def _library_folders() -> list[str]:
+    """Blender unpacks an extension's wheels where a child process would not look."""
+    specs = {name: importlib.util.find_spec(name) for name in _LIBRARIES}
+    if missing := [name for name, spec in specs.items() if spec is None]:
+        raise FootcandleError(
+            f"This Footcandle has no {missing[0]} for this Blender. Install the zip for your platform."
+        )
+    return list(dict.fromkeys(str(Path(spec.origin).parents[1]) for spec in specs.values() if spec and spec.origin))
+
+
+class _Process:
+    def __init__(self) -> None:
+        command = [
+            sys.executable,
+            *bpy.app.python_args,
+            str(Path(__file__).with_name("bootstrap.py")),
+            *_library_folders(),
+        ]
+        self._files = contextlib.ExitStack()
+        shared, self._log = (self._files.enter_context(tempfile.TemporaryFile()) for _ in range(2))  # noqa: SIM115
+        shared.write(bytes(STATUS_BYTES))
+        shared.flush()
+        self._channel = Channel(shared)
+        self.tracker = ChangeTracker()
+        self.popen = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=shared,
+            stderr=self._log,
+            bufsize=0,
+            # Idle BLAS threads spin, on the cores that a software renderer needs.
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+
+    def ask(self, request: Request, watcher: Watcher) -> Reply:
+        status = self._channel.status
+        replies, status.cancel, status.progress = status.replies, False, 0.0
+        self._channel.write(encode(request))
+        assert self.popen.stdin
+        with contextlib.suppress(OSError):  # A closed pipe means that it died, which the loop reports.
+            self.popen.stdin.write(b"!")
+        heartbeats, silent_s, cancelling_s = status.heartbeats, 0.0, 0.0
+        while status.replies == replies:
+            if self.popen.poll() is not None:
+                raise RendererDiedError(f"The renderer stopped ({self._last_words()})")
+            status.cancel = watcher(status.progress) or status.cancel
+            start_s = time.monotonic()
+            time.sleep(_POLL_S)
+            # A long gap means that Blender itself was suspended, which is not the renderer's fault.
+            waited_s = min(time.monotonic() - start_s, 0.1)
+            silent_s = silent_s + waited_s if status.heartbeats == heartbeats else 0.0
+            heartbeats = status.heartbeats
+            cancelling_s += waited_s * status.cancel
+            if cancelling_s > _CANCEL_LIMIT_S:
+                raise CancelledError
+            if silent_s > SILENCE_LIMIT_S:
+                raise FootcandleError(
+                    f"The renderer gave no sign of life for {SILENCE_LIMIT_S:.0f} seconds and was stopped. "
+                    "Render again; if it happens again, update your GPU's driver."
+                )
+        return self._channel.read(decode_reply)
+
+    def stop(self) -> None:
+        with self._files, self.popen:
+            self.popen.kill()
+
+    def _last_words(self) -> str:
+        self._log.seek(0)
+        lines = self._log.read().decode(errors="replace").splitlines()
+        # The rest of a traceback is of use to developers, in the console.
+        print(*lines[-40:], sep="\n", file=sys.stderr)
+        causes = [line for line in lines if "error" in line.lower() and not line.startswith(" ")]
+        return causes[-1] if causes else f"exit code {self.popen.returncode}"
+
+
+class Client:
+    def __init__(self) -> None:
+        self._process: _Process | None = None
+
+    def start(self) -> _Process:
+        """Returns at once, so that the renderer starts up while the scene is captured."""
+        if self._process and self._process.popen.poll() is not None:
+            self.stop()
+        try:
+            self._process = self._process or _Process()
+        except OSError as error:
+            raise FootcandleError(f"The renderer cannot start: {error}. Check the temporary folder's space.") from error
+        return self._process
+
+    def stop(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            process.stop()
+
+    def render(
+        self,
+        scene: Scene,
+        camera: Camera,
+        settings: Settings,
+        region_px: Region,
+        watcher: Watcher,
+        warn: Callable[[str], None],
+    ) -> np.ndarray:
+        """Float RGBA, bottom row first."""
+        restarts = 0
+        while True:
+            process = self.start()
+            try:
+                reply = process.ask(Request(process.tracker.changes_to(scene), camera, settings, region_px), watcher)
+                if reply.error:
+                    raise FootcandleError(reply.error)
+                break
+            except BaseException as error:
+                # What it now holds is unknown, so the next frame gets a new one.
+                self.stop()
+                if isinstance(error, OSError):
+                    raise FootcandleError(f"The scene cannot be sent: {error}. Free some temporary space.") from error
+                if not isinstance(error, RendererDiedError):
+                    raise
+                if (restarts := restarts + 1) > MOST_RESTARTS:
+                    raise FootcandleError(
+                        f"{error}, {restarts} times in a row. Render smaller, or update your GPU's driver."
+                    ) from error
+                warn(f"{error}. Restarting it.")
+        if reply.pixels is None:
+            raise CancelledError
+        return reply.pixels

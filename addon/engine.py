@@ -1,0 +1,106 @@
+"""The Footcandle render engine."""
+
+import atexit
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..renderer.errors import CancelledError, FootcandleError
+from ..renderer.scene.settings import Region, Settings
+from .capture.cameras import capture_camera
+from .capture.context import Capture
+from .capture.images import Images
+from .capture.scene import Walk
+from .capture.settings import capture_settings
+from .client import Client
+
+ENGINE_ID = "FOOTCANDLE"
+client = Client()
+
+
+class _Job:
+    """What lasts from frame to frame of one render. Blender makes a new engine for each frame."""
+
+    images = Images()
+    said: set[str] = set()
+
+
+@bpy.app.handlers.persistent
+def _reset_job(*_: Any) -> None:
+    _Job.images, _Job.said = Images(), set()
+
+
+class FootcandleEngine(bpy.types.RenderEngine):
+    bl_idname = ENGINE_ID
+    bl_label = "Footcandle"
+    bl_use_shading_nodes_custom = False
+    bl_use_eevee_viewport = True
+    bl_use_postprocess = True
+
+    def render(self, depsgraph: bpy.types.Depsgraph) -> None:
+        try:
+            pixels = self._render_frame(depsgraph)
+        except CancelledError:
+            return
+        except FootcandleError as error:
+            self.error_set(str(error))
+            self.report({"ERROR"}, f"Footcandle: {error}")
+            return
+        result = self.begin_result(0, 0, self.resolution_x, self.resolution_y, layer=depsgraph.view_layer.name)
+        result.layers[0].passes["Combined"].rect.foreach_set(pixels.ravel())
+        self.end_result(result)
+
+    def _render_frame(self, depsgraph: bpy.types.Depsgraph) -> np.ndarray:
+        self.update_stats("", "Reading the scene")
+        capture = Capture(depsgraph, _Job.images)
+        settings = capture_settings(capture)
+        camera_object = self.camera_override or capture.scene.camera
+        if camera_object is None or camera_object.type != "CAMERA":
+            raise FootcandleError("The scene has no camera. Add one, and make it the scene's camera.")
+        client.start()
+        camera = capture_camera(capture, camera_object.evaluated_get(depsgraph))
+        scene = Walk(capture, self.test_break).scene
+        for message in capture.messages:
+            if message not in _Job.said:
+                _Job.said.add(message)
+                self._warn(message)
+        self.update_stats("", "Rendering")
+        shown = -1.0
+
+        def watch(fraction: float) -> bool:
+            nonlocal shown
+            if fraction != shown:
+                self.update_progress(shown := fraction)
+            return self.test_break()
+
+        return client.render(
+            scene, camera, settings, self._region_px(capture.scene.render, settings), watch, self._warn
+        )
+
+    def _region_px(self, render: bpy.types.RenderSettings, settings: Settings) -> Region:
+        # Blender truncates the border's corner in single precision.
+        corner = (
+            np.float32([render.border_min_x, render.border_min_y]) * np.float32(settings.size_px) * render.use_border
+        )
+        return int(corner[0]), int(corner[1]), self.resolution_x, self.resolution_y
+
+    def _warn(self, message: str) -> None:
+        self.report({"WARNING"}, f"Footcandle: {message}")
+
+
+CLASSES = (FootcandleEngine,)
+_JOB_EDGES = (bpy.app.handlers.render_init, bpy.app.handlers.render_complete, bpy.app.handlers.render_cancel)
+
+
+def attach() -> None:
+    atexit.register(client.stop)
+    for handlers in _JOB_EDGES:
+        handlers.append(_reset_job)
+
+
+def detach() -> None:
+    for handlers in _JOB_EDGES:
+        handlers.remove(_reset_job)
+    atexit.unregister(client.stop)
+    client.stop()

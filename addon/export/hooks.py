@@ -1,0 +1,34 @@
+"""Marks nodes and materials with our ids while Blender's glTF exporter runs for us."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+import bpy
+
+from ...renderer.formats.sidecar import ID_KEY
+
+
+class glTF2ExportUserExtension:
+    """The exporter finds this by its name, and calls it on every export; others' exports are left alone."""
+
+    active = False
+
+    def gather_node_hook(self, node: Any, source: Any, _settings: Any) -> None:
+        self._mark(node, source)
+
+    def gather_material_hook(self, material: Any, source: Any, _settings: Any) -> None:
+        self._mark(material, source)
+
+    def _mark(self, part: Any, source: Any) -> None:
+        if self.active and isinstance(source, bpy.types.ID):
+            part.extras = (part.extras or {}) | {ID_KEY: source.name_full}
+
+
+@contextlib.contextmanager
+def marking_ids() -> Iterator[None]:
+    glTF2ExportUserExtension.active = True
+    try:
+        yield
+    finally:
+        glTF2ExportUserExtension.active = False

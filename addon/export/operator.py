@@ -1,0 +1,49 @@
+"""File > Export > Footcandle."""
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy_extras.io_utils import ExportHelper
+
+from ...renderer.errors import FootcandleError
+from .scene import SUFFIXES, export_scene
+
+
+class ExportOperator(bpy.types.Operator, ExportHelper):
+    """Write the scene as glTF, with a sidecar that holds its area lamps, world and exposure"""
+
+    bl_idname = "footcandle.export"
+    bl_label = "Export glTF with Lighting"
+    filter_glob: bpy.props.StringProperty(default="*.glb;*.gltf", options={"HIDDEN"})
+
+    @property
+    def filename_ext(self) -> str:
+        typed = Path(self.filepath).suffix
+        return typed if typed.lower() in SUFFIXES else ".glb"
+
+    def execute(self, context: bpy.types.Context) -> set[Any]:
+        try:
+            messages = export_scene(context, Path(bpy.path.abspath(self.filepath)).absolute())
+        except FootcandleError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        for message in messages:
+            self.report({"WARNING"}, message)
+        self.report({"INFO"}, f"Exported {self.filepath}")
+        return {"FINISHED"}
+
+
+CLASSES = (ExportOperator,)
+
+
+def _menu_entry(menu: bpy.types.Menu, _context: bpy.types.Context) -> None:
+    menu.layout.operator(ExportOperator.bl_idname, text="Footcandle glTF with Lighting (.glb/.gltf)")
+
+
+def attach() -> None:
+    bpy.types.TOPBAR_MT_file_export.append(_menu_entry)
+
+
+def detach() -> None:
+    bpy.types.TOPBAR_MT_file_export.remove(_menu_entry)

@@ -1,0 +1,102 @@
+"""Writes a scene as a glTF, its sidecar and the sidecar's folder."""
+
+from pathlib import Path
+
+import addon_utils
+import bpy
+
+from ...renderer.errors import FootcandleError
+from ...renderer.formats.files import staged
+from ...renderer.formats.gltf.cameras import camera_json
+from ...renderer.formats.gltf.editor import Editor, with_id
+from ...renderer.formats.gltf.lights import light_json
+from ...renderer.formats.sidecar import VERSION, LightEntry, Sidecar, write_sidecar
+from ...renderer.scene.cameras import Camera
+from ...renderer.scene.geometry import Visibility
+from ...renderer.scene.scene import Scene
+from ...renderer.scene.settings import picture_aspect
+from ..capture.cameras import capture_camera
+from ..capture.context import Capture
+from ..capture.images import Images
+from ..capture.scene import Walk
+from ..capture.settings import VIEW_TRANSFORMS, capture_settings
+from .as_rendered import as_rendered
+from .hooks import marking_ids
+from .reconcile import Reconciler
+
+SUFFIXES = (".glb", ".gltf")
+
+
+def export_scene(context: bpy.types.Context, path: Path) -> list[str]:
+    """Returns messages for the user. If it fails, files from an earlier export are as they were."""
+    if path.suffix.lower() not in SUFFIXES:
+        raise FootcandleError(f"{path}: is not the name of a glTF file. End it in .glb or .gltf.")
+    with staged(path) as stand_in:
+        with as_rendered(context):
+            capture = Capture(context.evaluated_depsgraph_get(), Images())
+            sidecar, walk = _new_sidecar(capture), Walk(capture)
+            walk.scene.cameras = _cameras(capture)
+            editor = Editor(_stock_glb(stand_in.with_name("stock.glb")), capture.metres_per_unit)
+        Reconciler(editor, walk, capture.images).run()
+        _finish(editor, walk.scene, sidecar)
+        editor.write(stand_in)
+        write_sidecar(stand_in, sidecar)
+    return list(capture.messages)
+
+
+def _stock_glb(path: Path) -> bytes:
+    if not addon_utils.check("io_scene_gltf2")[1]:
+        raise FootcandleError("Blender's glTF 2.0 add-on is off. Turn it on in Preferences > Add-ons.")
+    try:
+        with marking_ids():
+            bpy.ops.export_scene.gltf(
+                filepath=str(path),
+                export_format="GLB",
+                use_active_scene=True,
+                use_visible=True,
+                use_renderable=True,
+                export_apply=True,
+                export_current_frame=True,
+                export_rest_position_armature=False,
+                export_all_vertex_colors=False,
+                export_active_vertex_color_when_no_material=False,
+            )
+    except RuntimeError as error:
+        cause = [line for line in str(error).splitlines() if line and not line.startswith("Location")][-1]
+        raise FootcandleError(
+            f"Blender's glTF exporter failed ({cause}). Blender's console has the details."
+        ) from error
+    content = path.read_bytes()
+    path.unlink()
+    return content
+
+
+def _cameras(capture: Capture) -> dict[str, Camera]:
+    """The active one first, because viewers that know no sidecar open the first."""
+    objects = [obj for obj in (capture.scene.camera, *capture.scene.objects) if obj and obj.type == "CAMERA"]
+    return {obj.name_full: capture_camera(capture, obj.evaluated_get(capture.depsgraph)) for obj in objects}
+
+
+def _new_sidecar(capture: Capture) -> Sidecar:
+    settings, view, camera = capture_settings(capture), capture.scene.view_settings, capture.scene.camera
+    if view.view_transform not in VIEW_TRANSFORMS or view.look != "None":
+        capture.say(
+            f"The view transform '{view.view_transform}', look '{view.look}', is exported as {settings.view_transform}."
+        )
+    return Sidecar(version=VERSION, settings=settings, active_camera=camera.name_full if camera else None)
+
+
+def _finish(editor: Editor, scene: Scene, sidecar: Sidecar) -> None:
+    """Adds the lamps and cameras, which the exporter would drop or get wrong, and fills in the sidecar."""
+    for key, light in scene.lights.items():
+        name = light.lineage[0]
+        editor.place(
+            light.pose[None], light.lineage[-1], with_id(key, name) | editor.light({"name": name} | light_json(light))
+        )
+        sidecar.lights[key] = LightEntry(light.emitter, light.casts_shadow)
+    for key, camera in scene.cameras.items():
+        name = camera.names[0]
+        index = editor.append("cameras", {"name": name} | camera_json(camera, picture_aspect(sidecar.settings)))
+        editor.place(camera.pose[None], key, with_id(key, name) | {"camera": index})
+        sidecar.cameras[key] = camera.film
+    sidecar.objects = {key: item.visibility for key, item in scene.instances.items() if item.visibility != Visibility()}

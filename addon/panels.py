@@ -1,0 +1,73 @@
+"""Our panels in the Render tab, and Blender's own panels that stay available under our engine."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import bpy
+
+from .engine import ENGINE_ID
+from .export.operator import ExportOperator
+
+_EEVEE_IDS = {"BLENDER_EEVEE", "BLENDER_EEVEE_NEXT"}
+# Twins of panels that EEVEE has a fuller version of, and EEVEE's own settings.
+_LEFT_OUT = ("_preview", "DATA_PT_light", "DATA_PT_EEVEE_light_", "_volume", "_thickness", "WORLD_PT_settings")
+_LEFT_OUT += ("WORLD_PT_lightprobe", "WORLD_PT_sun", "_mist", "freestyle", "_filter", "_passes", "_layer_lightgroups")
+
+
+class _RenderPanel(bpy.types.Panel):
+    bl_space_type = "PROPERTIES"
+    bl_region_type = "WINDOW"
+    bl_context = "render"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return context.engine == ENGINE_ID
+
+    def column(self) -> bpy.types.UILayout:
+        self.layout.use_property_split = True
+        self.layout.use_property_decorate = False
+        return self.layout.column()
+
+
+class FOOTCANDLE_PT_render(_RenderPanel):
+    bl_label = "Footcandle"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        column = self.column()
+        for name in ("quality", "samples", "indirect"):
+            column.prop(context.scene.footcandle, name)
+        self.layout.operator(ExportOperator.bl_idname, icon="EXPORT")
+
+
+class FOOTCANDLE_PT_film(_RenderPanel):
+    bl_label = "Film"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        column = self.column()
+        column.prop(context.scene.footcandle, "filter_width_px")
+        column.prop(context.scene.render, "film_transparent", text="Transparent")
+
+
+CLASSES = (FOOTCANDLE_PT_render, FOOTCANDLE_PT_film)
+
+
+def _blender_panels() -> Iterator[Any]:
+    """Those for any engine, and EEVEE's for lights, materials and the world, which have no generic version."""
+    for panel in bpy.types.Panel.__subclasses__():
+        engines: set[str] = getattr(panel, "COMPAT_ENGINES", set())
+        eevee_too = getattr(panel, "bl_context", "") not in ("render", "view_layer")
+        wanted = "BLENDER_RENDER" in engines or (eevee_too and engines & _EEVEE_IDS)
+        if wanted and (
+            panel.__name__.startswith("DATA_PT_lightprobe") or not any(part in panel.__name__ for part in _LEFT_OUT)
+        ):
+            yield panel
+
+
+def attach() -> None:
+    for panel in _blender_panels():
+        panel.COMPAT_ENGINES.add(ENGINE_ID)
+
+
+def detach() -> None:
+    for panel in _blender_panels():
+        panel.COMPAT_ENGINES.discard(ENGINE_ID)

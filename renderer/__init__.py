@@ -1,0 +1,1 @@
+"""The renderer. Nothing here imports bpy."""

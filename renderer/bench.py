@@ -1,0 +1,62 @@
+"""Times frames from a moving camera."""
+
+import statistics
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from .errors import FootcandleError
+from .formats.shot import Shot
+from .passes.frame import Renderer
+from .scene.cameras import Camera
+from .scene.scene import Changes, Scene
+from .scene.settings import sample_count
+
+WARM_UP_FRAMES, TIMED_FRAMES = 8, 16
+_STEP_M, _TURN_RAD = 0.05, 0.01
+_SWAY_M = 0.25
+
+
+def fly_through(shot: Shot, moved_node: str | None) -> Iterator[tuple[Changes, Camera]]:
+    """Each frame's changes and camera. The camera steps forward and turns about +Y; the node sways along X."""
+    scene, pose = shot.scene, shot.camera.pose
+    instances = {key: instance for key, instance in scene.instances.items() if moved_node in instance.lineage}
+    lights = {key: light for key, light in scene.lights.items() if moved_node in light.lineage}
+    if moved_node is not None and not instances and not lights:
+        raise FootcandleError(f"There is no object or lamp named '{moved_node}'. Give --move the name of a node.")
+    sin, cos = np.sin(_TURN_RAD), np.cos(_TURN_RAD)
+    for frame in range(WARM_UP_FRAMES + TIMED_FRAMES):
+        pose = pose.copy()
+        pose[:3, 3] -= pose[:3, 2] * _STEP_M
+        pose[:3, :3] = np.array([[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]]) @ pose[:3, :3]
+        shift = np.eye(4)
+        shift[0, 3] = _SWAY_M * np.sin(frame * _STEP_M / _SWAY_M)
+        moved = Scene(
+            instances={key: replace(item, matrices=shift @ item.matrices) for key, item in instances.items()},
+            lights={key: replace(light, pose=shift @ light.pose) for key, light in lights.items()},
+        )
+        yield Changes(moved if frame else scene), replace(shot.camera, pose=pose)
+
+
+def run_bench(shot: Shot, moved_node: str | None) -> tuple[dict[str, Any], np.ndarray]:
+    """The figures, and the last frame. The first frame includes the upload and compiling the shaders."""
+    renderer = Renderer()
+    times_s = []
+    for changes, camera in fly_through(shot, moved_node):
+        start_s = time.perf_counter()
+        renderer.update(changes)
+        pixels = renderer.render(camera, shot.settings)
+        times_s.append(time.perf_counter() - start_s)
+    figures = {
+        "first_s": times_s[0],
+        "median_s": statistics.median(times_s[WARM_UP_FRAMES:]),
+        "frames_s": times_s[WARM_UP_FRAMES:],
+        "size_px": shot.settings.size_px,
+        "samples": sample_count(shot.settings),
+        "lights": len(shot.scene.lights),
+        "device": renderer.device.name,
+    }
+    return figures, pixels

@@ -1,0 +1,9 @@
+"""Errors meant for users."""
+
+
+class FootcandleError(Exception):
+    """A failure that the user can act on. The message is one line: the cause, then the remedy."""
+
+
+class CancelledError(Exception):
+    """The user stopped the work."""

@@ -1,0 +1,166 @@
+"""Adds to a .glb that another program wrote, and keeps all of it that we do not understand."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import msgspec
+import numpy as np
+
+from ...scene.geometry import Primitive
+from ...scene.materials import Material
+from ...scene.transforms import compose, decompose, normalized, unshear
+from ..sidecar import ID_KEY, sidecar_folder
+from . import schema
+from .container import unwrap, wrap_glb
+from .materials import material_json
+from .nodes import NodeTree
+
+Json = dict[str, Any]
+
+
+def json_id(part: Json) -> str | None:
+    return part.get("extras", {}).get(ID_KEY)
+
+
+def with_id(key: str, name: str) -> Json:
+    return {"name": name, "extras": {ID_KEY: key}}
+
+
+def _transforms(matrices: np.ndarray) -> list[Json]:
+    columns = (values.tolist() for values in decompose(matrices))
+    return [{"translation": t, "rotation": r, "scale": s} for t, r, s in zip(*columns, strict=True)]
+
+
+class Editor:
+    def __init__(self, glb: bytes, metres_per_unit: float) -> None:
+        text, binary = unwrap(glb)
+        self.document: Json = msgspec.json.decode(text)
+        self._binary = bytearray(binary)
+        self._images: dict[str, int] = {}
+        self.nodes: list[Json] = self.document.setdefault("nodes", [])
+        self._scene: Json = self.document["scenes"][self.document.get("scene", 0)]
+        if metres_per_unit != 1 and self._scene.get("nodes"):
+            root = {"name": "Unit scale", "scale": [metres_per_unit] * 3, "children": self._scene["nodes"]}
+            self._scene["nodes"] = [self.append("nodes", root)]
+        self.world = NodeTree(msgspec.convert(self.nodes, list[schema.Node])).world
+        channels = (channel for animation in self.document.get("animations", ()) for channel in animation["channels"])
+        moving = {channel["target"].get("node") for channel in channels}
+        lineage = list(moving - {None})
+        for index in lineage:
+            lineage += [child for child in self.nodes[index].get("children", ()) if child not in moving]
+        self._moving_by_id = {json_id(self.nodes[index]): index for index in lineage}
+
+    def append(self, table: str, item: Json) -> int:
+        items = self.document.setdefault(table, [])
+        items.append(item)
+        return len(items) - 1
+
+    def place(self, matrices: np.ndarray, owner: str, fields: Json) -> None:
+        """Adds a node with these fields at each world matrix. They follow the owner's node, if it is animated."""
+        parent = self._moving_by_id.get(owner)
+        if parent is not None and np.linalg.cond(self.world[parent][:3, :3]) < 1e6:
+            matrices, siblings = (
+                np.linalg.inv(self.world[parent]) @ matrices,
+                self.nodes[parent].setdefault("children", []),
+            )
+        else:
+            siblings = self._scene.setdefault("nodes", [])
+        errors = np.abs(compose(*decompose(matrices)) - matrices).max(axis=(1, 2))
+        sheared = errors > 1e-5 * np.abs(matrices[:, :3, :3]).max(axis=(1, 2))
+        siblings += [self.append("nodes", fields | transform) for transform in _transforms(matrices[~sheared])]
+        # One glTF node cannot shear, but two can.
+        for outer, inner in zip(*map(_transforms, unshear(matrices[sheared])), strict=True):
+            siblings.append(self.append("nodes", outer | {"children": [self.append("nodes", fields | inner)]}))
+
+    def take_mesh_off(self, node: Json) -> None:
+        for name in ("mesh", "skin", "weights"):
+            node.pop(name, None)
+
+    def light(self, light: Json) -> Json:
+        """Adds the light, and returns the fields of a node that holds it."""
+        lights = self.document.setdefault("extensions", {}).setdefault("KHR_lights_punctual", {"lights": []})["lights"]
+        lights.append(light)
+        return {"extensions": {"KHR_lights_punctual": {"light": len(lights) - 1}}}
+
+    def primitive(self, primitive: Primitive, material: int) -> Json:
+        named = {"POSITION": primitive.positions, "COLOR_0": primitive.colors}
+        named |= {f"TEXCOORD_{i}": uvs for i, uvs in enumerate(primitive.uv_sets)}
+        if primitive.normals is not None:
+            named["NORMAL"] = np.where(
+                primitive.normals.any(axis=1, keepdims=True), normalized(primitive.normals), np.float32([0, 0, 1])
+            )
+        if primitive.colors is not None:
+            named["COLOR_0"] = primitive.colors.clip(0, 1)
+        attributes = {name: self._accessor(values) for name, values in named.items() if values is not None}
+        bounds = {"min": primitive.positions.min(axis=0).tolist(), "max": primitive.positions.max(axis=0).tolist()}
+        self.document["accessors"][attributes["POSITION"]] |= bounds
+        return {"attributes": attributes, "indices": self._accessor(primitive.indices), "material": material}
+
+    def triangle_count(self, mesh: int) -> int:
+        return (
+            sum(
+                self.document["accessors"][part["indices"]]["count"]
+                for part in self.document["meshes"][mesh]["primitives"]
+            )
+            // 3
+        )
+
+    def _accessor(self, values: np.ndarray) -> int:
+        """Of float32 rows, or of flat uint32 indices."""
+        kind, component, target = (
+            (f"VEC{values.shape[1]}", 5126, 34962) if values.ndim == 2 else ("SCALAR", 5125, 34963)
+        )
+        view = self._buffer_view(values.tobytes(), target=target)
+        return self.append(
+            "accessors", {"bufferView": view, "componentType": component, "count": len(values), "type": kind}
+        )
+
+    def _buffer_view(self, content: bytes, **fields: int) -> int:
+        self._binary += bytes(-len(self._binary) % 4)
+        view = {"buffer": 0, "byteOffset": len(self._binary), "byteLength": len(content), **fields}
+        self._binary += content
+        return self.append("bufferViews", view)
+
+    def material(self, material: Material, png: Callable[[str], bytes]) -> Json:
+        """The material's JSON, with its images added to the file. `png` encodes an image by its id."""
+
+        def add_texture(image: str, sampler: Json) -> int:
+            if image not in self._images:
+                source = {"mimeType": "image/png", "bufferView": self._buffer_view(png(image))}
+                self._images[image] = self.append("images", source)
+            return self.append("textures", {"source": self._images[image], "sampler": self.append("samplers", sampler)})
+
+        return material_json(material, add_texture)
+
+    def write(self, path: Path) -> None:
+        """A .glb, or a .gltf with its buffer in the sidecar's folder."""
+        separate = path.suffix.lower() == ".gltf"
+        # Morph weights can be animated only on a node that still has its mesh.
+        for animation in self.document.get("animations", ()):
+            targets = [(channel, channel["target"]) for channel in animation["channels"]]
+            animation["channels"] = [
+                c for c, to in targets if to["path"] != "weights" or "mesh" in self.nodes[to["node"]]
+            ]
+        self.document["animations"] = [
+            animation for animation in self.document.get("animations", ()) if animation["channels"]
+        ]
+        self.document["extensionsUsed"] = sorted(set(_extension_names(self.document)))
+        self.document["buffers"] = [{"byteLength": len(self._binary)}] if self._binary else []
+        if separate and self._binary:
+            buffer_path = sidecar_folder(path) / "buffer.bin"
+            buffer_path.parent.mkdir(exist_ok=True)
+            buffer_path.write_bytes(self._binary)
+            self.document["buffers"][0]["uri"] = quote(buffer_path.relative_to(path.parent).as_posix())
+        # glTF forbids empty arrays.
+        text = msgspec.json.encode({key: value for key, value in self.document.items() if value != []})
+        path.write_bytes(msgspec.json.format(text) if separate else wrap_glb(text, self._binary))
+
+
+def _extension_names(part: Json) -> Iterator[str]:
+    yield from part.get("extensions", ())
+    for value in part.values():
+        for item in value if isinstance(value, list) else (value,):
+            if isinstance(item, dict):
+                yield from _extension_names(item)

@@ -1,0 +1,45 @@
+"""KHR_lights_punctual lights as the renderer's, and back."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ...scene.lights import Area, Emitter, Light, Point, Spot, Sun
+from ..sidecar import LightEntry
+from . import schema
+
+# glTF wants the inner angle strictly below the outer one.
+_LEAST_CONE_EDGE = 0.999
+
+
+def read_light(source: schema.Light, pose: np.ndarray, entry: LightEntry | None, lineage: tuple[str, ...]) -> Light:
+    outer_rad = min(source.spot.outer_cone_angle, math.pi)
+    emitters: dict[str, Emitter] = {
+        "directional": Sun(),
+        "point": Point(),
+        "spot": Spot(inner_rad=min(source.spot.inner_cone_angle, outer_rad), outer_rad=outer_rad),
+    }
+    entry = entry or LightEntry(emitters[source.type])
+    return Light(entry.emitter, pose, source.intensity, source.color, source.range or None, entry.casts_shadow, lineage)
+
+
+def light_json(light: Light) -> dict[str, Any]:
+    """The nearest punctual light. An area lamp becomes a spot with the same intensity on its axis."""
+    peak = max(*light.color, 1.0)
+    result: dict[str, Any] = {"color": [value / peak for value in light.color], "intensity": light.intensity * peak}
+    if light.range_m:
+        result["range"] = light.range_m
+    match light.emitter:
+        case Sun():
+            return {"type": "directional", **result}
+        case Spot(inner_rad=inner_rad, outer_rad=outer_rad):
+            pass
+        case Area(spread_rad=spread_rad):
+            # With this inner angle the squared ramp emits the same flux as a cosine.
+            inner_rad, outer_rad = 0.46 * spread_rad / 2, spread_rad / 2
+        case Point():
+            return {"type": "point", **result}
+    outer_rad = min(max(outer_rad, 1e-3), math.pi / 2)
+    cone = {"innerConeAngle": min(inner_rad, outer_rad * _LEAST_CONE_EDGE), "outerConeAngle": outer_rad}
+    return {"type": "spot", **result, "spot": cone}

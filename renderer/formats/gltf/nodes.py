@@ -1,0 +1,62 @@
+"""The node tree of a glTF: where each node stands, and which belong to the scene."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...scene.transforms import compose
+from ..sidecar import ID_KEY
+from . import schema
+from .container import GltfError, pick
+
+MAX_DEPTH = 1000
+
+
+def node_id(node: schema.Node) -> str | None:
+    """The id that Footcandle's exporter gave the node."""
+    value = node.extras.get(ID_KEY) if isinstance(node.extras, dict) else None
+    return value if isinstance(value, str) else None
+
+
+class NodeTree:
+    def __init__(self, nodes: Sequence[schema.Node]) -> None:
+        self._nodes = nodes
+        parents = np.full(len(nodes), -1)
+        for index, node in enumerate(nodes):
+            for child in node.children:
+                pick(nodes, child, "node")
+                if parents[child] >= 0:
+                    raise GltfError(f"node {child} has two parents")
+                parents[child] = index
+        self.roots: list[int] = np.flatnonzero(parents < 0).tolist()
+        self.world = compose(
+            np.array([node.translation for node in nodes]).reshape(-1, 3),
+            np.array([node.rotation for node in nodes]).reshape(-1, 4),
+            np.array([node.scale for node in nodes]).reshape(-1, 3),
+        )
+        for index, node in enumerate(nodes):
+            if node.matrix:
+                self.world[index] = np.reshape(node.matrix, (4, 4)).T
+        level, placed = self.roots, len(self.roots)
+        for _ in range(MAX_DEPTH):
+            if not (level := [child for index in level for child in nodes[index].children]):
+                break
+            with np.errstate(all="ignore"):
+                self.world[level] = self.world[parents[level]] @ self.world[level]
+            placed += len(level)
+        if placed < len(nodes):
+            raise GltfError(f"its nodes form a cycle, or are nested more than {MAX_DEPTH} deep")
+        if not (np.abs(self.world) < 1e15).all():
+            raise GltfError("a node's transform is too large to draw")
+
+    def lineages(self, roots: Sequence[int]) -> dict[int, tuple[str, ...]]:
+        """The nodes under `roots`, in the file's order, each with its name and then those of its ancestors."""
+        found: dict[int, tuple[str, ...]] = {}
+        pending: list[tuple[int, tuple[str, ...]]] = [(index, ()) for index in roots]
+        while pending:
+            index, ancestors = pending.pop()
+            if index not in found:
+                node = pick(self._nodes, index, "node")
+                found[index] = (node.name, *ancestors)
+                pending += [(child, found[index]) for child in node.children]
+        return dict(sorted(found.items()))

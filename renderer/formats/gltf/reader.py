@@ -1,0 +1,165 @@
+"""A .glb or .gltf file and its sidecar as a scene."""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from ...errors import FootcandleError
+from ...photometry.units import LUMENS_PER_WATT
+from ...scene.cameras import Film
+from ...scene.geometry import Instance, Mesh, Visibility
+from ...scene.materials import Image
+from ...scene.scene import Scene
+from ...scene.transforms import compose, rigid
+from ..images import decode_texture
+from ..sidecar import VERSION, Sidecar, read_sidecar
+from . import schema
+from .accessors import Accessors
+from .cameras import read_camera
+from .container import GltfError, pick, read_uri, unwrap
+from .lights import read_light
+from .materials import read_material
+from .meshes import read_primitive
+from .nodes import NodeTree, node_id
+
+
+class Loaded(NamedTuple):
+    scene: Scene
+    sidecar: Sidecar | None
+    messages: list[str]
+
+
+def read_gltf(path: Path) -> Loaded:
+    try:
+        text, binary_chunk = unwrap(path.read_bytes())
+        document = msgspec.json.decode(text, type=schema.Document, strict=False)
+        if unsupported := sorted(set(document.extensions_required) - schema.SUPPORTED_EXTENSIONS):
+            raise FootcandleError(
+                f"{path}: requires {', '.join(unsupported)}, which Footcandle does not support. Export it without."
+            )
+        sidecar = read_sidecar(path)
+        reader = _Reader(document, binary_chunk, path.parent, sidecar or Sidecar(version=VERSION))
+        reader.read()
+    except OSError as error:
+        raise FootcandleError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
+    except (GltfError, msgspec.DecodeError, RecursionError) as error:
+        raise FootcandleError(f"{path}: is not a usable glTF: {error}. Export it again, or restore it.") from error
+    return Loaded(reader.scene, sidecar, reader.messages)
+
+
+class _Reader:
+    def __init__(self, document: schema.Document, binary_chunk: memoryview, folder: Path, sidecar: Sidecar) -> None:
+        self._document = document
+        self._folder = folder
+        self._sidecar = sidecar
+        self._accessors = Accessors(document, binary_chunk, folder)
+        self._tree = NodeTree(document.nodes)
+        self._mesh_materials: dict[str, list[str]] = {}
+        self.scene = Scene()
+        self.messages: list[str] = []
+
+    def read(self) -> None:
+        document, sidecar = self._document, self._sidecar
+        roots = pick(document.scenes, document.scene, "scene").nodes if document.scenes else self._tree.roots
+        taken: set[str] = set()
+        for index, lineage in self._tree.lineages(roots).items():
+            node, world = document.nodes[index], self._tree.world[index]
+            entry_key = node_id(node) or ""
+            # Nodes share an id when they are instances of one object.
+            key = entry_key if entry_key and entry_key not in taken else f"{entry_key}#{index}"
+            taken.add(key)
+            if node.mesh is not None:
+                mesh, matrices = self._mesh(node, node.mesh), self._placements(node, world)
+                visibility = sidecar.objects.get(entry_key, Visibility())
+                self.scene.instances[key] = Instance(mesh, self._mesh_materials[mesh], matrices, visibility, lineage)
+            if node.extensions.light:
+                source = pick(document.extensions.punctual.lights, node.extensions.light.light, "light")
+                light = self.scene.lights[key] = read_light(
+                    source, rigid(world), sidecar.lights.get(entry_key), lineage
+                )
+                light.intensity *= LUMENS_PER_WATT / sidecar.lumens_per_watt
+            if node.camera is not None:
+                camera, film = pick(document.cameras, node.camera, "camera"), sidecar.cameras.get(entry_key, Film())
+                self.scene.cameras[key] = read_camera(camera, rigid(world), film, node.name)
+        self._read_images()
+        if strays := sidecar.lights.keys() - taken:
+            self.messages.append(
+                f"The sidecar has {len(strays)} lamp(s) that the glTF lacks, such as '{min(strays)}'. "
+                "Export both again, and keep extras when optimising."
+            )
+        looks = {name for name in document.extensions_used if name.startswith("KHR_materials_")}
+        if plain := sorted(looks - schema.SUPPORTED_EXTENSIONS):
+            self.messages.append(f"Materials that use {', '.join(plain)} get their closest plain look.")
+
+    def _placements(self, node: schema.Node, world: np.ndarray) -> np.ndarray:
+        if node.skin is not None:
+            return np.eye(4)[None]
+        if not node.extensions.instancing:
+            return world[None]
+        attributes = node.extensions.instancing.attributes
+        defaults = {"TRANSLATION": (0, 0, 0), "ROTATION": (0, 0, 0, 1), "SCALE": (1, 1, 1)}
+        columns = [
+            self._accessors.floats(attributes[name], len(default)) if name in attributes else np.array([default])
+            for name, default in defaults.items()
+        ]
+        count = max(map(len, columns))
+        if any(len(column) not in (1, count) for column in columns):
+            raise GltfError(f"the instance attributes of node '{node.name}' differ in length")
+        return world @ compose(*(np.broadcast_to(column, (count, column.shape[1])) for column in columns))
+
+    def _mesh(self, node: schema.Node, index: int) -> str:
+        source = pick(self._document.meshes, index, "mesh")
+        weights = node.weights or source.weights
+        key = f"mesh {index}, skin {node.skin}, weights {weights}"
+        if key not in self.scene.meshes:
+            joints = None if node.skin is None else self._joints(pick(self._document.skins, node.skin, "skin"))
+            mesh, materials = self.scene.meshes.setdefault(key, Mesh([])), self._mesh_materials.setdefault(key, [])
+            for part in source.primitives:
+                if primitive := read_primitive(part, self._accessors, weights, joints):
+                    mesh.primitives.append(primitive)
+                    materials.append(self._material(part.material))
+        return key
+
+    def _joints(self, skin: schema.Skin) -> np.ndarray:
+        for joint in skin.joints:
+            pick(self._document.nodes, joint, "node")
+        posed = self._tree.world[list(skin.joints)]
+        if skin.inverse_bind_matrices is None:
+            return posed
+        inverse_binds = self._accessors.floats(skin.inverse_bind_matrices, 16).reshape(-1, 4, 4).transpose(0, 2, 1)
+        if len(inverse_binds) < len(posed):
+            raise GltfError("a skin has fewer inverse bind matrices than joints")
+        return posed @ inverse_binds[: len(posed)]
+
+    def _material(self, index: int | None) -> str:
+        key = f"material {index}"
+        if key not in self.scene.materials:
+            source = schema.Material() if index is None else pick(self._document.materials, index, "material")
+            self.scene.materials[key] = read_material(source, self._document)
+        return key
+
+    def _read_images(self) -> None:
+        materials = self.scene.materials.values()
+        keys = sorted({texture.image for material in materials for texture in material.textures.values()}, key=int)
+        with ThreadPoolExecutor() as pool:
+            for key, result in zip(keys, pool.map(self._image, keys), strict=True):
+                if isinstance(result, Image):
+                    self.scene.images[key] = result
+                else:
+                    self.messages.append(result)
+        for material in materials:
+            material.textures = {slot: use for slot, use in material.textures.items() if use.image in self.scene.images}
+
+    def _image(self, key: str) -> Image | str:
+        """The image, or a message that says why there is none."""
+        source = pick(self._document.images, int(key), "image")
+        try:
+            if source.buffer_view is not None:
+                return decode_texture(self._accessors.view(source.buffer_view))
+            return decode_texture(read_uri(source.uri or "", self._folder))
+        except (FootcandleError, OSError) as error:
+            name = source.uri if source.uri and not source.uri.startswith("data:") else source.name or key
+            return f"Texture '{name}' is left out: {error}. Restore the image to see it."

@@ -1,0 +1,302 @@
+"""The part of glTF 2.0 that the renderer reads, as types that are checked while parsing."""
+
+import math
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct, field
+
+Index = Annotated[int, Meta(ge=0)]
+Number = Annotated[float, Meta(ge=-1e30, le=1e30)]
+Amount = Annotated[float, Meta(ge=0, le=1e30)]
+Vec2 = tuple[Number, Number]
+Vec3 = tuple[Number, Number, Number]
+Vec4 = tuple[Number, Number, Number, Number]
+Color = tuple[Amount, Amount, Amount]
+ComponentType = Literal[5120, 5121, 5122, 5123, 5125, 5126]
+
+SUPPORTED_EXTENSIONS = {
+    "EXT_mesh_gpu_instancing",
+    "EXT_meshopt_compression",
+    "EXT_texture_webp",
+    "KHR_draco_mesh_compression",
+    "KHR_lights_punctual",
+    "KHR_materials_emissive_strength",
+    "KHR_materials_ior",
+    "KHR_materials_specular",
+    "KHR_materials_unlit",
+    "KHR_mesh_quantization",
+    "KHR_meshopt_compression",
+    "KHR_texture_transform",
+}
+
+
+class Part(Struct, rename="camel", frozen=True, kw_only=True):
+    pass
+
+
+def _named(name: str, default: Any = None) -> Any:
+    return field(name=name, default=default)
+
+
+class Buffer(Part, frozen=True):
+    uri: str | None = None
+
+
+class Span(Part, frozen=True):
+    buffer: Index
+    byte_length: Index
+    byte_offset: Index = 0
+    byte_stride: Index = 0
+
+
+class Meshopt(Span, frozen=True):
+    count: Index = 0
+    mode: Literal["ATTRIBUTES", "TRIANGLES", "INDICES"] = "ATTRIBUTES"
+    filter: Literal["NONE", "OCTAHEDRAL", "QUATERNION", "EXPONENTIAL", "COLOR"] = "NONE"
+
+
+class BufferViewExtensions(Part, frozen=True):
+    ext_meshopt: Meshopt | None = _named("EXT_meshopt_compression")
+    khr_meshopt: Meshopt | None = _named("KHR_meshopt_compression")
+
+
+class BufferView(Span, frozen=True):
+    extensions: BufferViewExtensions = BufferViewExtensions()
+
+
+class SparseArray(Part, frozen=True):
+    buffer_view: Index
+    byte_offset: Index = 0
+    component_type: Literal[5121, 5123, 5125] = 5125
+
+
+class Sparse(Part, frozen=True):
+    count: Index
+    indices: SparseArray
+    values: SparseArray
+
+
+class Accessor(Part, frozen=True):
+    component_type: ComponentType
+    count: Index
+    type: Literal["SCALAR", "VEC2", "VEC3", "VEC4", "MAT2", "MAT3", "MAT4"]
+    buffer_view: Index | None = None
+    byte_offset: Index = 0
+    normalized: bool = False
+    sparse: Sparse | None = None
+
+
+class Draco(Part, frozen=True):
+    buffer_view: Index
+    attributes: dict[str, Index]
+
+
+class PrimitiveExtensions(Part, frozen=True):
+    draco: Draco | None = _named("KHR_draco_mesh_compression")
+
+
+class Primitive(Part, frozen=True):
+    attributes: dict[str, Index]
+    indices: Index | None = None
+    material: Index | None = None
+    mode: Literal[0, 1, 2, 3, 4, 5, 6] = 4
+    targets: tuple[dict[str, Index], ...] = ()
+    extensions: PrimitiveExtensions = PrimitiveExtensions()
+
+
+class Mesh(Part, frozen=True):
+    primitives: tuple[Primitive, ...] = ()
+    weights: tuple[Number, ...] = ()
+
+
+class Skin(Part, frozen=True):
+    joints: tuple[Index, ...]
+    inverse_bind_matrices: Index | None = None
+
+
+class Image(Part, frozen=True):
+    name: str = ""
+    uri: str | None = None
+    buffer_view: Index | None = None
+
+
+class Sampler(Part, frozen=True):
+    mag_filter: int = 9729
+    wrap_s: Literal[10497, 33071, 33648] = 10497
+    wrap_t: Literal[10497, 33071, 33648] = 10497
+
+
+class ImageSource(Part, frozen=True):
+    source: Index | None = None
+
+
+class TextureExtensions(Part, frozen=True):
+    webp: ImageSource = _named("EXT_texture_webp", ImageSource())
+
+
+class Texture(ImageSource, frozen=True):
+    sampler: Index | None = None
+    extensions: TextureExtensions = TextureExtensions()
+
+
+class TextureTransform(Part, frozen=True):
+    offset: Vec2 = (0.0, 0.0)
+    rotation: Number = 0.0
+    scale: Vec2 = (1.0, 1.0)
+    tex_coord: Index | None = None
+
+
+class TextureInfoExtensions(Part, frozen=True):
+    transform: TextureTransform = _named("KHR_texture_transform", TextureTransform())
+
+
+class TextureInfo(Part, frozen=True):
+    index: Index
+    tex_coord: Index = 0
+    scale: Number = 1.0
+    strength: Number = 1.0
+    extensions: TextureInfoExtensions = TextureInfoExtensions()
+
+
+class Pbr(Part, frozen=True):
+    base_color_factor: tuple[Amount, Amount, Amount, Amount] = (1.0, 1.0, 1.0, 1.0)
+    base_color_texture: TextureInfo | None = None
+    metallic_factor: Number = 1.0
+    roughness_factor: Number = 1.0
+    metallic_roughness_texture: TextureInfo | None = None
+
+
+class Specular(Part, frozen=True):
+    specular_factor: Amount = 1.0
+    specular_texture: TextureInfo | None = None
+    specular_color_factor: Color = (1.0, 1.0, 1.0)
+    specular_color_texture: TextureInfo | None = None
+
+
+class EmissiveStrength(Part, frozen=True):
+    emissive_strength: Amount = 1.0
+
+
+class Ior(Part, frozen=True):
+    ior: Amount = 1.5
+
+
+class Transmission(Part, frozen=True):
+    transmission_factor: Amount = 0.0
+
+
+class MaterialExtensions(Part, frozen=True):
+    emissive_strength: EmissiveStrength = _named("KHR_materials_emissive_strength", EmissiveStrength())
+    ior: Ior = _named("KHR_materials_ior", Ior())
+    specular: Specular = _named("KHR_materials_specular", Specular())
+    transmission: Transmission = _named("KHR_materials_transmission", Transmission())
+    unlit: Part | None = _named("KHR_materials_unlit")
+
+
+class Material(Part, frozen=True):
+    pbr_metallic_roughness: Pbr = Pbr()
+    normal_texture: TextureInfo | None = None
+    occlusion_texture: TextureInfo | None = None
+    emissive_texture: TextureInfo | None = None
+    emissive_factor: Color = (0.0, 0.0, 0.0)
+    alpha_mode: Literal["OPAQUE", "MASK", "BLEND"] = "OPAQUE"
+    alpha_cutoff: Number = 0.5
+    double_sided: bool = False
+    extensions: MaterialExtensions = MaterialExtensions()
+
+
+class Perspective(Part, frozen=True):
+    yfov: Annotated[float, Meta(gt=0, lt=math.pi)]
+    znear: Annotated[float, Meta(gt=0, le=1e30)]
+    zfar: Amount | None = None
+    aspect_ratio: Amount | None = None
+
+
+class Orthographic(Part, frozen=True):
+    xmag: Number
+    ymag: Number
+    znear: Number
+    zfar: Number
+
+
+class Camera(Part, frozen=True):
+    name: str = ""
+    perspective: Perspective | None = None
+    orthographic: Orthographic | None = None
+
+
+class Cone(Part, frozen=True):
+    inner_cone_angle: Amount = 0.0
+    outer_cone_angle: Amount = math.pi / 4
+
+
+class Light(Part, frozen=True):
+    type: Literal["directional", "point", "spot"]
+    color: Color = (1.0, 1.0, 1.0)
+    intensity: Amount = 1.0
+    range: Amount | None = None
+    spot: Cone = Cone()
+
+
+class Lights(Part, frozen=True):
+    lights: tuple[Light, ...] = ()
+
+
+class LightReference(Part, frozen=True):
+    light: Index
+
+
+class Instancing(Part, frozen=True):
+    attributes: dict[str, Index]
+
+
+class NodeExtensions(Part, frozen=True):
+    light: LightReference | None = _named("KHR_lights_punctual")
+    instancing: Instancing | None = _named("EXT_mesh_gpu_instancing")
+
+
+class Node(Part, frozen=True):
+    name: str = ""
+    children: tuple[Index, ...] = ()
+    matrix: Annotated[tuple[Number, ...], Meta(min_length=16, max_length=16)] | None = None
+    translation: Vec3 = (0.0, 0.0, 0.0)
+    rotation: Vec4 = (0.0, 0.0, 0.0, 1.0)
+    scale: Vec3 = (1.0, 1.0, 1.0)
+    mesh: Index | None = None
+    skin: Index | None = None
+    camera: Index | None = None
+    weights: tuple[Number, ...] = ()
+    extensions: NodeExtensions = NodeExtensions()
+    extras: Any = None
+
+
+class Scene(Part, frozen=True):
+    nodes: tuple[Index, ...] = ()
+
+
+class Asset(Part, frozen=True):
+    version: Annotated[str, Meta(pattern=r"^2(\.|$)")]
+
+
+class DocumentExtensions(Part, frozen=True):
+    punctual: Lights = _named("KHR_lights_punctual", Lights())
+
+
+class Document(Part, frozen=True):
+    asset: Asset
+    extensions_required: tuple[str, ...] = ()
+    extensions_used: tuple[str, ...] = ()
+    scene: Index = 0
+    scenes: tuple[Scene, ...] = ()
+    nodes: tuple[Node, ...] = ()
+    meshes: tuple[Mesh, ...] = ()
+    skins: tuple[Skin, ...] = ()
+    materials: tuple[Material, ...] = ()
+    textures: tuple[Texture, ...] = ()
+    samplers: tuple[Sampler, ...] = ()
+    images: tuple[Image, ...] = ()
+    cameras: tuple[Camera, ...] = ()
+    accessors: tuple[Accessor, ...] = ()
+    buffer_views: tuple[BufferView, ...] = ()
+    buffers: tuple[Buffer, ...] = ()
+    extensions: DocumentExtensions = DocumentExtensions()

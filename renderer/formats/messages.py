@@ -1,0 +1,65 @@
+"""What Blender and the renderer say to each other, as MessagePack."""
+
+import hashlib
+from typing import Any
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+
+from ..scene.cameras import Camera
+from ..scene.scene import TABLES, Changes, Scene
+from ..scene.settings import Region, Settings
+
+
+class Request(Struct, eq=False):
+    changes: Changes
+    camera: Camera
+    settings: Settings
+    region_px: Region
+
+
+class Reply(Struct, eq=False):
+    """Pixels, an error, or neither if the frame was cancelled. The changes were applied unless there is an error."""
+
+    pixels: np.ndarray | None = None
+    error: str | None = None
+
+
+def _pack_array(array: np.ndarray) -> Any:
+    return array.dtype.str, array.shape, np.ascontiguousarray(array).reshape(-1).data
+
+
+def _unpack_array(_: type, packed: Any) -> np.ndarray:
+    dtype, shape, content = packed
+    return np.frombuffer(content, dtype).reshape(shape)
+
+
+encode = msgspec.msgpack.Encoder(enc_hook=_pack_array).encode
+decode_request = msgspec.msgpack.Decoder(Request, dec_hook=_unpack_array).decode
+decode_reply = msgspec.msgpack.Decoder(Reply, dec_hook=_unpack_array).decode
+
+
+class ChangeTracker:
+    """Remembers a digest of all that the other side holds, so that only differences need to travel."""
+
+    def __init__(self) -> None:
+        self._digests: dict[str, dict[str, bytes]] = {name: {} for name in TABLES}
+        self._images = Scene().images
+
+    def changes_to(self, scene: Scene) -> Changes:
+        changes = Changes()
+        for name, known in self._digests.items():
+            table = getattr(scene, name)
+            # Images are large, and the very same object comes back on every frame of an animation.
+            same = self._images if name == "images" else {}
+            digests = {
+                key: known[key] if same.get(key) is item else hashlib.sha256(encode(item)).digest()
+                for key, item in table.items()
+            }
+            setattr(changes.put, name, {key: table[key] for key in table if digests[key] != known.get(key)})
+            if gone := [key for key in known if key not in table]:
+                changes.removed[name] = gone
+            self._digests[name] = digests
+        self._images = dict(scene.images)
+        return changes

@@ -1,0 +1,74 @@
+"""`scene.footcandle.json`: what standard glTF cannot hold. Entries are keyed by the ids in the nodes' extras."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from ..errors import FootcandleError
+from ..photometry.units import LUMENS_PER_WATT
+from ..scene.cameras import Film
+from ..scene.geometry import Visibility
+from ..scene.lights import Emitter
+from ..scene.settings import Settings
+
+VERSION = 1
+ID_KEY = "footcandle_id"
+
+
+class LightEntry(Struct, forbid_unknown_fields=True):
+    """Replaces the shape of the node's KHR_lights_punctual light, which still gives colour and intensity."""
+
+    emitter: Emitter
+    casts_shadow: bool = True
+
+
+class Sidecar(Struct, forbid_unknown_fields=True, kw_only=True):
+    """Lighting for the glTF file of the same name, in glTF's axes and metres."""
+
+    schema: str = field(default="", name="$schema")
+    version: Literal[1]
+    lumens_per_watt: Annotated[float, Meta(gt=0)] = LUMENS_PER_WATT
+    settings: Settings = Settings()
+    active_camera: str | None = None
+    cameras: dict[str, Film] = {}
+    lights: dict[str, LightEntry] = {}
+    objects: dict[str, Visibility] = {}
+
+
+class _Header(Struct):
+    version: int
+
+
+def sidecar_path(gltf_path: Path) -> Path:
+    return gltf_path.with_suffix(".footcandle.json")
+
+
+def sidecar_folder(gltf_path: Path) -> Path:
+    return gltf_path.with_suffix(".footcandle")
+
+
+def read_sidecar(gltf_path: Path) -> Sidecar | None:
+    path = sidecar_path(gltf_path)
+    if not path.exists():
+        return None
+    try:
+        text = path.read_text("utf-8-sig")
+        version = msgspec.json.decode(text, type=_Header, strict=False).version
+        if version > VERSION:
+            raise FootcandleError(f"{path}: is version {version}, and this Footcandle reads {VERSION}. Upgrade it.")
+        return msgspec.json.decode(text, type=Sidecar, strict=False)
+    except UnicodeDecodeError as error:
+        raise FootcandleError(f"{path}: is not UTF-8 text. Save it as UTF-8.") from error
+    except (OSError, msgspec.DecodeError, RecursionError) as error:
+        raise FootcandleError(f"{path}: {error}. Correct that, or export the scene again.") from error
+
+
+def write_sidecar(gltf_path: Path, sidecar: Sidecar) -> None:
+    """Writes the sidecar, and into its folder the schema, with which editors check it."""
+    schema_path = sidecar_folder(gltf_path) / "schema.json"
+    schema_path.parent.mkdir(exist_ok=True)
+    linked = msgspec.structs.replace(sidecar, schema=schema_path.relative_to(gltf_path.parent).as_posix())
+    for path, content in ((schema_path, msgspec.json.schema(Sidecar)), (sidecar_path(gltf_path), linked)):
+        path.write_bytes(msgspec.json.format(msgspec.json.encode(content)) + b"\n")

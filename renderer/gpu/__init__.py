@@ -1,0 +1,1 @@
+"""The GL context, and the copy of a scene that lives on the GPU."""

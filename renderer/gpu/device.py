@@ -1,0 +1,126 @@
+"""An OpenGL 4.1 context with no window, and the programs compiled in it."""
+
+import functools
+import re
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import moderngl
+
+from ..errors import FootcandleError
+
+SHADERS = Path(__file__).parents[2] / "shaders"
+_MOST_EGL_DEVICES = 8
+_LINUX_REMEDY = (
+    "Install your GPU's driver, or Mesa's software renderer "
+    "(Debian and Ubuntu: apt install libegl1 libgl1 libgl1-mesa-dri; Fedora: dnf install mesa-libEGL mesa-libGL "
+    "mesa-dri-drivers)."
+)
+_REMEDY = "Install or update your GPU's driver."
+
+
+def _create_context() -> moderngl.Context:
+    linux = sys.platform == "linux"
+    egl = {"backend": "egl", "libgl": "libGL.so.1", "libegl": "libEGL.so.1"}
+    # EGL lists GPUs first and the software renderer last; a listed GPU may have no working driver.
+    attempts: list[dict[str, Any]] = [egl | {"device_index": i} for i in range(_MOST_EGL_DEVICES)] if linux else [{}]
+    failures = []
+    for attempt in attempts:
+        try:
+            return moderngl.create_context(require=410, standalone=True, **attempt)
+        except Exception as error:  # glcontext raises plain Exception.
+            failures.append(error)
+    raise FootcandleError(f"OpenGL 4.1 is not available ({failures[0]}). {_LINUX_REMEDY if linux else _REMEDY}")
+
+
+def shader_source(name: str, defines: Iterable[str] = ()) -> str:
+    """A file under shaders/, with each file that it includes pasted in once."""
+    seen: set[str] = set()
+
+    def expand(path: str) -> str:
+        if path in seen:
+            return ""
+        seen.add(path)
+        return re.sub(r'(?m)^#include "(.+)"$', lambda match: expand(match[1]), (SHADERS / path).read_text("utf-8"))
+
+    return "\n".join(["#version 410 core", *(f"#define {define}" for define in defines), expand(name)])
+
+
+class Program:
+    """A compiled program whose inputs are set by name. Inputs that the compiler dropped are ignored."""
+
+    def __init__(self, gl: moderngl.Context, vertex: str, fragment: str, defines: tuple[str, ...]) -> None:
+        self.gl_program = gl.program(
+            vertex_shader=shader_source(vertex, defines), fragment_shader=shader_source(fragment, defines)
+        )
+        self._members: dict[str, Any] = {name: self.gl_program[name] for name in self.gl_program}
+        self._slots: dict[str, int] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._members
+
+    def set(self, **inputs: Any) -> None:
+        """Values are textures, samplers that hold a texture, buffers for uniform blocks, bytes, or plain numbers."""
+        for name, value in inputs.items():
+            if (member := self._members.get(name)) is None:
+                continue
+            if isinstance(value, moderngl.Texture | moderngl.Sampler | moderngl.Buffer):
+                slot = member.value = self._slots.setdefault(name, len(self._slots))
+                if isinstance(value, moderngl.Buffer):
+                    value.bind_to_uniform_block(slot)
+                else:
+                    value.use(slot)
+            elif isinstance(value, bytes):
+                member.write(value)
+            else:
+                member.value = value
+
+
+class Device:
+    def __init__(self) -> None:
+        self.gl = _create_context()
+        self.gl.gc_mode = "auto"
+        self.name: str = self.gl.info["GL_RENDERER"]
+        self.max_texture_px: int = self.gl.info["GL_MAX_TEXTURE_SIZE"]
+        self.program = functools.cache(functools.partial(Program, self.gl))
+        self._covers: dict[Program, moderngl.VertexArray] = {}
+
+    def cover(self, target: moderngl.Framebuffer, name: str, defines: tuple[str, ...] = (), **inputs: Any) -> None:
+        """Runs shaders/passes/NAME.frag on every pixel of the target's viewport."""
+        program = self.program("passes/cover.vert", f"passes/{name}.frag", defines)
+        if program not in self._covers:
+            self._covers[program] = self.gl.vertex_array(program.gl_program, [])
+        target.use()
+        program.set(**inputs)
+        self._covers[program].render(moderngl.TRIANGLES, vertices=3)
+
+    def state(self, depth_test: bool = False, blend: tuple[int, ...] | None = None) -> None:
+        self.gl.enable_only(moderngl.DEPTH_TEST * depth_test | moderngl.BLEND * bool(blend))
+        if blend:
+            self.gl.blend_func = blend  # type: ignore[assignment]
+
+    def texture(self, size: tuple[int, int], dtype: str, components: int = 4) -> moderngl.Texture:
+        """An unfiltered texture to draw into."""
+        return self._unfiltered(self.gl.texture(size, components, dtype=dtype))
+
+    def depth_texture(self, size: tuple[int, int]) -> moderngl.Texture:
+        texture = self.gl.depth_texture(size)
+        texture.compare_func = ""
+        return self._unfiltered(texture)
+
+    def target(self, size: tuple[int, int], dtype: str, components: int = 4) -> moderngl.Framebuffer:
+        return self.gl.framebuffer([self.texture(size, dtype, components)])
+
+    @staticmethod
+    def _unfiltered(texture: moderngl.Texture) -> moderngl.Texture:
+        texture.filter = moderngl.NEAREST, moderngl.NEAREST
+        texture.repeat_x = texture.repeat_y = False
+        return texture
+
+
+@functools.cache
+def shared_device() -> Device:
+    """The process's one device. A second context would have to be made current around every call."""
+    return Device()

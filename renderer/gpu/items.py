@@ -1,0 +1,116 @@
+"""Everything that is drawn, as flat arrays that numpy culls for each view.
+
+An item is one primitive at one place. Items that differ only in place form a batch, which is one instanced draw.
+Batches that need the same GL state form a group.
+"""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+
+from ..scene.geometry import Instance, Visibility
+from ..scene.scene import Changes, Scene
+from ..scene.transforms import is_mirrored, transform_boxes, union_box
+from .materials import has_holes, is_blended
+from .vertices import Layout, Span
+
+
+class State(NamedTuple):
+    layout: Layout
+    topology: str
+    holes: bool
+    material: str
+    mirrored: bool
+
+
+class Group(NamedTuple):
+    state: State
+    first_batch: int
+    end_batch: int
+
+
+def _groups(states: list[State]) -> list[Group]:
+    runs = [(state, len(list(run))) for state, run in itertools.groupby(states)]
+    ends = itertools.accumulate(length for _, length in runs)
+    return [Group(state, end - length, end) for (state, length), end in zip(runs, ends, strict=True)]
+
+
+class Items:
+    """The arrays. Their order follows the ids alone, so that a picture does not depend on the order of edits."""
+
+    def __init__(self, scene: Scene, spans: dict[str, list[Span]]) -> None:
+        self._instances = dict(sorted(scene.instances.items()))
+        instances = self._instances.values()
+        counts = [len(instance.matrices) for instance in instances]
+        self._first_place = dict(zip(self._instances, itertools.accumulate(counts, initial=0), strict=False))
+        self._matrices = np.concatenate([np.zeros((0, 4, 4)), *(instance.matrices for instance in instances)])
+
+        kinds: dict[tuple[str, tuple[str, ...], Visibility], int] = {}
+        kind_numbers = [kinds.setdefault((i.mesh, tuple(i.materials), i.visibility), len(kinds)) for i in instances]
+        codes = np.repeat(np.array(kind_numbers, int), counts) * 2 + is_mirrored(self._matrices)
+        order = np.argsort(codes, kind="stable")
+        distinct, starts = np.unique(codes[order], return_index=True)
+        kind_list, batches = list(kinds), []
+        for code, places in zip(distinct.tolist(), np.split(order, starts[1:]), strict=False):
+            mesh, materials, visibility = kind_list[code // 2]
+            for span, key in zip(spans[mesh], materials, strict=True):
+                state = State(span.layout, span.topology, has_holes(scene.materials[key]), key, bool(code % 2))
+                batches.append((state, span, visibility, places))
+        batches.sort(key=lambda batch: batch[0])
+
+        states = [batch[0] for batch in batches]
+        self.surface_groups = _groups(states)
+        # A solid caster's material and winding do not matter, which makes for far fewer groups.
+        self.shadow_groups = _groups([s._replace(material=s.material * s.holes, mirrored=False) for s in states])
+        self.commands = np.array([(s.index_count, 0, s.first_index, 0, 0) for _, s, _, _ in batches], np.uint32)
+        self.batch = np.repeat(np.arange(len(batches)), [len(batch[3]) for batch in batches]).astype(int)
+        self._place = np.concatenate([np.zeros(0, int), *(batch[3] for batch in batches)])
+        self._local_boxes = np.array([batch[1].box for batch in batches]).reshape(-1, 2, 3)[self.batch]
+        flags = [
+            (
+                shown.camera,
+                shown.camera and is_blended(scene.materials[s.material]),
+                shown.shadow and s.topology == "triangles",
+            )
+            for s, _, shown, _ in batches
+        ]
+        self.seen, self.blended, self.casts = np.array(flags, bool).reshape(-1, 3)[self.batch].T
+        self.rows = np.zeros((len(self.batch), 3, 4), np.float32)
+        self.boxes = np.zeros((len(self.batch), 2, 3))
+        self._place_items(np.arange(len(self.batch)))
+
+    def move(self, instances: dict[str, Instance]) -> bool:
+        """Updates in place if these differ from what is held in their matrices alone, and says whether it did."""
+        moved = np.zeros(len(self._matrices), bool)
+        for key, new in instances.items():
+            old = self._instances.get(key)
+            if old is None or (old.mesh, old.materials, old.visibility) != (new.mesh, new.materials, new.visibility):
+                return False
+            if not np.array_equal(is_mirrored(old.matrices), is_mirrored(new.matrices)):
+                return False
+        for key, new in instances.items():
+            self._instances[key] = new
+            self._matrices[self._places(key)] = new.matrices
+            moved[self._places(key)] = True
+        self._place_items(np.flatnonzero(moved[self._place]))
+        return True
+
+    def caster_boxes(self, changes: Changes) -> np.ndarray:
+        """The boxes of the shadow casters whose instance, mesh or material is among `changes`."""
+        keys, meshes, materials = (set(changes.ids(table)) for table in ("instances", "meshes", "materials"))
+        if meshes or materials:
+            keys |= {k for k, i in self._instances.items() if i.mesh in meshes or not materials.isdisjoint(i.materials)}
+        touched = np.zeros(len(self._matrices), bool)
+        for key in keys & self._instances.keys():
+            touched[self._places(key)] = True
+        return self.boxes[touched[self._place] & self.casts]
+
+    def _places(self, key: str) -> slice:
+        return slice(self._first_place[key], self._first_place[key] + len(self._instances[key].matrices))
+
+    def _place_items(self, items: np.ndarray) -> None:
+        matrices = self._matrices[self._place[items]]
+        self.rows[items] = matrices[:, :3]
+        self.boxes[items] = transform_boxes(matrices, self._local_boxes[items])
+        self.bounds = union_box(self.boxes)

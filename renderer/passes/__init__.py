@@ -1,0 +1,1 @@
+"""The steps of a frame. `frame` lists them in order."""

@@ -1,0 +1,19 @@
+"""Turns scene-linear pixels into a display image."""
+
+import numpy as np
+
+from ..gpu.device import shared_device
+from ..photometry.units import exposure_scale
+from ..scene.settings import ViewTransform
+
+
+def to_display(pixels: np.ndarray, ev100: float, view_transform: ViewTransform) -> np.ndarray:
+    """8-bit sRGB with straight alpha, from premultiplied float RGBA."""
+    device, size_px = shared_device(), (pixels.shape[1], pixels.shape[0])
+    picture, target = device.texture(size_px, "f4"), device.target(size_px, "f1")
+    picture.write(np.ascontiguousarray(pixels, np.float32))
+    device.state()
+    device.cover(
+        target, "display", (f"VIEW_TRANSFORM {view_transform}",), picture=picture, exposure=exposure_scale(ev100)
+    )
+    return np.frombuffer(target.color_attachments[0].read(), np.uint8).reshape(pixels.shape)

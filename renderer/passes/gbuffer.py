@@ -1,0 +1,48 @@
+"""The surface that each pixel shows.
+
+    g_depth     float      metres along the view axis, or NOTHING
+    g_base      16-bit x4  base colour, metallic
+    g_normals   16-bit x4  the shading normal and the face's, each octahedral
+    g_finish    16-bit x4  roughness, occlusion, coverage, spare
+    g_specular  16-bit x4  specular tint and reflectance; only if a material has its own
+    g_emission  float x4   only if a material glows
+
+GL 4.1 promises eight targets, which leaves two for what other features will need.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from ..gpu.device import Device
+from ..gpu.drawing import Drawing
+from ..gpu.materials import glows, has_own_specular
+from ..scene.materials import Material
+
+NOTHING = 1e30
+_ALWAYS = {"depth": ("f4", 1), "base": ("nu2", 4), "normals": ("nu2", 4), "finish": ("nu2", 4)}
+_OPTIONAL = {"specular": ("nu2", 4), "emission": ("f4", 4)}
+
+
+def optional_targets(materials: Iterable[Material]) -> tuple[str, ...]:
+    used = [(has_own_specular(material) or material.unlit, glows(material)) for material in materials]
+    return tuple(name for i, name in enumerate(_OPTIONAL) if any(flags[i] for flags in used))
+
+
+class GBuffer:
+    def __init__(self, device: Device, size_px: tuple[int, int], optional: tuple[str, ...]) -> None:
+        self._device = device
+        formats = _ALWAYS | {name: _OPTIONAL[name] for name in optional}
+        self.textures = {f"g_{name}": device.texture(size_px, *layout) for name, layout in formats.items()}
+        self.defines = tuple(f"{name.upper()}_TARGET {len(_ALWAYS) + i}" for i, name in enumerate(optional))
+        depth_buffer = device.gl.depth_renderbuffer(size_px)
+        self._target = device.gl.framebuffer(list(self.textures.values()), depth_buffer)
+        # The other targets are read only where there is a depth, so they need no clearing.
+        self._depths = device.gl.framebuffer([self.textures["g_depth"]], depth_buffer)
+
+    def draw(self, drawing: Drawing, items: np.ndarray, inputs: dict[str, Any], *defines: str) -> None:
+        self._depths.clear(NOTHING)
+        self._target.use()
+        self._device.state(depth_test=True)
+        drawing.draw(items, drawing.items.surface_groups, "gbuffer", self.defines + defines, inputs)

@@ -1,0 +1,63 @@
+"""Shades a G-buffer, a batch of lights at a time, and adds the result to the picture."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import moderngl
+import numpy as np
+
+from ..gpu.device import Device
+from . import tiles
+from .gbuffer import GBuffer
+from .light_table import LightTable
+from .shadows import Shadows
+from .view import View
+
+# Keeps each call short, for Windows' GPU watchdog, our own heartbeat and cancelling.
+_MOST_LIGHT_PIXELS_A_CALL = 24_000_000
+
+
+class Lighting:
+    def __init__(self, device: Device, shadows: Shadows) -> None:
+        self._device = device
+        self._shadows = shadows
+        self._tables = {}
+        for name, table in zip(
+            ("ggx_albedo", "ggx_cosines"), np.load(Path(__file__).with_name("ggx_tables.npy")), strict=True
+        ):
+            texture = self._tables[name] = device.gl.texture(table.shape[:2], 4, table, dtype="f4")
+            texture.repeat_x = texture.repeat_y = False
+
+    def shade(
+        self,
+        picture: moderngl.Framebuffer,
+        gbuffer: GBuffer,
+        screen: tiles.Tiles,
+        receivers: tiles.Receivers,
+        table: LightTable,
+        view: View,
+        inputs: dict[str, Any],
+        checkpoint: Callable[[], None],
+    ) -> None:
+        """`screen` has just measured `gbuffer`, and gave `receivers`."""
+        defines = (
+            tiles.DEFINES + gbuffer.defines + table.defines + self._shadows.defines + ("VEILED",) * ("veil" in inputs)
+        )
+        inputs = inputs | view.inputs | gbuffer.textures | self._tables | {"tile_lights": screen.masks}
+        width, height = picture.size
+        for number, batch in enumerate(table.batches):
+            reaching = screen.cull(batch, view)
+            if number and not reaching:
+                continue
+            shadows = self._shadows.inputs(batch, reaching, receivers.box)
+            self._device.state(blend=(moderngl.ONE, moderngl.ONE))
+            rows = max(_MOST_LIGHT_PIXELS_A_CALL // (width * (len(reaching) + 4)), tiles.TILE_PX)
+            for row in range(0, height, rows):
+                if row:
+                    self._device.gl.finish()
+                checkpoint()
+                picture.viewport = 0, row, width, min(rows, height - row)
+                self._device.cover(
+                    picture, "lighting", defines, first_batch=not number, **inputs, **batch.inputs, **shadows
+                )

@@ -1,0 +1,136 @@
+"""Decides, from the surfaces in the picture, how fine each lamp's shadow maps must be.
+
+Every lamp has maps that show all that it lights. The most important lamps get finer ones on top, fitted to where
+the picture needs them: a sun's cascades, or a close-up of a small thing far from its lamp. Sizes and windows are
+rounded coarsely, so that they depend on the camera alone and yet rarely change as it moves.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..scene.settings import Preset
+from ..scene.transforms import transform_points
+from .light_table import SUN, LightTable
+from .shadow_projectors import FACE_FRAMES, Projector, Window
+from .tiles import Receivers
+
+LEAST_MAP_PX = 32
+MOST_FOCUSED_LIGHTS = 16
+MOST_LEVELS = 4
+_LEAST_WANTED_PX = 128
+_MOST_LIGHT_RECEIVER_PAIRS = 200_000
+# Seen from its receivers, a lamp larger than this casts penumbrae that no filter of one map gets right.
+_LARGE_LAMP_RAD = 0.03
+# Shadows of a lamp with a size need no texel finer than this share of its radius.
+_FINEST_USEFUL_SHARE = 0.03
+# A finer map must halve the texels under this share of the picture, or do as much good.
+_LEAST_GAIN = 0.02
+_CANDIDATE_SHARES = np.array([1.0, 0.8, 0.6, 0.4, 0.25, 0.12, 0.05])
+
+
+class Needs(NamedTuple):
+    """For each light."""
+
+    size_px: list[int]
+    large: list[bool]
+    # Light numbers, most important first.
+    focused: list[int]
+
+
+def survey(
+    table: LightTable, projectors: list[Projector | None], receivers: Receivers, preset: Preset, budget_px: int
+) -> Needs:
+    """`budget_px` is the room in the atlas for the maps that every lamp has."""
+    rows = table.rows
+    faces, half_size, radius = (
+        np.array([(len(p.faces), p.window.half_size, p.radius) if p else (0, 1, 0) for p in projectors])
+        .reshape(-1, 3)
+        .T
+    )
+    suns = rows["kind"] == SUN
+    stride = max(len(receivers.positions) * len(rows) // _MOST_LIGHT_RECEIVER_PAIRS, 1) | 1
+    centre = receivers.box[0]
+    points, lamps = (receivers.positions[::stride] - centre).astype("f4"), (rows["position"] - centre).astype("f4")
+    squares = (lamps**2).sum(axis=1)[:, None] - 2 * lamps @ points.T + (points**2).sum(axis=1)
+    distances_m = np.sqrt(np.maximum(squares, 1e-6))
+    along_m = (lamps * rows["z"]).sum(axis=1)[:, None] - rows["z"] @ points.T
+    lit = (along_m >= distances_m * (rows["bound_cos"][:, None] - 1e-3)) & (
+        distances_m * rows["inverse_range"][:, None] < 1
+    )
+    weights = lit / (distances_m**2 + rows["radius"][:, None] ** 2)
+    # Each receiver has one vote, shared among the lamps by how much they light it.
+    weights[suns] = 1
+    weights *= (table.brightness / table.brightness.max(initial=1e-30)).astype("f4")[:, None]
+    weights /= weights.sum(axis=0) + 1e-30
+    importance = weights.sum(axis=1)
+    weighted_m = weights * distances_m
+    throw_m = weighted_m.sum(axis=1) / (importance + 1e-30) + 1e-9
+
+    texels_per_tangent = (
+        weighted_m @ (1 / receivers.footprints_m[::stride]) / (importance + 1e-30) / preset.shadow_texel_px
+    )
+    useful = throw_m / (radius * _FINEST_USEFUL_SHARE + 1e-12)
+    wanted_px = np.clip(2 * half_size * np.minimum(texels_per_tangent, useful), _LEAST_WANTED_PX, preset.shadow_map_px)
+    size_px = np.where(suns, 2 * preset.shadow_map_px, 2 ** np.ceil(np.log2(wanted_px))).astype(int)
+    while faces @ size_px**2 > budget_px and size_px.max() > LEAST_MAP_PX:
+        size_px = np.minimum(size_px, size_px.max() // 2)
+
+    ranked = np.argsort(-importance * (faces > 0), kind="stable")[:MOST_FOCUSED_LIGHTS]
+    focused = [i for i in ranked.tolist() if faces[i] and importance[i] > 0]
+    large = radius / np.where(suns, 1, throw_m) > _LARGE_LAMP_RAD
+    return Needs(size_px.tolist(), large.tolist(), focused)
+
+
+def finer_windows(
+    projector: Projector, base_px: int, fine_px: int, receivers: Receivers, texel_px: float, lamp_radius_m: float
+) -> dict[int, list[Window]]:
+    """For each face that gains from them, windows for maps of `fine_px`, coarsest first."""
+    local = transform_points(projector.frame, receivers.positions)
+    wanted = receivers.footprints_m * texel_px
+    sun = projector.far_m is not None
+    if not sun:
+        wanted = np.maximum(wanted, lamp_radius_m * _FINEST_USEFUL_SHARE)
+    base_texel = 2 * projector.window.half_size / base_px
+    least_gain = _LEAST_GAIN * len(local)
+    found = {}
+    for face in projector.faces:
+        points = local @ FACE_FRAMES[face, :3, :3].T
+        scale = np.ones(len(points)) if sun else 1 / np.maximum(points[:, 2], 1e-9)
+        at, texels = points[:, :2] * scale[:, None], wanted * scale
+        needy = texels < base_texel
+        if not sun:
+            needy &= np.abs(at).max(axis=1) < (1 if projector.face_count > 1 else projector.window.half_size)
+        if np.log2(base_texel / texels[needy]).sum() > least_gain:
+            found[face] = _best_windows(at[needy], texels[needy], base_texel, fine_px, least_gain)
+    return found
+
+
+def _best_windows(
+    at: np.ndarray, wanted: np.ndarray, base_texel: float, size_px: int, least_gain: float
+) -> list[Window]:
+    """Tries squares around the neediest receivers, keeps the one that does most good, and goes on with the rest."""
+    order = np.argsort(wanted, kind="stable")
+    at, wanted = at[order], wanted[order]
+    have = np.full(len(at), base_texel)
+    windows = []
+    while len(windows) < MOST_LEVELS - 1 and len(at):
+        last = np.ceil(_CANDIDATE_SHARES * len(at)).astype(int) - 1
+        low, high = np.minimum.accumulate(at)[last], np.maximum.accumulate(at)[last]
+        # The margin covers the gaps between receivers, and the rounding of the centre.
+        half_size = np.maximum(0.58 * (high - low).max(axis=1) + 12 * wanted[last], wanted[0] * size_px / 2)
+        half_size = 2 ** (np.ceil(2 * np.log2(half_size)) / 2)
+        step = half_size[:, None] / 4
+        centre = np.round((low + high) / 2 / step) * step
+        offsets = np.abs(at.T[:, None] - centre.T[:, :, None])
+        inside = np.maximum(offsets[0], offsets[1]) < half_size[:, None]
+        then = np.where(inside, np.minimum(np.maximum(2 * half_size[:, None] / size_px, wanted), have), have)
+        gains = np.log2(have / then).sum(axis=1)
+        best = int(gains.argmax())
+        if gains[best] <= least_gain:
+            break
+        windows.append(Window(*centre[best].tolist(), float(half_size[best])))
+        still = then[best] > wanted * math.sqrt(2)
+        at, wanted, have = at[still], wanted[still], then[best][still]
+    return sorted(windows, key=lambda window: -window.half_size)

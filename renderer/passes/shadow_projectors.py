@@ -1,0 +1,124 @@
+"""How each kind of lamp looks at the scene to make its shadow maps."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..scene.cameras import projection
+from ..scene.lights import Area, Emitter, Light, Point, Sun
+from ..scene.transforms import aimed, transform_boxes
+from .light_table import half_angle_rad
+
+# A cube's faces, from the light's frame: +Z, -Z, +X, -X, +Y, -Y.
+FACE_FRAMES = np.array(
+    [np.eye(4)[[*axes, 3]] * [[1], [1], [sign], [1]] for axes in ((0, 1, 2), (1, 2, 0), (2, 0, 1)) for sign in (1, -1)]
+)
+_FLIP_Z = np.diag([1.0, 1, -1, 1])
+# A wider cone wastes so much of a single map that a cube is sharper.
+_WIDEST_SINGLE_MAP_RAD = math.radians(62)
+# An area lamp with a narrower spread is a beam, which is drawn from one point behind the lamp.
+_WIDEST_BEAM_RAD = math.radians(45)
+# A penumbra may be this share of a map, and a cube's faces overlap by nearly as much so that it has no seam.
+_WIDEST_PENUMBRA = 0.3
+_FARTHEST_NEAR_PLANE_M = 0.02
+
+
+class Window(NamedTuple):
+    """The square that a map shows: in tangents, or in metres under a sun."""
+
+    x: float
+    y: float
+    half_size: float
+
+
+class Projector:
+    """One viewpoint of one lamp. Projectors with equal keys draw equal maps."""
+
+    def __init__(self, light: Light, bounds: np.ndarray, jitter: np.ndarray, radius_share: float) -> None:
+        """`jitter` moves the viewpoint across the lamp; `radius_share` of the lamp is left for the filter."""
+        emitter, pose = light.emitter, light.pose.copy()
+        self.radius = penumbra_radius(emitter) * radius_share
+        self.face_count, self.far_m = 1, None
+        if isinstance(emitter, Sun):
+            pose = aimed(np.zeros(3), -(pose[:3, 2] + jitter), pose[:3, 1])
+            centre, half_size = transform_boxes(_FLIP_Z @ pose.T, bounds).tolist()
+            self.window = Window(centre[0], centre[1], max(half_size[:2]) * 1.03)
+            self.near_m, self.far_m = centre[2] - half_size[2], centre[2] + half_size[2]
+            longest_ray_m = (2 * bounds[1] / np.maximum(np.abs(pose[:3, 2]), 1e-9)).min()
+            widest_penumbra, depth = self.radius * longest_ray_m, (-self.near_m, self.near_m - self.far_m)
+        else:
+            pose[:3, 3] += jitter
+            cone_rad = half_angle_rad(emitter)
+            self.near_m = min(2.0 ** round(math.log2(bounds[1].max() * 4e-4)), _FARTHEST_NEAR_PLANE_M)
+            if isinstance(emitter, Point):
+                # As in Cycles, what is inside a bulb casts no shadow.
+                self.near_m = max(self.near_m, 0.6 * self.radius)
+            if is_beam(emitter):
+                setback_m = math.hypot(*emitter.size_m) / 2 / math.tan(cone_rad)  # type: ignore[union-attr]
+                pose[:3, 3] += pose[:3, 2] * setback_m
+                self.near_m += setback_m
+            if cone_rad > _WIDEST_SINGLE_MAP_RAD:
+                self.face_count, cone_rad = 6, math.pi / 4
+            self.window = Window(0.0, 0.0, max(math.tan(cone_rad), 1e-3) * (1.2 if self.radius else 1.03))
+            widest_penumbra = _WIDEST_PENUMBRA * min(self.window.half_size, 1)
+            depth = 1 / self.near_m, -1 / self.near_m
+        self.eye = pose[:3, 3]
+        self.frame = _FLIP_Z @ np.linalg.inv(pose)
+        # Face 1 looks out of the lamp's back.
+        lit_behind = half_angle_rad(emitter) > math.radians(120)
+        self.faces = [face for face in range(self.face_count) if face != 1 or lit_behind]
+        self.key = self.frame.tobytes(), self.near_m, self.far_m
+        # A row of `Shadows` in shaders/lib/shadows.glsl, less the levels and the first map.
+        fields = [*depth, self.face_count, 0, *jitter, self.radius, 0, widest_penumbra, 0, 0]
+        self.row = np.concatenate([self.frame[:3].ravel(), fields], dtype=np.float32)
+        self.face_clips = self.clip_from_world(self.faces, self.window)
+
+    def clip_from_world(self, face: int | list[int], window: Window) -> np.ndarray:
+        square = np.array([[window.x, window.y], [window.half_size] * 2])
+        clip_from_view = projection(square, self.near_m, self.far_m, orthographic=self.far_m is not None)
+        return clip_from_view @ _FLIP_Z @ FACE_FRAMES[face] @ self.frame
+
+
+def is_beam(emitter: Emitter) -> bool:
+    return isinstance(emitter, Area) and half_angle_rad(emitter) < _WIDEST_BEAM_RAD
+
+
+def penumbra_radius(emitter: Emitter) -> float:
+    """The radius of the round lamp whose shadows are as soft: in metres, or a sun's tangent."""
+    match emitter:
+        case Sun():
+            return math.tan(min(emitter.angular_diameter_rad / 2, 1.2))
+        case Point():
+            return emitter.radius_m
+    radius_m = math.sqrt(math.prod(emitter.size_m) / (4 if emitter.shape == "ellipse" else math.pi))
+    return radius_m * (0.8 if is_beam(emitter) else 1)
+
+
+def lamp_jitter(light: Light, sample: int, count: int) -> np.ndarray:
+    """An even spread of offsets over a lamp. Samples 2k and 2k + 1 are opposite; an odd last one is the centre."""
+    pairs, pair, emitter = count // 2, sample // 2, light.emitter
+    if pair == pairs:
+        return np.zeros(3)
+    # A rank-1 lattice over half the lamp, which its mirror image completes.
+    step = next(k for k in range(round(count * 0.382) | 1, 2 * count) if math.gcd(k, 2 * pairs) == 1)
+    u, v = (pair + 0.5) / pairs, (pair + 0.5) * step / (2 * pairs) % 1
+    across = np.array([math.cos(2 * math.pi * v), math.sin(2 * math.pi * v), 0])
+    match emitter:
+        case Area(shape="rectangle"):
+            local = np.array([u / 2, v - 0.5, 0]) * (*emitter.size_m, 0)
+        case Area():
+            local = across * math.sqrt(u) * (*emitter.size_m, 0) / 2
+        case Sun():
+            local = across * math.sqrt(u) * penumbra_radius(emitter)
+        case Point():
+            # From any side, a shell of this radius is as wide, in the mean square, as the bulb's disk.
+            local = (across * math.sqrt(1 - u * u) + (0, 0, u)) * emitter.radius_m * math.sqrt(0.75)
+    return light.pose[:3, :3] @ local * (-1) ** sample
+
+
+def steady_bounds(bounds: np.ndarray) -> np.ndarray:
+    """The scene's box, rounded outwards so that most small moves leave it, and so the shadow maps, as they were."""
+    step = 2.0 ** math.floor(math.log2(max(bounds[1].max(), 1e-6) / 16))
+    low, high = np.floor((bounds[0] - bounds[1]) / step - 0.25), np.ceil((bounds[0] + bounds[1]) / step + 0.25)
+    return np.array([high + low, high - low]) * step / 2

@@ -1,0 +1,58 @@
+"""The picture in small tiles: how deep each is, and which lights reach it."""
+
+import math
+from typing import NamedTuple
+
+import moderngl
+import numpy as np
+
+from ..gpu.device import Device
+from ..scene.transforms import box_around
+from .gbuffer import NOTHING, GBuffer
+from .light_table import BATCH_LIGHTS, LightBatch
+from .view import View
+
+TILE_PX = 16
+DEFINES = (f"TILE_PX {TILE_PX}", f"BATCH_LIGHTS {BATCH_LIGHTS}")
+
+
+class Receivers(NamedTuple):
+    """A thin, even sample of the surfaces in the picture, and a box around all of them."""
+
+    positions: np.ndarray
+    footprints_m: np.ndarray
+    box: np.ndarray
+    empty: bool
+
+
+class Tiles:
+    def __init__(self, device: Device, size_px: tuple[int, int]) -> None:
+        self._device = device
+        columns, rows = (math.ceil(side / TILE_PX) for side in size_px)
+        self._depths = device.target((columns, rows), "f4")
+        self._masks = device.target((columns, rows), "u4", 2)
+        self._centres_px = (np.mgrid[:rows, :columns][::-1].reshape(2, -1).T + 0.5) * TILE_PX
+        self.masks: moderngl.Texture = self._masks.color_attachments[0]
+
+    def measure(self, gbuffer: GBuffer, view: View) -> Receivers:
+        self._device.state()
+        self._device.cover(self._depths, "tile_depths", DEFINES, **gbuffer.textures)
+        least_m, greatest_m, centre_m, _ = (
+            np.frombuffer(self._depths.color_attachments[0].read(), "f4").reshape(-1, 4).T
+        )
+        filled, hit = least_m <= greatest_m, centre_m < NOTHING / 2
+        box = np.zeros((2, 3))
+        if filled.any():
+            ends = [view.positions(self._centres_px[filled], depths_m[filled]) for depths_m in (least_m, greatest_m)]
+            box = box_around(np.concatenate(ends))
+            box[1] += TILE_PX * view.footprints_m(greatest_m[filled]).max()
+        positions = view.positions(self._centres_px[hit] + 0.5, centre_m[hit])
+        return Receivers(positions, view.footprints_m(centre_m[hit]), box, not filled.any())
+
+    def cull(self, batch: LightBatch, view: View) -> list[int]:
+        """Fills `masks` for the G-buffer last measured. Returns the places in the batch of lights that reach it."""
+        self._device.state()
+        depths = self._depths.color_attachments[0]
+        self._device.cover(self._masks, "tile_lights", DEFINES, tile_depths=depths, **batch.inputs, **view.inputs)
+        bits = int(np.bitwise_or.reduce(np.frombuffer(self.masks.read(), "<u8")))
+        return [i for i in range(len(batch.numbers)) if bits >> i & 1]

@@ -1,0 +1,1 @@
+"""Units of light, exposure and colour temperature."""

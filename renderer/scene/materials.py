@@ -1,0 +1,49 @@
+"""glTF's metallic-roughness material."""
+
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct
+
+Rgb = tuple[float, float, float]
+Wrap = Literal["repeat", "clamp", "mirror"]
+AlphaMode = Literal["OPAQUE", "MASK", "BLEND"]
+Slot = Literal["base_color", "metallic_roughness", "normal", "occlusion", "emissive", "specular", "specular_color"]
+SRGB_SLOTS = ("base_color", "emissive", "specular_color")
+
+
+class Image(Struct, eq=False):
+    """uint8 RGBA, top row first, alpha not premultiplied. The slot that uses it says whether it is sRGB."""
+
+    pixels: np.ndarray
+
+
+class Texture(Struct, frozen=True):
+    image: str
+    uv_set: int = 0
+    offset: tuple[float, float] = (0.0, 0.0)
+    rotation_rad: float = 0.0
+    scale: tuple[float, float] = (1.0, 1.0)
+    wrap: tuple[Wrap, Wrap] = ("repeat", "repeat")
+    nearest: bool = False
+
+
+class Material(Struct):
+    base_color: Rgb = (1.0, 1.0, 1.0)
+    alpha: float = 1.0
+    alpha_mode: AlphaMode = "OPAQUE"
+    alpha_cutoff: float = 0.5
+    metallic: float = 1.0
+    roughness: float = 1.0
+    # In scene-linear pixel values, strength included.
+    emissive: Rgb = (0.0, 0.0, 0.0)
+    ior: float = 1.5
+    specular: float = 1.0
+    specular_color: Rgb = (1.0, 1.0, 1.0)
+    # Drawn as plain transparency, with no refraction.
+    transmission: float = 0.0
+    normal_scale: float = 1.0
+    occlusion_strength: float = 1.0
+    double_sided: bool = False
+    unlit: bool = False
+    textures: dict[Slot, Texture] = {}

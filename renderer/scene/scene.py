@@ -1,0 +1,45 @@
+"""A scene is tables of things by stable id, and it changes by adding, updating and removing them."""
+
+import numpy as np
+from msgspec import Struct, field
+
+from .cameras import Camera
+from .geometry import Instance, Mesh
+from .lights import Light
+from .materials import Image, Material
+from .transforms import box_around, transform_boxes, union_box
+
+
+class Scene(Struct, eq=False):
+    images: dict[str, Image] = {}
+    materials: dict[str, Material] = {}
+    meshes: dict[str, Mesh] = {}
+    instances: dict[str, Instance] = {}
+    lights: dict[str, Light] = {}
+    cameras: dict[str, Camera] = {}
+
+    def apply(self, changes: "Changes") -> None:
+        for name in TABLES:
+            table = getattr(self, name)
+            for key in changes.removed.get(name, ()):
+                del table[key]
+            table.update(getattr(changes.put, name))
+
+    def bounds(self) -> np.ndarray:
+        """The centre and half size of the box around all geometry."""
+        boxes = {key: [box_around(part.positions) for part in mesh.primitives] for key, mesh in self.meshes.items()}
+        placed = [transform_boxes(item.matrices, box) for item in self.instances.values() for box in boxes[item.mesh]]
+        return union_box(np.concatenate([np.zeros((0, 2, 3)), *placed]))
+
+
+TABLES: tuple[str, ...] = Scene.__struct_fields__
+
+
+class Changes(Struct, eq=False):
+    """`put` adds an id that is new and updates one that is not. `removed` lists ids by table."""
+
+    put: Scene = field(default_factory=Scene)
+    removed: dict[str, list[str]] = {}
+
+    def ids(self, table: str) -> list[str]:
+        return [*getattr(self.put, table), *self.removed.get(table, ())]

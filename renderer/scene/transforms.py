@@ -1,0 +1,113 @@
+"""4x4 matrices that act on column vectors, and boxes under them."""
+
+import numpy as np
+
+Y_UP_FROM_Z_UP = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
+
+
+def normalized(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30)
+
+
+def compose(translations: np.ndarray, quaternions_xyzw: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    """A matrix for each row of the arguments."""
+    x, y, z, w = normalized(quaternions_xyzw).T
+    rotations = np.array(
+        [
+            [1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w)],
+            [2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w)],
+            [2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y)],
+        ]
+    ).transpose(2, 0, 1)
+    matrices = np.zeros((len(translations), 4, 4))
+    matrices[:, :3, :3] = rotations * scales[:, None, :]
+    matrices[:, :3, 3] = translations
+    matrices[:, 3, 3] = 1
+    return matrices
+
+
+def decompose(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The arguments of `compose`, for matrices with no shear."""
+    scales = np.linalg.norm(matrices[:, :3, :3], axis=1) * np.where(is_mirrored(matrices), -1, 1)[:, None]
+    r = matrices[:, :3, :3] / np.where(scales, scales, 1)[:, None]
+    trace, transposed = np.trace(r, axis1=1, axis2=2), r.transpose(0, 2, 1)
+    # Four times the quaternion's outer product. Its largest row is the most precise.
+    outer = np.empty_like(matrices)
+    outer[:, :3, :3] = r + transposed + np.eye(3) * (1 - trace)[:, None, None]
+    outer[:, 3, :3] = outer[:, :3, 3] = (r - transposed)[:, [2, 0, 1], [1, 2, 0]]
+    outer[:, 3, 3] = 1 + trace
+    rows = outer[np.arange(len(outer)), np.diagonal(outer, axis1=1, axis2=2).argmax(axis=1)]
+    return matrices[:, :3, 3], normalized(rows), scales
+
+
+def unshear(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Two matrices with no shear whose product is the one given."""
+    u, stretch, turn = np.linalg.svd(matrices[:, :3, :3])
+    outer, inner = matrices.copy(), np.tile(np.eye(4), (len(matrices), 1, 1))
+    outer[:, :3, :3], inner[:, :3, :3] = u * stretch[:, None], turn
+    return outer, inner
+
+
+def is_mirrored(matrices: np.ndarray) -> np.ndarray:
+    return np.linalg.det(matrices[:, :3, :3]) < 0
+
+
+def aimed(position: np.ndarray, forward: np.ndarray, up: np.ndarray | tuple[float, ...] = (0, 1, 0)) -> np.ndarray:
+    """The pose at `position` whose -Z is `forward` and whose +Y is as near `up` as it can be."""
+    back = -normalized(forward) if forward.any() else np.array([0.0, 0, 1])
+    right = np.cross(normalized(np.asarray(up, float)), back)
+    if np.linalg.norm(right) < 1e-6:
+        right = np.cross(np.eye(3)[np.argmin(np.abs(back))], back)
+    right = normalized(right)
+    pose = np.eye(4)
+    pose[:3] = np.column_stack([right, np.cross(back, right), back, position])
+    return pose
+
+
+def rigid(matrix: np.ndarray) -> np.ndarray:
+    """The pose of a lamp or camera: the matrix without its scale, shear and mirroring."""
+    return aimed(matrix[:3, 3], -matrix[:3, 2], matrix[:3, 1])
+
+
+def transform_points(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
+    return points @ matrix[:3, :3].T + matrix[:3, 3]
+
+
+def transform_boxes(matrices: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """Bounds of boxes after a transform. A box is two rows: its centre, then its half size."""
+    linear = matrices[..., :3, :3]
+    centres = (linear @ boxes[..., 0, :, None])[..., 0] + matrices[..., :3, 3]
+    return np.stack([centres, (np.abs(linear) @ boxes[..., 1, :, None])[..., 0]], axis=-2)
+
+
+def box_around(points: np.ndarray) -> np.ndarray:
+    if not len(points):
+        return np.zeros((2, 3))
+    # Reducing each column alone is several times faster than reducing along axis 0.
+    low, high = (np.array([extreme(points[:, axis]) for axis in range(3)], float) for extreme in (np.min, np.max))
+    return np.array([(low + high) / 2, (high - low) / 2])
+
+
+def union_box(boxes: np.ndarray) -> np.ndarray:
+    return box_around(np.concatenate([boxes[:, 0] - boxes[:, 1], boxes[:, 0] + boxes[:, 1]]))
+
+
+def frustum_planes(clip_from_world: np.ndarray) -> np.ndarray:
+    """Six planes for each matrix, as rows of six that dot with a flattened box, and their offsets."""
+    axes, w = clip_from_world[..., :3, :], clip_from_world[..., 3:, :]
+    planes = np.concatenate([w + axes, w - axes], axis=-2)
+    return np.concatenate([planes[..., :3], np.abs(planes[..., :3]), planes[..., 3:]], axis=-1)
+
+
+def boxes_in_frustum(clip_from_world: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """For each matrix, whether each box may show in it."""
+    planes = frustum_planes(clip_from_world)
+    return (planes[..., :6] @ boxes.reshape(-1, 6).T >= -planes[..., 6:]).all(axis=-2)
+
+
+def crop(low_xy: np.ndarray, high_xy: np.ndarray) -> np.ndarray:
+    """The matrix that makes a rectangle of clip space fill all of it."""
+    matrix = np.eye(4)
+    matrix[[0, 1], [0, 1]] = 2 / (high_xy - low_xy)
+    matrix[:2, 3] = -(high_xy + low_xy) / (high_xy - low_xy)
+    return matrix

@@ -1,0 +1,71 @@
+"""The renderer as Blender's subprocess. `formats.channel` describes how the two talk.
+
+Standard input is the doorbell, standard output is the shared file, and standard error is a log.
+"""
+
+import faulthandler
+import os
+import queue
+import signal
+import threading
+import time
+
+from .errors import CancelledError, FootcandleError
+from .formats.channel import Channel
+from .formats.messages import Reply, decode_request, encode
+from .passes.frame import Renderer
+
+_HEARTBEAT_S = 0.2
+# Blender gives up long before this. It matters only if Blender is killed while a driver call is stuck.
+_STUCK_S = 60
+
+
+def _listen(rings: queue.SimpleQueue) -> None:
+    while os.read(0, 1):
+        rings.put(None)
+    # The pipe closes when Blender ends, however it ends.
+    os._exit(0)
+
+
+def _beat(channel: Channel, busy: threading.Event) -> None:
+    """Runs only while the interpreter does: a call that hangs in the driver stops it."""
+    while busy.wait():
+        channel.status.heartbeats += 1
+        faulthandler.dump_traceback_later(_STUCK_S, exit=True)
+        time.sleep(_HEARTBEAT_S)
+        faulthandler.cancel_dump_traceback_later()
+
+
+def serve() -> None:
+    channel = Channel(os.fdopen(os.dup(1), "r+b"))
+    os.dup2(2, 1)
+    faulthandler.enable()
+    # Ctrl-C in Blender's terminal reaches us too, and Blender cancels the frame itself.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    rings: queue.SimpleQueue = queue.SimpleQueue()
+    busy = threading.Event()
+    threading.Thread(target=_listen, args=(rings,), daemon=True).start()
+    threading.Thread(target=_beat, args=(channel, busy), daemon=True).start()
+
+    def progress(fraction: float) -> None:
+        channel.status.progress = fraction
+        if channel.status.cancel:
+            raise CancelledError
+
+    renderer: Renderer | None = None
+    while True:
+        busy.clear()
+        rings.get()
+        busy.set()
+        try:
+            request = channel.read(decode_request)
+            renderer = renderer or Renderer()
+            renderer.update(request.changes)
+            # Blender wants the bottom row first.
+            reply = Reply(renderer.render(request.camera, request.settings, request.region_px, progress)[::-1])
+        except CancelledError:
+            reply = Reply()
+        except FootcandleError as error:
+            reply = Reply(error=str(error))
+        channel.write(encode(reply))
+        channel.status.replies += 1

@@ -1,0 +1,86 @@
+// glTF's metallic-roughness material, layered as Cycles' Principled BSDF is: a GGX lobe with its multiple
+// scattering restored (Kulla and Conty 2017, Turquin 2019), over a Lambert base that gets what the lobe leaves.
+#include "lib/math.glsl"
+
+// scripts/fit_tables.py says what these hold.
+uniform sampler2D ggx_albedo, ggx_cosines;
+
+// A mirror would show a lamp of no size as an infinitely bright point.
+const float LEAST_ALPHA = 0.002;
+
+struct Surface {
+    vec3 position, normal, face, to_eye;
+    float n_dot_v, alpha;
+    vec2 table_uv;
+    float ior, dielectric_f0;
+    // The lobe's tint at one direction is f0 + metal_rise x Schlick's term + dielectric_rise x Fresnel's.
+    vec3 f0, metal_rise, dielectric_rise;
+    vec3 diffuse_albedo, specular_albedo;
+};
+
+float mean_dielectric_rise(float ior, float f0) {
+    return max((ior - 1.0) / (4.08567 + 1.00071 * ior) - f0, 0.0) / (1.0 - f0);
+}
+
+vec3 multiple_scattering_gain(vec3 mean_fresnel, vec4 table) {
+    return 1.0 + mean_fresnel * table.y / (1.0 - mean_fresnel * (1.0 - table.y)) * (1.0 - table.x) / table.x;
+}
+
+// `specular` is the dielectric's tint, then its reflectance head-on.
+Surface make_surface(vec3 position, vec3 normal, vec3 face, vec3 to_eye, vec3 base, float metallic, float roughness,
+                     vec4 specular) {
+    Surface s;
+    s.position = position;
+    s.normal = normal;
+    s.face = face;
+    s.to_eye = to_eye;
+    s.n_dot_v = clamp(dot(normal, to_eye), 0.02, 1.0);
+    s.alpha = max(roughness * roughness, LEAST_ALPHA);
+    s.table_uv = vec2(roughness, sqrt(1.0 - s.n_dot_v)) * (31.0 / 32.0) + 0.5 / 32.0;
+    s.dielectric_f0 = min(specular.a, 0.98);
+    s.ior = 2.0 / (1.0 - sqrt(s.dielectric_f0)) - 1.0;
+
+    vec4 table = textureLod(ggx_albedo, s.table_uv, 0.0);
+    vec3 f0 = specular.rgb * s.dielectric_f0;
+    float mean_rise = mean_dielectric_rise(s.ior, s.dielectric_f0);
+    vec3 dielectric = (1.0 - metallic) * multiple_scattering_gain(mix(f0, vec3(1.0), mean_rise), table);
+    vec3 metal = metallic * multiple_scattering_gain(mix(base, vec3(1.0), 1.0 / 21.0), table);
+    float rise = min(table.w * mean_rise / mean_dielectric_rise(1.5, 0.04), 1.0);
+    vec3 coat_albedo = dielectric * table.x * mix(f0, vec3(1.0), rise);
+
+    s.f0 = dielectric * f0 + metal * base;
+    s.metal_rise = metal * (1.0 - base);
+    s.dielectric_rise = dielectric * (1.0 - f0) * step(1e-5, s.dielectric_f0);
+    s.diffuse_albedo = base * max(1.0 - metallic - max3(coat_albedo), 0.0);
+    s.specular_albedo = coat_albedo + metal * table.x * mix(base, vec3(1.0), table.z);
+    return s;
+}
+
+// The specular BRDF for light from `l`. A lamp's size widens the lobe by `blur`.
+vec3 specular_brdf(Surface s, vec3 l, float blur) {
+    vec3 h = safe_normalize(s.to_eye + l);
+    float n_dot_l = max(dot(s.normal, l), 0.0), c = saturate(dot(h, l));
+    float a2 = s.alpha * s.alpha + blur * blur;
+    // The cross product keeps its precision at the peak, where 1 - cos^2 has none.
+    vec3 off_peak = cross(s.normal, h);
+    float spread = a2 + dot(off_peak, off_peak) * (1.0 - a2);
+    // Height-correlated Smith masking (Heitz 2014), with the BRDF's denominator.
+    float masking = n_dot_l * sqrt(mix(s.n_dot_v * s.n_dot_v, 1.0, a2)) + s.n_dot_v * sqrt(mix(n_dot_l * n_dot_l, 1.0, a2));
+
+    float g = sqrt(s.ior * s.ior - 1.0 + c * c) + 1e-6;
+    float fresnel = 0.5 * square((g - c) / (g + c)) * (1.0 + square((c * (g + c) - 1.0) / (c * (g - c) + 1.0)));
+    float rise = saturate((fresnel - s.dielectric_f0) / (1.0 - s.dielectric_f0));
+    vec3 tint = s.f0 + s.metal_rise * (square(square(1.0 - c)) * (1.0 - c)) + s.dielectric_rise * rise;
+    return tint * (a2 / (2.0 * PI * spread * spread * masking));
+}
+
+// The matrix under which the specular lobe is a cosine about +Z (Heitz et al. 2016).
+mat3 cosine_from_world(Surface s) {
+    vec4 fit = textureLod(ggx_cosines, s.table_uv, 0.0) * s.alpha;
+    vec3 along = s.to_eye - s.normal * dot(s.normal, s.to_eye);
+    along = dot(along, along) > 1e-10 ? normalize(along) : any_perpendicular(s.normal);
+    float sin_v = sqrt(1.0 - s.n_dot_v * s.n_dot_v);
+    vec3 mirror = s.normal * s.n_dot_v - along * sin_v, beside = along * s.n_dot_v + s.normal * sin_v;
+    vec3 z = mirror * cos(fit.w) + beside * sin(fit.w), x = beside * cos(fit.w) - mirror * sin(fit.w);
+    return transpose(mat3((x - fit.z * z) / fit.x, cross(s.normal, along) / fit.y, z));
+}

@@ -1,0 +1,115 @@
+// The light that a lamp sends to a point, as in Cycles. light_table.py fills the table.
+// The defines SUNS, BULBS (points and spots), AREAS and SPREADS say which kinds a scene has.
+#include "lib/math.glsl"
+#include "lib/polygons.glsl"
+
+const float SUN = 0.0, BULB = 1.0, AREA = 2.0;
+
+struct Light {
+    vec3 position;  float kind;
+    // Pixel values: irradiance for a sun, intensity for a bulb, radiance for an area.
+    vec3 color;     float inverse_range;
+    // The lamp's axes; it shines along -Z. A bulb's are divided by its cone's stretch.
+    vec3 x;         float half_width;
+    vec3 y;         float half_height;
+    // In metres, or a sun's sine.
+    vec3 z;         float radius;
+    // A bulb's cone: the cosine in the middle of its edge, and half the edge's width.
+    float edge_cos, edge_half_width, smooth_edge, soft_falloff;
+    float ellipse, tan_spread;
+    // A cone about -Z that holds all the light, once it is widened by `radius`.
+    float bound_cos, bound_sin;
+};
+
+layout(std140) uniform Lights { Light lights[BATCH_LIGHTS]; };
+uniform int light_count;
+
+bool may_reach(int i, vec3 centre, float radius_m) {
+    vec3 offset = centre - lights[i].position;
+    float along = -dot(offset, lights[i].z), across = length(offset + lights[i].z * along);
+    float margin_m = radius_m + lights[i].radius;
+    bool in_cone = across * lights[i].bound_cos - along * lights[i].bound_sin < margin_m;
+    return lights[i].kind == SUN || (in_cone && (length(offset) - radius_m) * lights[i].inverse_range < 1.0);
+}
+
+struct Arrival {
+    // Irradiance over the lamp's colour; zero if the lamp does not reach the point.
+    float irradiance;
+    vec3 direction;
+    // The lamp as seen from the point: its outline, and its radiance over its colour.
+    vec3 centre, x, y;
+    bool ellipse;
+    float radiance, angular_radius;
+};
+
+// The mean cosine over a disk whose radius has this sine, with the part below the horizon left out.
+float horizon_cosine(float cosine, float sine) {
+    return cosine >= sine ? cosine : square(max(cosine + sine, 0.0)) / (4.0 * sine + 1e-20);
+}
+
+void face_the_point(inout Arrival a, vec3 normal, float facing_irradiance, float sine) {
+    float tangent = sine * inversesqrt(max(1.0 - sine * sine, 1e-4));
+    a.irradiance = facing_irradiance * horizon_cosine(dot(normal, a.direction), sine);
+    a.centre = a.direction;
+    a.x = any_perpendicular(a.direction) * tangent;
+    a.y = cross(a.direction, a.x);
+    a.ellipse = true;
+    a.radiance = facing_irradiance / (PI * sine * sine + 1e-20);
+    a.angular_radius = tangent;
+}
+
+float cone_mask(int i, vec3 to_light, float sine) {
+    vec3 local = vec3(dot(to_light, lights[i].x), dot(to_light, lights[i].y), dot(to_light, lights[i].z));
+    float cosine = local.z * inversesqrt(dot(local, local));
+    // Each part of a large lamp has its own cone, which blurs the edge.
+    float half_width = sqrt(square(lights[i].edge_half_width) + 1.25 * sine * sine * (1.0 - cosine * cosine));
+    float t = saturate(0.5 + 0.5 * (cosine - lights[i].edge_cos) / half_width);
+    return t * t * mix(1.0, 3.0 - 2.0 * t, lights[i].smooth_edge);
+}
+
+Arrival arrival(int i, vec3 position, vec3 normal) {
+    Arrival a = Arrival(0.0, lights[i].z, vec3(0.0), vec3(0.0), vec3(0.0), false, 0.0, 0.0);
+    vec3 offset = lights[i].position - position;
+    float distance2 = max(dot(offset, offset), 1e-12);
+    // KHR_lights_punctual's window.
+    float in_range = saturate(1.0 - square(distance2 * square(lights[i].inverse_range)));
+#ifdef SUNS
+    if (lights[i].kind == SUN) face_the_point(a, normal, 1.0, lights[i].radius);
+#endif
+#ifdef BULBS
+    if (lights[i].kind == BULB) {
+        float radius2 = square(lights[i].radius);
+        float falloff = 1.0 / max(distance2 + radius2 * lights[i].soft_falloff, radius2);
+        float sine = sqrt(radius2 * falloff);
+        a.direction = offset * inversesqrt(distance2);
+        face_the_point(a, normal, falloff * in_range * cone_mask(i, a.direction, sine), sine);
+    }
+#endif
+#ifdef AREAS
+    float height = dot(offset, lights[i].z);
+    if (lights[i].kind == AREA && height > 1e-5 * lights[i].radius) {
+        a.centre = offset;
+        a.x = lights[i].x * lights[i].half_width;
+        a.y = lights[i].y * lights[i].half_height;
+        a.ellipse = lights[i].ellipse > 0.0;
+        a.angular_radius = lights[i].radius * inversesqrt(distance2);
+        a.radiance = in_range;
+        // Far away, the polygon's terms cancel to below float precision, and a point is exact enough.
+        float area = (a.ellipse ? PI : 4.0) * lights[i].half_width * lights[i].half_height;
+        vec3 flux = offset * (area * height / (PI * distance2 * distance2));
+        if (a.angular_radius > 0.02) flux = form_factor(normal, a.centre, a.x, a.y, a.ellipse);
+#ifdef SPREADS
+        if (lights[i].tan_spread > 0.0) {
+            mat3 axes = mat3(lights[i].x, lights[i].y, lights[i].z);
+            vec2 half_size = vec2(lights[i].half_width, lights[i].half_height);
+            vec3 gathered = axes * spread_form_factor(normal * axes, -offset * axes, half_size, a.ellipse, lights[i].tan_spread);
+            a.radiance *= dot(gathered, normal) / max(dot(flux, normal), 1e-20);
+            flux = gathered;
+        }
+#endif
+        a.irradiance = PI * in_range * max(dot(flux, normal), 0.0);
+        a.direction = safe_normalize(flux);
+    }
+#endif
+    return a;
+}

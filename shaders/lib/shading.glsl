@@ -1,0 +1,44 @@
+// What one lamp adds to one surface: its light, the material's answer and the shadow.
+#include "lib/brdf.glsl"
+#include "lib/lights.glsl"
+#include "lib/shadows.glsl"
+
+// How much of a lamp's light at the surface comes from near one point of the lamp, in no particular unit.
+float share_from(int i, Surface s, vec3 jitter) {
+    if (lights[i].kind == SUN) return max(dot(s.normal, lights[i].z + jitter), 0.0);
+    vec3 offset = lights[i].position + jitter - s.position;
+    float emitted = lights[i].kind == AREA ? max(dot(offset, lights[i].z), 0.0) : length(offset);
+    return max(dot(s.normal, offset), 0.0) * emitted / (square(dot(offset, offset)) + 1e-20);
+}
+
+float shadowing(int i, Surface s, vec3 noise) {
+    if (shadows[i].faces == 0.0) return 1.0;
+    float seen = visibility(i, s.position, s.face, lights[i].kind == SUN, noise);
+#ifdef SHADOW_JITTER
+    // Samples come in pairs at opposite points of a large lamp. The nearer, brighter one counts for more, and
+    // the two weights add up to 2, so that full light and full shadow stay exact.
+    if (shadows[i].jitter != vec3(0.0)) {
+        float here = share_from(i, s, shadows[i].jitter), opposite = share_from(i, s, -shadows[i].jitter);
+        seen *= here + opposite > 0.0 ? 2.0 * here / (here + opposite) : 1.0;
+    }
+#endif
+    return seen;
+}
+
+vec3 reflected_light(int i, Surface s, vec3 noise) {
+    Arrival a = arrival(i, s.position, s.normal);
+    if (a.irradiance <= 0.0) return vec3(0.0);
+    float seen = shadowing(i, s, noise);
+    if (seen <= 0.0) return vec3(0.0);
+    vec3 specular = specular_brdf(s, a.direction, 0.3 * min(a.angular_radius, s.alpha)) * a.irradiance;
+#ifdef SIZED_LAMPS
+    // A lamp that is small beside the lobe is a point. A larger one shows its shape.
+    float shaped = smoothstep(0.5, 1.0, a.angular_radius / s.alpha);
+    if (shaped > 0.0) {
+        mat3 m = cosine_from_world(s);
+        float covered = form_factor(vec3(0.0, 0.0, 1.0), m * a.centre, m * a.x, m * a.y, a.ellipse).z;
+        specular = mix(specular, s.specular_albedo * (a.radiance * covered), shaped);
+    }
+#endif
+    return lights[i].color * seen * (s.diffuse_albedo * (a.irradiance / PI) + specular);
+}
