@@ -39,7 +39,8 @@ class _Map:
     corner_px: tuple[int, int]
     size_px: int
     clip_from_world: np.ndarray
-    # The low and high corner, in clip space, of what is out of date.
+    # Low and high corners in clip space: of the part that shows casters, and of the part that is out of date.
+    lit: np.ndarray
     stale: np.ndarray | None
 
 
@@ -149,21 +150,24 @@ class ShadowAtlas:
                     return
                 evicted = self._maps.pop(oldest)
                 self._squares.give_back(evicted.corner_px, evicted.size_px)
-            self._maps[key] = _Map(corner, size_px, projector.clip_from_world(face, window), _WHOLE)
+            self._maps[key] = _Map(corner, size_px, projector.clip_from_world(face, window), projector.lit_part(face, window), _WHOLE)
 
     def _draw(self, entry: _Map, stale: np.ndarray, eye: np.ndarray) -> None:
         # A texel of margin, because the rasteriser rounds vertices.
         low, high = np.clip(((stale + 1) / 2 * entry.size_px).astype(int) + np.array([[-1], [2]]), 0, entry.size_px)
-        shown = crop(2 * low / entry.size_px - 1, 2 * high / entry.size_px - 1) @ entry.clip_from_world
         (x, y), (width, height) = low.tolist(), (high - low).tolist()
         canvas = self._canvas(entry.size_px)
-        canvas.scissor = x, y, width, height
+        canvas.scissor = None
         canvas.use()
         canvas.clear()
-        self._device.state(depth_test=True)
-        items = self._drawing.items
-        casters = self._drawing.visible(shown, items.casts)
-        self._drawing.draw(casters, items.shadow_groups, "shadow_caster", (), mesh_inputs(entry.clip_from_world, eye))
+        low = np.maximum(low, np.round((entry.lit[0] + 1) / 2 * entry.size_px).astype(int))
+        if (low < high).all():
+            canvas.scissor = (*low.tolist(), *(high - low).tolist())
+            self._device.state(depth_test=True)
+            items = self._drawing.items
+            shown = crop(2 * low / entry.size_px - 1, 2 * high / entry.size_px - 1) @ entry.clip_from_world
+            inputs = mesh_inputs(entry.clip_from_world, eye)
+            self._drawing.draw(self._drawing.visible(shown, items.casts), items.shadow_groups, "shadow_caster", (), inputs)
         self._device.state()
         self._target.viewport = entry.corner_px[0] + x, entry.corner_px[1] + y, width, height
         self._device.cover(self._target, "shadow_store", depth_map=canvas.depth_attachment, corner=entry.corner_px)

@@ -1,5 +1,6 @@
 """How each kind of lamp looks at the scene to make its shadow maps."""
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -68,7 +69,8 @@ class Projector:
         # Face 1 looks out of the lamp's back.
         lit_behind = half_angle_rad(emitter) > math.radians(120)
         self.faces = [face for face in range(self.face_count) if face != 1 or lit_behind]
-        self.key = self.frame.tobytes(), self.near_m, self.far_m
+        self._one_sided = isinstance(emitter, Area)
+        self.key = self.frame.tobytes(), self.near_m, self.far_m, self._one_sided
         # A row of `Shadows` in shaders/lib/shadows.glsl, less the levels and the first map.
         fields = [*depth, self.face_count, 0, *jitter, self.radius, 0, widest_penumbra, 0, 0]
         self.row = np.concatenate([self.frame[:3].ravel(), fields], dtype=np.float32)
@@ -78,6 +80,17 @@ class Projector:
         square = np.array([[window.x, window.y], [window.half_size] * 2])
         clip_from_view = projection(square, self.near_m, self.far_m, orthographic=self.far_m is not None)
         return clip_from_view @ _FLIP_Z @ FACE_FRAMES[face] @ self.frame
+
+    def lit_part(self, face: int, window: Window) -> np.ndarray:
+        """The low and high corner, in clip space, of the map's part in front of the lamp.
+
+        The filter would take the ceiling behind a panel for a blocker, if it were drawn.
+        """
+        corners = np.array([[-1.0, -1.0], [1.0, 1.0]])
+        if self._one_sided and face > 1:
+            axis = 1 if face < 4 else 0
+            corners[0, axis] = np.clip(-window[axis] / window.half_size, -1, 1)
+        return corners
 
 
 def is_beam(emitter: Emitter) -> bool:
@@ -95,13 +108,24 @@ def penumbra_radius(emitter: Emitter) -> float:
     return radius_m * (0.8 if is_beam(emitter) else 1)
 
 
+@functools.cache
+def _evenest_step(count: int) -> int:
+    """The generator of the lattice of `count` points whose nearest two are farthest apart."""
+    i = np.arange(1, count)
+
+    def gap(step: int) -> float:
+        return np.hypot(np.minimum(i, count - i), np.minimum(i * step % count, -i * step % count)).min()
+
+    return max((step for step in range(1, count) if math.gcd(step, count) == 1), key=gap)
+
+
 def lamp_jitter(light: Light, sample: int, count: int) -> np.ndarray:
     """An even spread of offsets over a lamp. Samples 2k and 2k + 1 are opposite; an odd last one is the centre."""
     pairs, pair, emitter = count // 2, sample // 2, light.emitter
     if pair == pairs:
         return np.zeros(3)
     # A rank-1 lattice over half the lamp, which its mirror image completes.
-    step = next(k for k in range(round(count * 0.382) | 1, 2 * count) if math.gcd(k, 2 * pairs) == 1)
+    step = _evenest_step(2 * pairs)
     u, v = (pair + 0.5) / pairs, (pair + 0.5) * step / (2 * pairs) % 1
     across = np.array([math.cos(2 * math.pi * v), math.sin(2 * math.pi * v), 0])
     match emitter:

@@ -54,12 +54,14 @@ Map finest_map(int i, int face, vec2 at, float margin) {
 }
 
 Receiver make_receiver(vec3 p, vec3 n, bool sun, Map map) {
-    // Lifting the point by about a texel keeps it clear of faces that meet its own in a hollow.
-    p += n * ((sun ? 1.0 : p.z) * (0.6 + least_filter_texels) / map.texels_per_unit);
+    // A little lift, and a texel towards the light, keep the point clear of faces that meet its own in a hollow.
+    // More lift would shorten the shadows of ledges in grazing light.
+    float texel_m = (sun ? 1.0 : p.z) / map.texels_per_unit;
+    p += n * (0.15 * texel_m);
     float inverse_z = sun ? 1.0 : 1.0 / p.z;
     // A face seen edge-on has an endless slope.
     float facing = sun ? min(n.z, -0.02) : min(dot(n, p), -0.02 * p.z);
-    return Receiver(p.xy * inverse_z, n.xy / facing, sun ? -p.z : inverse_z);
+    return Receiver(p.xy * inverse_z, n.xy / facing, sun ? texel_m - p.z : inverse_z + texel_m * inverse_z * inverse_z);
 }
 
 // For the four texels around a spot, how much nearer to the light they are than the receiver and its plane.
