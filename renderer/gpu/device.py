@@ -1,6 +1,7 @@
 """An OpenGL 4.1 context with no window, and the programs compiled in it."""
 
 import functools
+import os
 import re
 import sys
 from collections.abc import Iterable
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import moderngl
+import numpy as np
 
 from ..errors import FootcandleError
 
@@ -22,6 +24,8 @@ _REMEDY = "Install or update your GPU's driver."
 
 
 def _create_context() -> moderngl.Context:
+    # Mesa's software renderer then shades eight pixels at a time on Arm too, as it does by itself with AVX.
+    os.environ.setdefault("LP_NATIVE_VECTOR_WIDTH", "256")
     linux = sys.platform == "linux"
     egl = {"backend": "egl", "libgl": "libGL.so.1", "libegl": "libEGL.so.1"}
     # EGL lists GPUs first and the software renderer last; a listed GPU may have no working driver.
@@ -46,6 +50,10 @@ def shader_source(name: str, defines: Iterable[str] = ()) -> str:
         return re.sub(r'(?m)^#include "(.+)"$', lambda match: expand(match[1]), (SHADERS / path).read_text("utf-8"))
 
     return "\n".join(["#version 410 core", *(f"#define {define}" for define in defines), expand(name)])
+
+
+def gl_matrix(matrix: np.ndarray) -> bytes:
+    return matrix.T.astype(np.float32).tobytes()
 
 
 class Program:
@@ -82,6 +90,7 @@ class Device:
     def __init__(self) -> None:
         self.gl = _create_context()
         self.gl.gc_mode = "auto"
+        self.gl.depth_func = "<="
         self.name: str = self.gl.info["GL_RENDERER"]
         self.max_texture_px: int = self.gl.info["GL_MAX_TEXTURE_SIZE"]
         self.program = functools.cache(functools.partial(Program, self.gl))

@@ -2,14 +2,14 @@
 
 import itertools
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import moderngl
 import numpy as np
 
 from ..scene.scene import Changes, Scene
 from ..scene.transforms import boxes_in_frustum
-from .device import Device
+from .device import Device, gl_matrix
 from .items import Group, Items, State
 from .materials import Materials
 from .vertices import Vertices
@@ -17,6 +17,27 @@ from .vertices import Vertices
 _MODES = {"triangles": moderngl.TRIANGLES, "lines": moderngl.LINES, "points": moderngl.POINTS}
 # Keeps each call short, for Windows' GPU watchdog and for our own heartbeat.
 _MOST_INDICES_A_CALL = 12_000_000
+
+
+class Eye:
+    """A point of view, and the uniforms of shaders/passes/mesh.vert for it."""
+
+    def __init__(self, clip_from_world: np.ndarray, position: np.ndarray) -> None:
+        self.clip_from_world = clip_from_world
+        # An ordinary projection flips Z, so its determinant is negative.
+        self.mirrored = bool(np.linalg.det(clip_from_world) > 0)
+        position = position.astype(np.float32)
+        clip_from_offset = clip_from_world.copy()
+        clip_from_offset[:, 3] += clip_from_world[:, :3] @ position
+        self.inputs = {"eye": position.tobytes(), "clip_from_offset": gl_matrix(clip_from_offset)}
+
+
+class _Pass(NamedTuple):
+    shader: str
+    groups: list[Group]
+    as_seen: bool
+    defines: tuple[str, ...]
+    inputs: dict[str, Any]
 
 
 class Drawing:
@@ -52,10 +73,23 @@ class Drawing:
     def visible(self, clip_from_world: np.ndarray, among: np.ndarray) -> np.ndarray:
         return np.flatnonzero(boxes_in_frustum(clip_from_world, self.items.boxes) & among)
 
-    def draw(
-        self, items: np.ndarray, groups: list[Group], shader: str, defines: tuple[str, ...], inputs: dict[str, Any]
-    ) -> None:
-        """Draws `items` with shaders/passes/SHADER.frag into the bound target."""
+    def draw_surfaces(self, items: np.ndarray, eye: Eye, defines: tuple[str, ...], inputs: dict[str, Any]) -> None:
+        """Into the bound G-buffer."""
+        self._draw_solids_and_rest(items, eye, _Pass("gbuffer", self.items.surface_groups, True, defines, inputs))
+
+    def draw_depths(self, items: np.ndarray, eye: Eye, as_seen: bool) -> None:
+        """Into the bound depth buffer. A one-sided face casts a shadow from both sides, but is seen from one."""
+        groups = self.items.surface_groups if as_seen else self.items.shadow_groups
+        self._draw_solids_and_rest(items, eye, _Pass("depth", groups, as_seen, (), {}))
+
+    def _draw_solids_and_rest(self, items: np.ndarray, eye: Eye, how: _Pass) -> None:
+        # Where the near plane cuts a solid open, its inside shows.
+        near, boxes = eye.clip_from_world[3] + eye.clip_from_world[2], self.items.boxes[items]
+        shut = self.items.solid[items] & (boxes[:, 0] @ near[:3] - boxes[:, 1] @ np.abs(near[:3]) + near[3] > 0)
+        self._draw(items[shut], eye, how, solids=True)
+        self._draw(items[~shut], eye, how, solids=False)
+
+    def _draw(self, items: np.ndarray, eye: Eye, how: _Pass, solids: bool) -> None:
         if not len(items):
             return
         rows = self.items.rows[items]
@@ -65,31 +99,27 @@ class Drawing:
         commands[:, 1] = counts[drawn]
         commands[:, 4] = np.cumsum(commands[:, 1]) - commands[:, 1]
         submit = self._submitter(rows)
-        limits = np.searchsorted(drawn, [(group.first_batch, group.end_batch) for group in groups]).tolist()
-        current = None
-        for (state, _, _), (start, end) in zip(groups, limits, strict=True):
+        limits = np.searchsorted(drawn, [(group.first_batch, group.end_batch) for group in how.groups]).tolist()
+        gl, current = self._device.gl, None
+        for (state, _, _), (start, end) in zip(how.groups, limits, strict=True):
             if start == end:
                 continue
-            own_defines, own_inputs = self._state_inputs(state)
-            program = self._device.program("passes/mesh.vert", f"passes/{shader}.frag", own_defines + defines)
+            own_defines, own_inputs = (
+                (("POSITION_ONLY",), {}) if how.shader == "depth" and not state.holes else self._state_inputs(state)
+            )
+            program = self._device.program("passes/mesh.vert", f"passes/{how.shader}.frag", own_defines + how.defines)
             if program is not current:
                 current = program
-                program.set(**inputs)
+                program.set(**how.inputs | eye.inputs)
             program.set(**own_inputs)
-            self._set_faces(state, cull=groups is self.items.surface_groups)
+            gl.front_face = "cw" if state.mirrored != eye.mirrored else "ccw"
+            one_sided = how.as_seen and not self._scene.materials[state.material].double_sided
+            (gl.enable if solids or one_sided else gl.disable)(moderngl.CULL_FACE)
             array = self._vertices.pools[state.layout].vertex_array(program)
             for some in _short_runs(commands[start:end]):
                 submit(array, _MODES[state.topology], some)
 
-    def _set_faces(self, state: State, cull: bool) -> None:
-        gl = self._device.gl
-        gl.front_face = "cw" if state.mirrored else "ccw"
-        one_sided = cull and not self._scene.materials[state.material].double_sided
-        (gl.enable if one_sided else gl.disable)(moderngl.CULL_FACE)
-
     def _state_inputs(self, state: State) -> tuple[tuple[str, ...], dict[str, Any]]:
-        if not state.material:
-            return ("POSITION_ONLY",), {}
         if state not in self._inputs:
             names = [name for name, _ in state.layout]
             uv_sets = sum(name.startswith("uv") for name in names)

@@ -15,6 +15,10 @@ from ..scene.transforms import is_mirrored, transform_boxes, union_box
 from .materials import has_holes, is_blended
 from .vertices import Layout, Span
 
+# With fewer, finding out whether a mesh is a solid takes longer than drawing its back faces.
+_FEWEST_TRIANGLES_TO_CULL = 1000
+_MOST_OCCLUDER_TRIANGLES = 500
+
 
 class State(NamedTuple):
     layout: Layout
@@ -55,14 +59,16 @@ class Items:
         for code, places in zip(distinct.tolist(), np.split(order, starts[1:]), strict=False):
             mesh, materials, visibility = kind_list[code // 2]
             for span, key in zip(spans[mesh], materials, strict=True):
-                state = State(span.layout, span.topology, has_holes(scene.materials[key]), key, bool(code % 2))
+                state = State(
+                    span.layout, span.primitive.topology, has_holes(scene.materials[key]), key, bool(code % 2)
+                )
                 batches.append((state, span, visibility, places))
         batches.sort(key=lambda batch: batch[0])
 
         states = [batch[0] for batch in batches]
         self.surface_groups = _groups(states)
-        # A solid caster's material and winding do not matter, which makes for far fewer groups.
-        self.shadow_groups = _groups([s._replace(material=s.material * s.holes, mirrored=False) for s in states])
+        # An opaque caster's material does not matter, which makes for far fewer groups.
+        self.shadow_groups = _groups([s._replace(material=s.material * s.holes) for s in states])
         self.commands = np.array([(s.index_count, 0, s.first_index, 0, 0) for _, s, _, _ in batches], np.uint32)
         self.batch = np.repeat(np.arange(len(batches)), [len(batch[3]) for batch in batches]).astype(int)
         self._place = np.concatenate([np.zeros(0, int), *(batch[3] for batch in batches)])
@@ -72,10 +78,14 @@ class Items:
                 shown.camera,
                 shown.camera and is_blended(scene.materials[s.material]),
                 shown.shadow and s.topology == "triangles",
+                not s.holes and span.index_count * len(places) >= 3 * _FEWEST_TRIANGLES_TO_CULL and span.solid,
+                shown.camera and not s.holes and span.index_count <= 3 * _MOST_OCCLUDER_TRIANGLES,
             )
-            for s, _, shown, _ in batches
+            for s, span, shown, places in batches
         ]
-        self.seen, self.blended, self.casts = np.array(flags, bool).reshape(-1, 3)[self.batch].T
+        self.seen, self.blended, self.casts, self.solid, self.simple = (
+            np.array(flags, bool).reshape(-1, 5)[self.batch].T
+        )
         self.rows = np.zeros((len(self.batch), 3, 4), np.float32)
         self.boxes = np.zeros((len(self.batch), 2, 3))
         self._place_items(np.arange(len(self.batch)))

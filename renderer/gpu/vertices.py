@@ -1,6 +1,7 @@
 """Meshes on the GPU. Primitives with the same attributes share buffers, so that one call can draw many."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import moderngl
 import numpy as np
@@ -8,20 +9,29 @@ import numpy as np
 from ..scene.geometry import Mesh, Primitive
 from ..scene.transforms import box_around
 from .device import Device, Program
+from .solids import is_solid
 
 # Each attribute's name in shaders/passes/mesh.vert, and its width.
 Layout = tuple[tuple[str, int], ...]
 MAX_UV_SETS = 8
 
 
-class Span(NamedTuple):
+@dataclass
+class Span:
     """Where a primitive is stored."""
 
+    primitive: Primitive
     layout: Layout
-    topology: str
     first_index: int
-    index_count: int
     box: np.ndarray
+
+    @property
+    def index_count(self) -> int:
+        return len(self.primitive.indices)
+
+    @cached_property
+    def solid(self) -> bool:
+        return is_solid(self.primitive)
 
 
 def _attributes(primitive: Primitive) -> dict[str, np.ndarray]:
@@ -94,8 +104,6 @@ class Vertices:
         if layout not in self.pools:
             self.pools[layout] = Pool(self._gl, layout, self.placements)
         pool = self.pools[layout]
-        span = Span(
-            layout, primitive.topology, pool.index_count, len(primitive.indices), box_around(primitive.positions)
-        )
+        span = Span(primitive, layout, pool.index_count, box_around(primitive.positions))
         pool.append(primitive)
         return span

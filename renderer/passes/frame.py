@@ -111,20 +111,19 @@ class Renderer:
         checkpoint: Callable[[], None],
     ) -> None:
         drawing, tiles = self._drawing, targets.tiles
-        seen = drawing.visible(view.clip_from_world, drawing.items.seen)
-        targets.opaque.draw(drawing, seen, view.inputs | inputs)
+        seen = drawing.visible(view.eye.clip_from_world, drawing.items.seen)
+        targets.opaque.draw_opaque(drawing, seen, view, inputs)
         receivers = tiles.measure(targets.opaque, view)
-        if sample:
-            self.shadows.start_sample(sample)
-        else:
+        if not sample:
             self.shadows.plan(self._lights, receivers, PRESETS[settings.quality], sample_count(settings))
+        self.shadows.start_sample(sample)
 
         if len(blended := seen[drawing.items.blended[seen]]):
             targets.veil.clear(1, 1, 1, -NOTHING)
             inputs = inputs | {"veil": targets.veil.color_attachments[0]}
             layer_inputs = inputs | {"background": (0.0,) * 4, "opaque_depth": targets.opaque.textures["g_depth"]}
             for _ in range(MOST_LAYERS):
-                targets.layer.draw(drawing, blended, view.inputs | layer_inputs, "LAYER")
+                targets.layer.draw_layer(drawing, blended, view, layer_inputs)
                 if (layer := tiles.measure(targets.layer, view)).empty:
                     break
                 self._lighting.shade(

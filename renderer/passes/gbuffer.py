@@ -19,8 +19,10 @@ from ..gpu.device import Device
 from ..gpu.drawing import Drawing
 from ..gpu.materials import glows, has_own_specular
 from ..scene.materials import Material
+from .view import View
 
 NOTHING = 1e30
+_LEAST_OCCLUDER_RADIUS_PX = 100
 _ALWAYS = {"depth": ("f4", 1), "base": ("nu2", 4), "normals": ("nu2", 4), "finish": ("nu2", 4)}
 _OPTIONAL = {"specular": ("nu2", 4), "emission": ("f4", 4)}
 
@@ -38,11 +40,25 @@ class GBuffer:
         self.defines = tuple(f"{name.upper()}_TARGET {len(_ALWAYS) + i}" for i, name in enumerate(optional))
         depth_buffer = device.gl.depth_renderbuffer(size_px)
         self._target = device.gl.framebuffer(list(self.textures.values()), depth_buffer)
+        self._depth_buffer = device.gl.framebuffer(depth_attachment=depth_buffer)
         # The other targets are read only where there is a depth, so they need no clearing.
         self._depths = device.gl.framebuffer([self.textures["g_depth"]], depth_buffer)
 
-    def draw(self, drawing: Drawing, items: np.ndarray, inputs: dict[str, Any], *defines: str) -> None:
-        self._depths.clear(NOTHING)
+    def draw_opaque(self, drawing: Drawing, items: np.ndarray, view: View, inputs: dict[str, Any]) -> None:
+        self._clear()
+        # Large, simple things go into the depth buffer first, so that little is shaded only to be covered.
+        centres, half_sizes = drawing.items.boxes[items].transpose(1, 0, 2)
+        large = half_sizes.max(axis=1) > _LEAST_OCCLUDER_RADIUS_PX * view.footprints_m(view.depths_m(centres))
+        self._depth_buffer.use()
+        drawing.draw_depths(items[large & drawing.items.simple[items]], view.eye, as_seen=True)
         self._target.use()
+        drawing.draw_surfaces(items, view.eye, self.defines, inputs | view.inputs)
+
+    def draw_layer(self, drawing: Drawing, items: np.ndarray, view: View, inputs: dict[str, Any]) -> None:
+        self._clear()
+        self._target.use()
+        drawing.draw_surfaces(items, view.eye, (*self.defines, "LAYER"), inputs | view.inputs)
+
+    def _clear(self) -> None:
+        self._depths.clear(NOTHING)
         self._device.state(depth_test=True)
-        drawing.draw(items, drawing.items.surface_groups, "gbuffer", self.defines + defines, inputs)

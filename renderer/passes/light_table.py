@@ -10,7 +10,7 @@ from ..photometry.units import LUMENS_PER_WATT, REC709_LUMINANCE
 from ..scene.lights import Area, Emitter, Light, Point, Spot, Sun
 
 # A tile's mask has this many bits. A scene may have any number of batches.
-BATCH_LIGHTS = 64
+BATCH_LIGHTS = 128
 _GROUP_LIGHTS = 8
 _LEAST_HALF_SPREAD_RAD = math.radians(0.25)
 SUN, BULB, AREA = range(3)

@@ -10,7 +10,7 @@ import numpy as np
 from ..gpu.device import Device
 from . import tiles
 from .gbuffer import GBuffer
-from .light_table import LightTable
+from .light_table import BATCH_LIGHTS, LightTable
 from .shadows import Shadows
 from .view import View
 
@@ -47,7 +47,9 @@ class Lighting:
         inputs = inputs | view.inputs | gbuffer.textures | self._tables | {"tile_lights": screen.masks}
         width, height = picture.size
         for number, batch in enumerate(table.batches):
-            reaching = screen.cull(batch, view)
+            weights = self._shadows.weights[batch.numbers]
+            inputs["light_weights"] = weights.astype(np.float32).tobytes().ljust(4 * BATCH_LIGHTS, b"\0")
+            reaching = screen.cull(batch, weights > 0, view)
             if number and not reaching:
                 continue
             shadows = self._shadows.inputs(batch, reaching, receivers.box)

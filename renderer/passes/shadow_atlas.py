@@ -12,11 +12,10 @@ import moderngl
 import numpy as np
 
 from ..gpu.device import Device
-from ..gpu.drawing import Drawing
+from ..gpu.drawing import Drawing, Eye
 from ..scene.transforms import boxes_in_frustum, crop, union_box
 from .shadow_plan import LEAST_MAP_PX
 from .shadow_projectors import Projector, Window
-from .view import mesh_inputs
 
 LARGEST_SIDE_PX = 8192
 _CORNERS = np.array(list(itertools.product((-1, 1), repeat=3)))
@@ -150,7 +149,9 @@ class ShadowAtlas:
                     return
                 evicted = self._maps.pop(oldest)
                 self._squares.give_back(evicted.corner_px, evicted.size_px)
-            self._maps[key] = _Map(corner, size_px, projector.clip_from_world(face, window), projector.lit_part(face, window), _WHOLE)
+            self._maps[key] = _Map(
+                corner, size_px, projector.clip_from_world(face, window), projector.lit_part(face, window), _WHOLE
+            )
 
     def _draw(self, entry: _Map, stale: np.ndarray, eye: np.ndarray) -> None:
         # A texel of margin, because the rasteriser rounds vertices.
@@ -164,10 +165,9 @@ class ShadowAtlas:
         if (low < high).all():
             canvas.scissor = (*low.tolist(), *(high - low).tolist())
             self._device.state(depth_test=True)
-            items = self._drawing.items
             shown = crop(2 * low / entry.size_px - 1, 2 * high / entry.size_px - 1) @ entry.clip_from_world
-            inputs = mesh_inputs(entry.clip_from_world, eye)
-            self._drawing.draw(self._drawing.visible(shown, items.casts), items.shadow_groups, "shadow_caster", (), inputs)
+            casters = self._drawing.visible(shown, self._drawing.items.casts)
+            self._drawing.draw_depths(casters, Eye(entry.clip_from_world, eye), as_seen=False)
         self._device.state()
         self._target.viewport = entry.corner_px[0] + x, entry.corner_px[1] + y, width, height
         self._device.cover(self._target, "shadow_store", depth_map=canvas.depth_attachment, corner=entry.corner_px)

@@ -17,15 +17,15 @@ from .shadow_projectors import FACE_FRAMES, Projector, Window
 from .tiles import Receivers
 
 LEAST_MAP_PX = 32
-MOST_FOCUSED_LIGHTS = 16
+MOST_FOCUSED_LIGHTS = 14
 MOST_LEVELS = 4
 _LEAST_WANTED_PX = 128
 _MOST_LIGHT_RECEIVER_PAIRS = 200_000
 # Seen from its receivers, a lamp larger than this casts penumbrae that no filter of one map gets right.
 _LARGE_LAMP_RAD = 0.03
 # Shadows of a lamp with a size need no texel finer than this share of its radius.
-_FINEST_USEFUL_SHARE = 0.03
-# A finer map must halve the texels under this share of the picture, or do as much good.
+_FINEST_USEFUL_SHARE = 0.06
+# A finer map must halve the texels under this share of the picture, or do as much good; more, for a minor lamp.
 _LEAST_GAIN = 0.02
 _CANDIDATE_SHARES = np.array([1.0, 0.8, 0.6, 0.4, 0.25, 0.12, 0.05])
 
@@ -35,6 +35,8 @@ class Needs(NamedTuple):
 
     size_px: list[int]
     large: list[bool]
+    # Its share of the light in the picture, with shadows ignored.
+    shares: np.ndarray
     # Light numbers, most important first.
     focused: list[int]
 
@@ -80,11 +82,17 @@ def survey(
     ranked = np.argsort(-importance * (faces > 0), kind="stable")[:MOST_FOCUSED_LIGHTS]
     focused = [i for i in ranked.tolist() if faces[i] and importance[i] > 0]
     large = radius / np.where(suns, 1, throw_m) > _LARGE_LAMP_RAD
-    return Needs(size_px.tolist(), large.tolist(), focused)
+    return Needs(size_px.tolist(), large.tolist(), importance / max(len(points), 1), focused)
 
 
 def finer_windows(
-    projector: Projector, base_px: int, fine_px: int, receivers: Receivers, texel_px: float, lamp_radius_m: float
+    projector: Projector,
+    base_px: int,
+    fine_px: int,
+    receivers: Receivers,
+    texel_px: float,
+    lamp_radius_m: float,
+    share: float,
 ) -> dict[int, list[Window]]:
     """For each face that gains from them, windows for maps of `fine_px`, coarsest first."""
     local = transform_points(projector.frame, receivers.positions)
@@ -93,7 +101,7 @@ def finer_windows(
     if not sun:
         wanted = np.maximum(wanted, lamp_radius_m * _FINEST_USEFUL_SHARE)
     base_texel = 2 * projector.window.half_size / base_px
-    least_gain = _LEAST_GAIN * len(local)
+    least_gain = _LEAST_GAIN * len(local) / math.sqrt(share)
     found = {}
     for face in projector.faces:
         points = local @ FACE_FRAMES[face, :3, :3].T

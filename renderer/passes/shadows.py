@@ -18,9 +18,11 @@ from .shadow_atlas import LARGEST_SIDE_PX, MapRequest, ShadowAtlas
 from .shadow_plan import LEAST_MAP_PX, MOST_FOCUSED_LIGHTS, MOST_LEVELS, finer_windows, survey
 from .shadow_projectors import Projector, Window, is_beam, lamp_jitter, penumbra_radius, steady_bounds
 from .tiles import Receivers
+from .turns import Turns
 
 _BATCH_MAPS = 6 * (BATCH_LIGHTS + MOST_FOCUSED_LIGHTS * (MOST_LEVELS - 1))
-_ROW_FLOATS, _LEVELS, _FIRST_MAP = 24, 15, 20
+_ROW_FLOATS, _LEVELS, _FIRST_MAP, _FILTER = 24, 15, 20, slice(22, 24)
+_FINE_LAMP_MAP_PX = 1024
 # Half the atlas is for the maps that every lamp has; the rest is for finer ones and for what later frames may reuse.
 _BASE_BUDGET_PX = LARGEST_SIDE_PX**2 // 2
 _FINER_BUDGET_PX = LARGEST_SIDE_PX**2 * 3 // 8
@@ -44,17 +46,22 @@ class Shadows:
             self._centred = [
                 Projector(light, bounds, np.zeros(3), 1) if light.casts_shadow else None for light in table.lights
             ]
-        self._lights, self._receivers, self._preset, self._samples = table.lights, receivers, preset, samples
+        self._lights, self._receivers, self._preset = table.lights, receivers, preset
         self._needs = survey(table, self._centred, receivers, preset, _BASE_BUDGET_PX)
+        self.turns = Turns(self._needs.shares, samples)
+        counts = self.turns.counts
         self._jittered = {
             i
             for i in self._needs.focused
-            if samples > 1 and self._needs.large[i] and not is_beam(table.lights[i].emitter)
+            if counts[i] > 1 and self._needs.large[i] and not is_beam(self._lights[i].emitter)
         }
+        # The fewer samples a lamp has, the more each must do to be smooth.
+        self._filters = np.column_stack([np.select([counts < 4, counts < 16], [12, 6], 4), 0.8 * (counts >= 4)])
         self._projectors = list(self._centred)
         self._finer: dict[int, tuple[int, dict[int, list[Window]]]] = {}
         self._finer_px: dict[int, int] = {}
-        self.start_sample(0)
+        for i in self._needs.focused:
+            self._focus(i)
         base_px = sum(len(p.faces) * size**2 for p, size in zip(self._centred, self._needs.size_px, strict=True) if p)
         self.atlas.reserve(2 * (base_px + sum(self._finer_px.values())))
 
@@ -62,30 +69,31 @@ class Shadows:
         features = {
             "SHADOW_CUBES": any(projector.face_count > 1 for projector in in_use),
             "SHADOW_JITTER": bool(self._jittered),
-            f"SHADOW_TAPS {12 if samples < 4 else 8 if samples < 16 else 5}": any(
-                projector.radius for projector in in_use
-            ),
+            "SOFT_SHADOWS": any(projector.radius for projector in in_use),
         }
         self.defines = (f"BATCH_MAPS {_BATCH_MAPS}", f"ATLAS_CELL_PX {LEAST_MAP_PX}", *filter(features.get, features))
 
     def start_sample(self, sample: int) -> None:
-        for i in self._needs.focused:
-            light, projector = self._lights[i], self._projectors[i]
-            if i in self._jittered:
-                jitter = lamp_jitter(light, sample, self._samples)
-                projector = self._projectors[i] = Projector(light, self._bounds, jitter, 1.2 / math.sqrt(self._samples))
-            elif sample:
-                continue
-            assert projector
-            fine_px = self._preset.shadow_map_px * (2 if projector.far_m is not None or self._samples < 16 else 1)
-            radius_m = penumbra_radius(light.emitter)
-            windows = finer_windows(
-                projector, self._needs.size_px[i], fine_px, self._receivers, self._preset.shadow_texel_px, radius_m
-            )
-            self._finer_px[i] = fine_px**2 * sum(map(len, windows.values()))
-            if sum(self._finer_px.values()) > _FINER_BUDGET_PX:
-                self._finer_px[i], windows = 0, {}
-            self._finer[i] = fine_px, windows
+        self.weights = self.turns.weights(sample)
+        for i in sorted(self._jittered):
+            if self.weights[i]:
+                count = int(self.turns.counts[i])
+                jitter = lamp_jitter(self._lights[i], sample % count, count)
+                self._projectors[i] = Projector(self._lights[i], self._bounds, jitter, 1.1 / math.sqrt(count))
+                self._focus(i)
+
+    def _focus(self, i: int) -> None:
+        projector, preset = self._projectors[i], self._preset
+        assert projector
+        fine_px = 2 * preset.shadow_map_px if projector.far_m is not None else _FINE_LAMP_MAP_PX
+        radius_m, share = penumbra_radius(self._lights[i].emitter), self._needs.shares[i]
+        windows = finer_windows(
+            projector, self._needs.size_px[i], fine_px, self._receivers, preset.shadow_texel_px, radius_m, share
+        )
+        self._finer_px[i] = fine_px**2 * sum(map(len, windows.values()))
+        if sum(self._finer_px.values()) > _FINER_BUDGET_PX:
+            self._finer_px[i], windows = 0, {}
+        self._finer[i] = fine_px, windows
 
     def inputs(self, batch: LightBatch, reaching: list[int], receivers_box: np.ndarray) -> dict[str, Any]:
         """The shader's inputs, with maps for the lights at those places in the batch."""
@@ -111,6 +119,7 @@ class Shadows:
                     )
             first_map += levels * projector.face_count
 
+        rows[: len(batch.numbers), _FILTER] = self._filters[batch.numbers]
         maps = np.zeros((_BATCH_MAPS, 4), np.float32)
         if wanted := list(requests.values()):
             self.atlas.reserve(sum(request.size_px**2 for request in wanted))
@@ -123,5 +132,4 @@ class Shadows:
             "Shadows": self._rows,
             "ShadowMaps": self._maps,
             "shadow_atlas": self.atlas.texture,
-            "least_filter_texels": 0.0 if self._samples < 4 else 0.9,
         }

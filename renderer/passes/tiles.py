@@ -30,7 +30,7 @@ class Tiles:
         self._device = device
         columns, rows = (math.ceil(side / TILE_PX) for side in size_px)
         self._depths = device.target((columns, rows), "f4")
-        self._masks = device.target((columns, rows), "u4", 2)
+        self._masks = device.target((columns, rows), "u4")
         self._centres_px = (np.mgrid[:rows, :columns][::-1].reshape(2, -1).T + 0.5) * TILE_PX
         self.masks: moderngl.Texture = self._masks.color_attachments[0]
 
@@ -49,10 +49,15 @@ class Tiles:
         positions = view.positions(self._centres_px[hit] + 0.5, centre_m[hit])
         return Receivers(positions, view.footprints_m(centre_m[hit]), box, not filled.any())
 
-    def cull(self, batch: LightBatch, view: View) -> list[int]:
-        """Fills `masks` for the G-buffer last measured. Returns the places in the batch of lights that reach it."""
+    def cull(self, batch: LightBatch, shining: np.ndarray, view: View) -> list[int]:
+        """Fills `masks` for the G-buffer last measured. Returns the places in the batch of `shining` lights that reach it."""
         self._device.state()
+        mask = np.packbits(shining, bitorder="little").tobytes().ljust(BATCH_LIGHTS // 8, b"\0")
         depths = self._depths.color_attachments[0]
-        self._device.cover(self._masks, "tile_lights", DEFINES, tile_depths=depths, **batch.inputs, **view.inputs)
-        bits = int(np.bitwise_or.reduce(np.frombuffer(self.masks.read(), "<u8")))
+        self._device.cover(
+            self._masks, "tile_lights", DEFINES, tile_depths=depths, shining=mask, **batch.inputs, **view.inputs
+        )
+        bits = int.from_bytes(
+            np.bitwise_or.reduce(np.frombuffer(self.masks.read(), "<u4").reshape(-1, 4)).tobytes(), "little"
+        )
         return [i for i in range(len(batch.numbers)) if bits >> i & 1]

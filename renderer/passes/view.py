@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ..gpu.device import gl_matrix
+from ..gpu.drawing import Eye
 from ..scene.cameras import Camera, projection
 from ..scene.settings import Region, Settings, picture_aspect
 
@@ -15,15 +17,19 @@ _DEVIATION_PER_WIDTH = 0.277
 
 @functools.cache
 def pixel_jitters(count: int) -> np.ndarray:
-    """Offsets with unit deviation and no mean, one a sample. Each axis has one in every stratum."""
+    """Normally distributed offsets, one a sample. Every aligned run of 4, 8, 16... samples is stratified by itself."""
     if count == 1:
         return np.zeros((1, 2))
-    quantiles = np.array([NormalDist().inv_cdf((i + 0.5) / count) for i in range(count)])
-    quantiles /= quantiles.std()
-    # Neither axis follows the sample number, which also places the large lamps.
-    x = np.argsort(np.arange(count) * 0.7548777 % 1)
-    y = np.argsort(np.argsort((np.arange(count) + 1) * 0.6180340 % 1))[x]
-    return np.column_stack([quantiles[x], quantiles[y]])
+    bits = (count - 1).bit_length()
+    points = np.zeros((count, 2), int)
+    # Sobol's first two dimensions. The scrambling moves the first sample off the corner.
+    directions = np.array([1, 1]) << bits - 1
+    for bit in range(bits):
+        points[np.arange(count) >> bit & 1 == 1] ^= directions
+        directions = directions >> 1 ^ directions * [0, 1]
+    points ^= np.array([0x6A09, 0xBB67]) >> 16 - bits
+    offsets = np.vectorize(NormalDist().inv_cdf)((points + 0.5) / (1 << bits))
+    return (offsets - offsets.mean(axis=0)) / offsets.std(axis=0)
 
 
 class View:
@@ -40,12 +46,13 @@ class View:
         origins, directions = np.outer(eye, [0, 0, 1]), np.outer(-rotation[:, 2], [0, 0, 1])
         self._origins = origins + across * camera.orthographic
         self._directions = directions + across * (not camera.orthographic)
+        self._pose = camera.pose
         self._orthographic = camera.orthographic
         self._pixel_size = float(step.mean())
 
         clip_from_view = projection(window, camera.near_m, camera.far_m, camera.orthographic)
-        self.clip_from_world = clip_from_view @ np.linalg.inv(camera.pose)
-        self.inputs: dict[str, Any] = mesh_inputs(self.clip_from_world, eye) | {
+        self.eye = Eye(clip_from_view @ np.linalg.inv(camera.pose), eye)
+        self.inputs: dict[str, Any] = {
             "forward": tuple(-rotation[:, 2]),
             "orthographic": camera.orthographic,
             "ray_origins": gl_matrix(self._origins),
@@ -56,18 +63,9 @@ class View:
         homogeneous = np.column_stack([pixels, np.ones(len(pixels))])
         return homogeneous @ self._origins.T + homogeneous @ self._directions.T * depths_m[:, None]
 
+    def depths_m(self, positions: np.ndarray) -> np.ndarray:
+        return (self._pose[:3, 3] - positions) @ self._pose[:3, 2]
+
     def footprints_m(self, depths_m: np.ndarray) -> np.ndarray:
         """The width of a pixel at each depth."""
         return self._pixel_size * (np.ones_like(depths_m) if self._orthographic else depths_m)
-
-
-def gl_matrix(matrix: np.ndarray) -> bytes:
-    return matrix.T.astype(np.float32).tobytes()
-
-
-def mesh_inputs(clip_from_world: np.ndarray, eye: np.ndarray) -> dict[str, Any]:
-    """The uniforms of shaders/passes/mesh.vert."""
-    eye = eye.astype(np.float32)
-    clip_from_offset = clip_from_world.copy()
-    clip_from_offset[:, 3] += clip_from_world[:, :3] @ eye
-    return {"eye": eye.tobytes(), "clip_from_offset": gl_matrix(clip_from_offset)}

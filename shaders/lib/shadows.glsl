@@ -15,15 +15,15 @@ struct Shadow {
     float faces, levels;
     // How far this sample's maps stand from the lamp's centre, and the radius left for the filter.
     vec3 jitter;  float radius;
-    float first_map, widest_penumbra;
+    float first_map, widest_penumbra, taps;
+    // Spreads one tap over a few texels when there are many samples to average.
+    float least_filter_texels;
 };
 
 layout(std140) uniform Shadows { Shadow shadows[BATCH_LIGHTS]; };
 // For each light, level and face: the centre and half size of what the map shows, and its packed place in the atlas.
 layout(std140) uniform ShadowMaps { vec4 maps[BATCH_MAPS]; };
 uniform sampler2D shadow_atlas;
-// Spreads one tap over a few texels when there are many samples to average.
-uniform float least_filter_texels;
 
 struct Map {
     vec2 centre, corner_texels;
@@ -86,14 +86,14 @@ float unblocked(int i, Map map, Receiver r, vec2 offset, float least_lead) {
 
 const mat2 GOLDEN_TURN = mat2(cos(GOLDEN_ANGLE), sin(GOLDEN_ANGLE), -sin(GOLDEN_ANGLE), cos(GOLDEN_ANGLE));
 
-#ifdef SHADOW_TAPS
+#ifdef SOFT_SHADOWS
 // The radius of the penumbra at the receiver, in the map's units.
 float penumbra(int i, Map map, Receiver r, float search, vec3 noise) {
     float sum = 0.0, count = 0.0, radius = shadows[i].radius;
     vec2 direction = noise.xy;
-    for (int tap = 0; tap < SHADOW_TAPS; tap++) {
+    for (int tap = 0; tap < int(shadows[i].taps); tap++) {
         // Taps crowd towards the middle, where the blockers of narrow penumbrae are.
-        float reach = tap == 0 ? 0.0 : search * square((tap - noise.z) / (SHADOW_TAPS - 1));
+        float reach = tap == 0 ? 0.0 : search * square((tap - noise.z) / (shadows[i].taps - 1));
         vec4 weights;
         vec4 widths = radius * leads(i, map, r, direction * reach, weights);
         // A blocker counts only if its own penumbra comes this far.
@@ -127,7 +127,7 @@ float visibility(int i, vec3 position, vec3 face_normal, bool sun, vec3 noise) {
 #endif
     p.z = sun ? p.z : max(p.z, 1e-6);
     vec2 at = sun ? p.xy : p.xy / p.z;
-#ifdef SHADOW_TAPS
+#ifdef SOFT_SHADOWS
     if (shadows[i].radius > 0.0) {
         // As far as the penumbra of a blocker at the top of the scene, or three quarters of the way to the lamp.
         float search = min(shadows[i].radius * (sun ? p.z + shadows[i].depth_bias : 3.0 / p.z), shadows[i].widest_penumbra);
@@ -135,20 +135,20 @@ float visibility(int i, vec3 position, vec3 face_normal, bool sun, vec3 noise) {
         float width = min(penumbra(i, wide, make_receiver(p, n, sun, wide), search, noise), shadows[i].widest_penumbra);
         Map map = finest_map(i, face, at, width);
         Receiver r = make_receiver(p, n, sun, map);
-        float least_width = least_filter_texels / map.texels_per_unit;
+        float least_width = shadows[i].least_filter_texels / map.texels_per_unit;
         if (width * map.texels_per_unit < 0.5) return unblocked(i, map, r, noise.xy * sqrt(noise.z) * least_width, 0.0);
         float sum = 0.0;
         vec2 direction = noise.xy;
-        for (int tap = 0; tap < SHADOW_TAPS; tap++) {
-            float reach = sqrt((tap + noise.z) / SHADOW_TAPS);
+        for (int tap = 0; tap < int(shadows[i].taps); tap++) {
+            float reach = sqrt((tap + noise.z) / shadows[i].taps);
             // What is much too close to the receiver to hide this part of the lamp is the receiver's own relief.
             sum += unblocked(i, map, r, direction * reach * max(width, least_width), 0.1 * reach * width / shadows[i].radius);
             direction = GOLDEN_TURN * direction;
         }
-        return sum / SHADOW_TAPS;
+        return sum / shadows[i].taps;
     }
 #endif
     Map map = finest_map(i, face, at, 0.0);
-    vec2 offset = noise.xy * (sqrt(noise.z) * least_filter_texels / map.texels_per_unit);
+    vec2 offset = noise.xy * (sqrt(noise.z) * shadows[i].least_filter_texels / map.texels_per_unit);
     return unblocked(i, map, make_receiver(p, n, sun, map), offset, 0.0);
 }

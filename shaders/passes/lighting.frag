@@ -10,14 +10,16 @@ uniform vec3 world_color;
 // What shows where there is no surface, premultiplied.
 uniform vec4 background;
 uniform float sample_weight;
+// A light that takes part in only some of the samples counts for more in those.
+uniform vec4 light_weights[BATCH_LIGHTS / 4];
 // Moves the noise on for each sample, and the picture's corner when only a part of it is rendered.
 uniform vec2 noise_shift, noise_corner;
 out vec4 out_color;
 
 void main() {
     ivec2 pixel = ivec2(gl_FragCoord.xy);
-    uvec2 mask = texelFetch(tile_lights, pixel / TILE_PX, 0).xy;
-    if (!first_batch && mask == uvec2(0u)) discard;
+    uvec4 mask = texelFetch(tile_lights, pixel / TILE_PX, 0);
+    if (!first_batch && mask == uvec4(0u)) discard;
     float depth_m = texelFetch(g_depth, pixel, 0).r;
     vec4 weight = vec4(sample_weight);
 #ifdef VEILED
@@ -49,10 +51,11 @@ void main() {
     vec3 noise = vec3(cos(2.0 * PI * random.x), sin(2.0 * PI * random.x), random.y);
     // The counters are the same for all pixels, which lets the driver read each light once rather than per pixel.
     for (int group = 0; group < light_count; group += 8) {
-        uint bits = ((group < 32 ? mask.x : mask.y) >> (group & 31)) & 255u;
+        uint bits = (mask[group >> 5] >> (group & 31)) & 255u;
         if (bits == 0u) continue;
         for (int k = 0; k < min(8, light_count - group); k++) {
-            if ((bits >> k & 1u) != 0u) color += reflected_light(group + k, s, noise);
+            int i = group + k;
+            if ((bits >> k & 1u) != 0u) color += reflected_light(i, s, noise) * light_weights[i >> 2][i & 3];
         }
     }
     out_color = vec4(color, float(first_batch)) * weight * finish.b;
