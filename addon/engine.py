@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 
 from ..renderer.errors import CancelledError, FootcandleError
-from ..renderer.scene.settings import Region, Settings
+from ..renderer.scene.settings import Settings
 from .capture.cameras import capture_camera
 from .capture.context import Capture
 from .capture.images import Images
@@ -31,6 +31,12 @@ def _reset_job(*_: Any) -> None:
     _Job.images, _Job.said = Images(), set()
 
 
+def _border_corner_px(render: bpy.types.RenderSettings, settings: Settings) -> tuple[int, int]:
+    # Blender truncates it in single precision.
+    corner = np.array([render.border_min_x, render.border_min_y], "f4") * np.array(settings.size_px, "f4")
+    return (int(corner[0]), int(corner[1])) if render.use_border else (0, 0)
+
+
 class FootcandleEngine(bpy.types.RenderEngine):
     bl_idname = ENGINE_ID
     bl_label = "Footcandle"
@@ -39,19 +45,24 @@ class FootcandleEngine(bpy.types.RenderEngine):
     bl_use_postprocess = True
 
     def render(self, depsgraph: bpy.types.Depsgraph) -> None:
-        try:
-            pixels = self._render_frame(depsgraph)
-        except CancelledError:
-            return
-        except FootcandleError as error:
-            self.error_set(str(error))
-            self.report({"ERROR"}, f"Footcandle: {error}")
-            return
+        # With a render border, Blender makes the result only as large as that.
         result = self.begin_result(0, 0, self.resolution_x, self.resolution_y, layer=depsgraph.view_layer.name)
-        result.layers[0].passes["Combined"].rect.foreach_set(pixels.ravel())
-        self.end_result(result)
+        try:
+            pixels = self._render_frame(depsgraph, (result.resolution_x, result.resolution_y))
+            result.layers[0].passes["Combined"].rect.foreach_set(pixels.ravel())
+        except CancelledError:
+            pass
+        except FootcandleError as error:
+            self._fail(str(error))
+        except Exception as error:
+            # Without an error report, Blender would save the empty frame as if it were finished.
+            self._fail(f"An internal error stopped the render: {error!r}. The console has the details.")
+            raise
+        finally:
+            # A result that is left open crashes Blender.
+            self.end_result(result)
 
-    def _render_frame(self, depsgraph: bpy.types.Depsgraph) -> np.ndarray:
+    def _render_frame(self, depsgraph: bpy.types.Depsgraph, size_px: tuple[int, int]) -> np.ndarray:
         self.update_stats("", "Reading the scene")
         capture = Capture(depsgraph, _Job.images)
         settings = capture_settings(capture)
@@ -74,16 +85,12 @@ class FootcandleEngine(bpy.types.RenderEngine):
                 self.update_progress(shown := fraction)
             return self.test_break()
 
-        return client.render(
-            scene, camera, settings, self._region_px(capture.scene.render, settings), watch, self._warn
-        )
+        region_px = *_border_corner_px(capture.scene.render, settings), *size_px
+        return client.render(scene, camera, settings, region_px, watch, self._warn)
 
-    def _region_px(self, render: bpy.types.RenderSettings, settings: Settings) -> Region:
-        # Blender truncates the border's corner in single precision.
-        corner = (
-            np.float32([render.border_min_x, render.border_min_y]) * np.float32(settings.size_px) * render.use_border
-        )
-        return int(corner[0]), int(corner[1]), self.resolution_x, self.resolution_y
+    def _fail(self, message: str) -> None:
+        self.error_set(message)
+        self.report({"ERROR"}, f"Footcandle: {message}")
 
     def _warn(self, message: str) -> None:
         self.report({"WARNING"}, f"Footcandle: {message}")

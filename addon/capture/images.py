@@ -14,6 +14,7 @@ _ROWS_AT_ONCE = 256
 class Channel(NamedTuple):
     image: bpy.types.Image
     number: int
+    premultiplied: bool
 
 
 def _srgb(linear: np.ndarray) -> np.ndarray:
@@ -54,7 +55,11 @@ def mean_color(image: bpy.types.Image) -> np.ndarray:
     return np.average(rows, axis=0, weights=np.sin((np.arange(len(rows)) + 0.5) * math.pi / len(rows)))
 
 
-def _bytes(image: bpy.types.Image, srgb: bool) -> np.ndarray:
+def _has_opacity(image: bpy.types.Image) -> bool:
+    return image.alpha_mode in ("STRAIGHT", "PREMUL") and not image.colorspace_settings.is_data
+
+
+def _bytes(image: bpy.types.Image, premultiplied: bool, srgb: bool) -> np.ndarray:
     """Top row first, encoded as asked, so that a shader gets the values that Cycles does."""
     pixels = _floats(image)[::-1]
     recode = None if srgb == is_color(image) else _srgb if srgb else _linear
@@ -64,8 +69,10 @@ def _bytes(image: bpy.types.Image, srgb: bool) -> np.ndarray:
         strip = pixels[row : row + _ROWS_AT_ONCE]
         if image.is_float:
             strip = np.clip(np.nan_to_num(strip), 0, 1)
-            if image.alpha_mode in ("STRAIGHT", "PREMUL"):
+            if _has_opacity(image) and not premultiplied:
                 strip[..., :3] = np.minimum(strip[..., :3] / np.maximum(strip[..., 3:], 1e-6), 1)
+        elif premultiplied:
+            strip[..., :3] *= strip[..., 3:]
         if recode:
             strip[..., :3] = recode(strip[..., :3])
         result[row : row + _ROWS_AT_ONCE] = strip * 255 + 0.5
@@ -77,17 +84,29 @@ class Images:
 
     def __init__(self) -> None:
         self.by_id: dict[str, Image] = {}
+        self._see_through: dict[str, bool] = {}
+
+    def is_premultiplied(self, node: bpy.types.ShaderNodeTexImage) -> bool:
+        """Cycles darkens an Image Texture's colour by its alpha, unless the Alpha output is in use."""
+        image = node.image
+        # These depths, in bits a pixel, have no alpha channel.
+        if node.outputs["Alpha"].is_linked or not _has_opacity(image) or image.depth in (8, 24, 96):
+            return False
+        if image.name_full not in self._see_through:
+            self._see_through[image.name_full] = bool(_floats(image)[..., 3].min() < 1)
+        return self._see_through[image.name_full]
 
     def add(self, channels: tuple[Channel | None, ...], srgb: bool) -> str:
         """Gathers red, green, blue and alpha; a missing one is white. Returns the id of the result."""
-        key = repr([srgb, *(channel and (channel.image.name_full, channel.number) for channel in channels)])
+        key = repr([srgb, *(channel and (channel.image.name_full, *channel[1:]) for channel in channels)])
         if key not in self.by_id:
-            sources = {image: _bytes(image, srgb) for image in {channel.image for channel in channels if channel}}
+            wanted = {(channel.image, channel.premultiplied) for channel in channels if channel}
+            sources = {source: _bytes(*source, srgb) for source in wanted}
             height, width = np.max([source.shape[:2] for source in sources.values()], axis=0)
             pixels = np.full((height, width, 4), 255, np.uint8)
             for number, channel in enumerate(channels):
                 if channel:
-                    values = sources[channel.image][..., channel.number]
+                    values = sources[channel.image, channel.premultiplied][..., channel.number]
                     if values.shape != (height, width):
                         rows, columns = (
                             np.arange(new) * old // new for old, new in zip(values.shape, (height, width), strict=True)

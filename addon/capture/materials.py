@@ -82,7 +82,7 @@ class _Builder:
 
     def build(self, surface: Surface, occlusion: Value | None) -> Look:
         values, alpha = self._values, surface.alpha
-        unlit = surface.unlit and surface.emission.factor.max() <= 1
+        unlit = surface.unlit and bool(surface.emission.factor.max() <= 1)
         color, emission = (surface.emission, constant(0)) if unlit else (surface.base_color, surface.emission)
         # glTF splits a level above Blender's default between its factor and its colour.
         specular = max(2 * surface.specular_level.number, 0.0)
@@ -149,9 +149,10 @@ class _Builder:
             image, is_rgb = value.texture.node.image, number < ALPHA and sources[0] is sources[1]
             # Where a number is wanted of a colour, green is nearest to its luminance.
             channel = value.channel if value.channel is not None else number if is_rgb else 1
-            channels.append(Channel(image, channel))
+            premultiplied = self._capture.images.is_premultiplied(value.texture.node)
+            channels.append(Channel(image, channel, premultiplied))
             # The exporter copies bytes, whatever they encode, and guesses which channel a plain link means.
-            recoded = channel != ALPHA and is_color(image) != (slot in SRGB_SLOTS and number < ALPHA)
+            recoded = premultiplied or (channel != ALPHA and is_color(image) != (slot in SRGB_SLOTS and number < ALPHA))
             self._values.standard &= not recoded and (
                 channel == number if is_rgb else value.channel is not None or number < ALPHA
             )

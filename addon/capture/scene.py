@@ -34,7 +34,9 @@ class Walk:
         batches: dict[tuple[str, int], tuple[Instance, list[Any]]] = {}
         for instance in capture.depsgraph.object_instances:
             obj = instance.object
-            if not instance.show_self:
+            # The viewport also shows the original of what is copied to its parent's vertices or faces.
+            template = not instance.is_instance and obj.parent and obj.parent.instance_type in ("VERTS", "FACES")
+            if template or not instance.show_self:
                 continue
             if obj.type == "MESH":
                 key = instance_id(instance), obj.data.as_pointer()
@@ -59,7 +61,9 @@ class Walk:
         if needs not in self._meshes:
             if self._cancelled():
                 raise CancelledError
-            mesh, slots = capture_mesh(obj.data, looks)
+            # In Edit Mode, `obj.data` is only a wrapper with no faces to read.
+            mesh, slots = capture_mesh(obj.to_mesh(), looks)
+            obj.to_mesh_clear()
             self._meshes[needs] = self._unique(f"mesh {obj.data.name_full}"), slots
             self.scene.meshes[self._meshes[needs][0]] = mesh
         mesh_id, slots = self._meshes[needs]

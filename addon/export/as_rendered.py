@@ -34,6 +34,9 @@ def as_rendered(context: bpy.types.Context) -> Iterator[None]:
                 if hasattr(owner, viewport) and hasattr(owner, render):
                     change(owner, viewport, getattr(owner, render))
 
+        if (active := view_layer.objects.active) and active.mode != "OBJECT":
+            undo.callback(bpy.ops.object.mode_set, mode=active.mode)
+            bpy.ops.object.mode_set(mode="OBJECT")
         # Hiding an object deselects it.
         for obj in view_layer.objects.selected:
             undo.callback(obj.select_set, True)

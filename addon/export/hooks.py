@@ -14,6 +14,15 @@ class glTF2ExportUserExtension:
 
     active = False
 
+    def gather_tree_filter_tag_hook(self, tree: Any, _settings: Any) -> None:
+        """We write lamps and cameras ourselves. Those that may move keep a bare node, for their animation."""
+        for node in tree.nodes.values() if self.active else ():
+            obj = node.blender_object
+            if getattr(obj, "type", "") in ("LIGHT", "CAMERA") and (
+                obj.animation_data or obj.parent or obj.constraints
+            ):
+                node.keep_tag = True
+
     def gather_node_hook(self, node: Any, source: Any, _settings: Any) -> None:
         self._mark(node, source)
 

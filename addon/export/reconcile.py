@@ -6,6 +6,7 @@ with geometry-node instances, collection offsets and shear, its mesh is taken of
 
 import collections
 
+import msgspec
 import numpy as np
 
 from ...renderer.formats.gltf.editor import Editor, Json, json_id, with_id
@@ -17,6 +18,14 @@ from ..capture.scene import Walk
 
 # Matching is quadratic. So many copies of one object are scatter, which has no animation of its own to keep.
 _MOST_MATCHED_COPIES = 1000
+
+
+def _merge(into: Json, fields: Json) -> None:
+    for name, value in fields.items():
+        if isinstance(value, dict):
+            _merge(into.setdefault(name, {}), value)
+        else:
+            into[name] = value
 
 
 class Reconciler:
@@ -92,14 +101,19 @@ class Reconciler:
         materials = editor.document.setdefault("materials", [])
         for index, stock in enumerate(materials):
             key = json_id(stock)
-            if key is not None and key in self._looks and not self._looks[key].standard:
+            if key is None or key not in self._looks:
+                continue
+            if (look := self._looks[key]).standard:
+                # The exporter leaves some numbers out, such as the index of refraction of an opaque material.
+                _merge(stock, editor.material(msgspec.structs.replace(look.material, textures={}), self._images.png))
+            else:
                 materials[index], self._own_materials[key] = self._material_json(key), index
         for part in (part for mesh in editor.document.get("meshes", ()) for part in mesh["primitives"]):
             # glTF's default material is a white metal, where Blender's is grey and matt.
             if "material" not in part:
                 part["material"] = self._own_material(DEFAULT_ID)
-            look = self._looks.get(json_id(materials[part["material"]]) or DEFAULT_ID)
-            if look and look.color_attribute is None:
+            used = self._looks.get(json_id(materials[part["material"]]) or DEFAULT_ID)
+            if used and used.color_attribute is None:
                 part["attributes"].pop("COLOR_0", None)
 
     def _material_json(self, key: str) -> Json:

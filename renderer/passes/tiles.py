@@ -50,7 +50,7 @@ class Tiles:
         return Receivers(positions, view.footprints_m(centre_m[hit]), box, not filled.any())
 
     def cull(self, batch: LightBatch, shining: np.ndarray, view: View) -> list[int]:
-        """Fills `masks` for the G-buffer last measured. Returns the places in the batch of `shining` lights that reach it."""
+        """Fills `masks` for the G-buffer last measured. Returns which of the `shining` lights reach it."""
         self._device.state()
         mask = np.packbits(shining, bitorder="little").tobytes().ljust(BATCH_LIGHTS // 8, b"\0")
         depths = self._depths.color_attachments[0]

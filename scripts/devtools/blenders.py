@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import sys
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -55,11 +54,9 @@ class Blender:
     def python_version(self) -> str:
         return "{}.{}".format(*self._facts[2])
 
-    def pip_python(self) -> list[str]:
-        """The command for this Blender's Python, in an environment that has pip."""
-        folder = CACHE / "pips" / self.key
-        once(folder, "", lambda: run(*self.prefix, self._facts[1], "-m", "venv", "--system-site-packages", folder))
-        return [*self.prefix, str(folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python"))]
+    @property
+    def python(self) -> str:
+        return self._facts[1]
 
 
 def debian_blender(suite: str) -> Blender:

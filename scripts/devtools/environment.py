@@ -4,8 +4,10 @@ import platform
 import sys
 import tomllib
 import venv
+from collections.abc import Iterable
 from pathlib import Path
 
+from .blenders import Blender
 from .system import CHECKOUT, GL_PACKAGES, WORKSPACE, apt_install, once, run, say
 
 PROJECT = tomllib.loads((CHECKOUT / "pyproject.toml").read_text("utf-8"))
@@ -20,23 +22,38 @@ def python_in(folder: Path) -> Path:
     return folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
 
 
-def link_checkout(site_packages: str) -> None:
+def _install(python: list[str], requirements: list[str]) -> None:
+    run(*python, "-m", "pip", "install", *requirements)
+    site_packages = run(*python, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))")
     once(LINKS, "", lambda: (LINKS / "footcandle").symlink_to(CHECKOUT, target_is_directory=True))
     Path(site_packages.strip(), "footcandle.pth").write_text(f"{LINKS}\n", "utf-8")
 
 
-def make_environment(name: str, requirements: list[str]) -> Path:
+def make_environment(name: str, requirements: list[str], system_packages: Iterable[str] = ()) -> Path:
     """Returns its Python."""
     folder = WORKSPACE / name
 
     def make() -> None:
         say(f"Installing Python packages into {folder}")
-        apt_install([*GL_PACKAGES, *(["python3-venv", "python3-dev"] if sys.base_prefix == "/usr" else [])])
+        apt_install(
+            [*GL_PACKAGES, *system_packages, *(["python3-venv", "python3-dev"] if sys.base_prefix == "/usr" else [])]
+        )
         venv.create(folder, with_pip=True)
-        run(python_in(folder), "-m", "pip", "install", *requirements)
-        link_checkout(run(python_in(folder), "-c", "import sysconfig; print(sysconfig.get_path('purelib'))"))
+        _install([str(python_in(folder))], requirements)
 
     return python_in(once(folder, (requirements, platform.python_version()), make))
+
+
+def blender_python(blender: Blender) -> Path:
+    """An environment made from a Blender's own Python. It runs only after that Blender's `prefix`."""
+    folder, requirements = WORKSPACE / f"venv-{blender.key}", ["pytest", *RUNTIME]
+
+    def make() -> None:
+        say(f"Installing Python packages into {folder}")
+        run(*blender.prefix, blender.python, "-m", "venv", "--system-site-packages", folder)
+        _install([*blender.prefix, str(python_in(folder))], requirements)
+
+    return python_in(once(folder, requirements, make))
 
 
 def development_python() -> Path:

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from .blenders import Blender
+from .environment import blender_python
 from .system import CACHE, CHECKOUT, WORKSPACE, once, run, say
 
 # Blender brings numpy. moderngl 5.13 has no wheel for Intel Macs, so pip takes 5.12 there.
@@ -42,7 +43,16 @@ def wheels_for(blender: Blender) -> list[Path]:
 
     def make() -> None:
         say(f"Getting wheels for Blender's Python {blender.python_version}")
-        run(*blender.pip_python(), "-m", "pip", "wheel", "--no-deps", f"--wheel-dir={folder}", *BUNDLED)
+        run(
+            *blender.prefix,
+            blender_python(blender),
+            "-m",
+            "pip",
+            "wheel",
+            "--no-deps",
+            f"--wheel-dir={folder}",
+            *BUNDLED,
+        )
 
     return sorted(once(folder, BUNDLED, make).glob("*.whl"))
 

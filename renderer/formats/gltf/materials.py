@@ -75,10 +75,14 @@ def _read_texture(info: schema.TextureInfo, document: schema.Document) -> Textur
 def material_json(material: Material, add_texture: Callable[[str, dict[str, int]], int]) -> dict[str, Any]:
     """`add_texture` takes an image id and a sampler, and gives the index of a texture."""
     strength = max(*material.emissive, 1.0)
-    extensions: dict[str, Any] = {
-        "KHR_materials_specular": {"specularFactor": material.specular, "specularColorFactor": material.specular_color},
-        "KHR_materials_ior": {"ior": material.ior},
-    }
+    extensions: dict[str, Any] = {}
+    if (material.specular, material.specular_color) != (1, (1, 1, 1)):
+        extensions["KHR_materials_specular"] = {
+            "specularFactor": material.specular,
+            "specularColorFactor": material.specular_color,
+        }
+    if material.ior != 1.5:
+        extensions["KHR_materials_ior"] = {"ior": material.ior}
     if strength > 1:
         extensions["KHR_materials_emissive_strength"] = {"emissiveStrength": strength}
     if material.transmission:
@@ -115,6 +119,6 @@ def material_json(material: Material, add_texture: Callable[[str, dict[str, int]
         *parents, key = _TEXTURE_PATHS[slot]
         holder = result
         for parent in parents:
-            holder = holder[parent]
+            holder = holder.setdefault(parent, {})
         holder[key] = info
-    return result
+    return {key: value for key, value in result.items() if value != {}}

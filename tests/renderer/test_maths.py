@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from footcandle.renderer.passes.turns import Turns
+from footcandle.renderer.passes.view import pixel_jitters
+from footcandle.renderer.photometry.temperature import blackbody_rgb
+from footcandle.renderer.scene import transforms
+
+quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)
+generators = st.integers(0, 2**32).map(np.random.default_rng)
+
+
+def affine(rng):
+    matrices = np.tile(np.eye(4), (8, 1, 1))
+    matrices[:, :3] = rng.normal(size=(8, 3, 4))
+    return matrices
+
+
+@quick
+@given(generators)
+def test_any_matrix_is_two_nodes(rng):
+    matrices = affine(rng)
+    outer, inner = (transforms.compose(*transforms.decompose(part)) for part in transforms.unshear(matrices))
+    assert outer @ inner == pytest.approx(matrices, abs=1e-9)
+
+
+@quick
+@given(generators)
+def test_rigid_pose_keeps_place_and_direction(rng):
+    matrix = affine(rng)[0]
+    pose = transforms.rigid(matrix)
+    assert pose[:3, :3].T @ pose[:3, :3] == pytest.approx(np.eye(3), abs=1e-9)
+    assert np.linalg.det(pose) == pytest.approx(1)
+    assert pose[:3, 2] == pytest.approx(transforms.normalized(matrix[:3, 2]))
+
+
+@quick
+@given(generators)
+def test_culling_never_drops_a_box_with_a_visible_point(rng):
+    clip_from_world, points = rng.normal(size=(4, 4)), rng.normal(size=(50, 4, 3))
+    clip = points @ clip_from_world[:, :3].T + clip_from_world[:, 3]
+    shows = (np.abs(clip[..., :3]) <= clip[..., 3:]).all(axis=-1).any(axis=-1)
+    boxes = np.array([transforms.box_around(group) for group in points])
+    assert transforms.boxes_in_frustum(clip_from_world, boxes)[shows].all()
+
+
+@quick
+@given(generators, st.integers(1, 130))
+def test_every_lamp_counts_once_over_a_frame(rng, samples):
+    turns = Turns(rng.random(20), samples)
+    assert sum(turns.weights(sample) for sample in range(samples)) == pytest.approx(samples)
+    assert pixel_jitters(samples).mean(axis=0) == pytest.approx(0, abs=1e-9)
+
+
+def test_black_body_at_2856_k_is_illuminant_a():
+    xyz = np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]]) @ blackbody_rgb(2856)
+    assert xyz[:2] / xyz.sum() == pytest.approx([0.44757, 0.40745], abs=2e-3)
+    assert xyz[1] == pytest.approx(1, abs=1e-3)

@@ -1,0 +1,68 @@
+"""What macOS's OpenGL 4.1 allows."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from footcandle.renderer.gpu.device import shader_source
+from footcandle.renderer.passes.tiles import DEFINES
+from footcandle.renderer.scene.materials import Slot
+
+SLOTS = [f"{slot.upper()}_UV v_uv[0]" for slot in Slot.__args__]
+MESH = ["HAS_NORMAL", "HAS_COLOR", "UV_SETS 2", "UV_ATTRIBUTES a_uv0, a_uv1", "HOLES", "ALPHA_MASK", *SLOTS]
+TARGETS = ["SPECULAR_TARGET 4", "EMISSION_TARGET 5"]
+LIGHTING = [*DEFINES, "BATCH_MAPS 1020", "ATLAS_CELL_PX 32"]
+EVERY_LAMP = ["SUNS", "BULBS", "AREAS", "SPREADS", "SIZED_LAMPS", "SHADOW_CUBES", "SHADOW_JITTER", "SOFT_SHADOWS"]
+VARIANTS = [
+    ("cover.vert", []),
+    ("mesh.vert", ["POSITION_ONLY"]),
+    ("mesh.vert", [*MESH, "HAS_TANGENT"]),
+    ("depth.frag", MESH),
+    ("gbuffer.frag", [*MESH, *TARGETS, "LAYER"]),
+    ("gbuffer.frag", [*MESH, *TARGETS, "HAS_TANGENT", "UNLIT", "NO_FACES"]),
+    ("lighting.frag", LIGHTING),
+    ("lighting.frag", [*LIGHTING, *EVERY_LAMP, *TARGETS, "VEILED"]),
+    *((f"{name}.frag", DEFINES) for name in ("tile_depths", "tile_lights", "veil", "shadow_store")),
+    ("display.frag", ["VIEW_TRANSFORM agx"]),
+]
+
+
+@pytest.mark.skipif(not shutil.which("glslangValidator"), reason="glslangValidator is not installed")
+@pytest.mark.parametrize(("name", "defines"), VARIANTS)
+def test_shader_is_glsl_410_within_the_least_limits(tmp_path, name, defines):
+    (tmp_path / name).write_text(shader_source(f"passes/{name}", defines))
+    result = subprocess.run(["glslangValidator", "-l", "-q", tmp_path / name], capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout
+    # moderngl keeps the last of the 16 units for itself.
+    assert len(re.findall(r"type (8b5[d-f]|8b6[0-4]|8d[cd].),", result.stdout)) <= 15
+    assert all(int(size) <= 16384 for size in re.findall(r"size (\d+),.*numMembers", result.stdout))
+
+
+SCRIPT = """
+import sys, numpy
+from footcandle.renderer.gpu.device import shared_device
+from footcandle.renderer.scene.lights import Point
+from support.scenes import *
+scene = add(add(floor(), "ball", sphere()), "cubes", CUBE)
+scene.instances["cubes"].matrices = numpy.concatenate([placed((x, 0.3, 2), 0.3) for x in range(-2, 3)])
+scene.lights["bulb"] = lamp(Point(0.1), (2, 3, 3))
+numpy.save(sys.argv[1], render(scene, camera((0, 3, 6))))
+print(shared_device().gl.version_code, shared_device().name)
+"""
+
+
+def test_gl_41_draws_the_same_picture(tmp_path):
+    def draw(name, **variables):
+        environment = os.environ | variables | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        return subprocess.check_output([sys.executable, "-c", SCRIPT, tmp_path / name], env=environment, text=True)
+
+    if not draw("old.npy", MESA_GL_VERSION_OVERRIDE="4.1", MESA_GLSL_VERSION_OVERRIDE="410").startswith("410"):
+        pytest.skip("Only Mesa can be held to an older version")
+    draw("new.npy")
+    assert np.load(tmp_path / "old.npy")[..., :3].any()
+    assert np.array_equal(np.load(tmp_path / "old.npy"), np.load(tmp_path / "new.npy"))

@@ -1,0 +1,18 @@
+"""Files that are not part of the project, found through environment variables."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+
+def outside_files(variable, pattern):
+    """Parameters for a test: the matching files, or one skip that says why there are none."""
+    folder = os.environ.get(variable)
+    files = sorted(Path(folder).glob(pattern)) if folder else []
+    absent = pytest.param(None, marks=pytest.mark.skip(reason=f"${variable} does not name a folder with {pattern}"))
+    return [pytest.param(path, id=path.relative_to(folder).as_posix()) for path in files] or [absent]
+
+
+def samples(pattern):
+    return outside_files("FOOTCANDLE_SAMPLES", pattern)
