@@ -44,9 +44,9 @@ class FootcandleEngine(bpy.types.RenderEngine):
     bl_use_eevee_viewport = True
     bl_use_postprocess = True
 
-    def render(self, depsgraph: bpy.types.Depsgraph) -> None:
+    def render(self, depsgraph: bpy.types.Depsgraph) -> None:  # type: ignore[override]
         # With a render border, Blender makes the result only as large as that.
-        result = self.begin_result(0, 0, self.resolution_x, self.resolution_y, layer=depsgraph.view_layer.name)
+        result: Any = self.begin_result(0, 0, self.resolution_x, self.resolution_y, layer=depsgraph.view_layer.name)
         try:
             pixels = self._render_frame(depsgraph, (result.resolution_x, result.resolution_y))
             result.layers[0].passes["Combined"].rect.foreach_set(pixels.ravel())

@@ -7,10 +7,18 @@ import bpy
 
 from .engine import ENGINE_ID
 from .export.operator import ExportOperator
+from .properties import ours
 
 _EEVEE_IDS = {"BLENDER_EEVEE", "BLENDER_EEVEE_NEXT"}
 # Twins of panels that EEVEE has a fuller version of, and EEVEE's own settings.
-_LEFT_OUT = ("_preview", "DATA_PT_light", "DATA_PT_EEVEE_light_", "_volume", "_thickness", "WORLD_PT_settings")
+_LEFT_OUT: tuple[str, ...] = (
+    "_preview",
+    "DATA_PT_light",
+    "DATA_PT_EEVEE_light_",
+    "_volume",
+    "_thickness",
+    "WORLD_PT_settings",
+)
 _LEFT_OUT += ("WORLD_PT_lightprobe", "WORLD_PT_sun", "_mist", "freestyle", "_filter", "_passes", "_layer_lightgroups")
 
 
@@ -35,7 +43,7 @@ class FOOTCANDLE_PT_render(_RenderPanel):
     def draw(self, context: bpy.types.Context) -> None:
         column = self.column()
         for name in ("quality", "samples", "indirect"):
-            column.prop(context.scene.footcandle, name)
+            column.prop(ours(context.scene), name)
         self.layout.operator(ExportOperator.bl_idname, icon="EXPORT")
 
 
@@ -44,7 +52,7 @@ class FOOTCANDLE_PT_film(_RenderPanel):
 
     def draw(self, context: bpy.types.Context) -> None:
         column = self.column()
-        column.prop(context.scene.footcandle, "filter_width_px")
+        column.prop(ours(context.scene), "filter_width_px")
         column.prop(context.scene.render, "film_transparent", text="Transparent")
 
 

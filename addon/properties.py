@@ -21,7 +21,7 @@ def _property(declaration: Declaration) -> Any:
         case inspect.IntType():
             return bpy.props.IntProperty(min=kind.ge, max=kind.le, **common)
         case inspect.FloatType():
-            subtype = "PIXEL" if declaration.name.endswith("_px") else "NONE"
+            subtype: Any = "PIXEL" if declaration.name.endswith("_px") else "NONE"
             return bpy.props.FloatProperty(min=kind.ge, max=kind.le, subtype=subtype, **common)
     raise TypeError(f"No Blender property fits {declaration.name}")
 
@@ -34,9 +34,14 @@ FootcandleScene.__annotations__ = {declaration.name: _property(declaration) for 
 CLASSES = (FootcandleScene,)
 
 
+def ours(owner: Any) -> Any:
+    """Our properties on a data-block."""
+    return owner.footcandle
+
+
 def attach() -> None:
-    bpy.types.Scene.footcandle = bpy.props.PointerProperty(type=FootcandleScene)
+    bpy.types.Scene.footcandle = bpy.props.PointerProperty(type=FootcandleScene)  # type: ignore[attr-defined]
 
 
 def detach() -> None:
-    del bpy.types.Scene.footcandle
+    del bpy.types.Scene.footcandle  # type: ignore[attr-defined]

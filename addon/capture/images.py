@@ -27,7 +27,7 @@ def _linear(encoded: np.ndarray) -> np.ndarray:
 
 def has_pixels(image: bpy.types.Image) -> bool:
     """Loads the image, if Blender has not yet."""
-    return all(image.size)
+    return bool(np.all(np.array(image.size)))
 
 
 def is_color(image: bpy.types.Image) -> bool:
@@ -38,7 +38,7 @@ def is_color(image: bpy.types.Image) -> bool:
 
 def _floats(image: bpy.types.Image) -> np.ndarray:
     """RGBA, bottom row first."""
-    width, height = image.size
+    width, height = np.array(image.size)
     pixels = np.empty((height, width, image.channels), np.float32)
     image.pixels.foreach_get(pixels.ravel())
     if image.channels < 4:

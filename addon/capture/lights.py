@@ -16,6 +16,8 @@ from .surfaces import read_surface
 from .values import Values
 
 _LEAST_SIZE_M = 1e-6
+# Fills the rest of a persistent id.
+_NO_LEVEL = 2**31 - 1
 
 
 def node_radiance(capture: Capture, owner: Any, kind: str) -> np.ndarray | None:
@@ -55,7 +57,7 @@ def capture_light(capture: Capture, instance: bpy.types.DepsgraphObjectInstance)
     }.get(lamp.type, units.CANDELA_PER_POINT_WATT * capture.metres_per_unit**2)
     key = instance_id(instance)
     if instance.is_instance:
-        key += "".join(f"/{number}" for number in instance.persistent_id if number != 2**31 - 1)
+        key += "".join(f"/{number}" for number in np.array(instance.persistent_id) if number != _NO_LEVEL)
     lineage = tuple(owner.name_full for owner in (obj, instance.parent) if owner)
     return key, Light(emitter, rigid(matrix), watts * per_watt, rgb(color), None, lamp.use_shadow, lineage)
 

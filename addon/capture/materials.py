@@ -61,7 +61,7 @@ def capture_material(capture: Capture, source: bpy.types.Material) -> Look:
     return look
 
 
-def _occlusion(values: Values, source: bpy.types.Material) -> Value | None:
+def _occlusion(values: Values, source: Any) -> Value | None:
     """glTF's occlusion goes into a node group that Cycles ignores. A Mix from white sets its strength."""
     for node in source.node_tree.nodes:
         named = node.type == "GROUP" and node.node_tree and node.node_tree.name.lower().startswith(_OCCLUSION_GROUPS)

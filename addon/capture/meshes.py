@@ -41,7 +41,7 @@ def _corner_colors(mesh: bpy.types.Mesh, look: Look, corner_vertices: np.ndarray
     return colors[corner_vertices] if attribute.domain == "POINT" else colors
 
 
-def capture_mesh(mesh: bpy.types.Mesh, looks: list[Look]) -> tuple[Mesh, list[int]]:
+def capture_mesh(mesh: Any, looks: list[Look]) -> tuple[Mesh, list[int]]:
     """The mesh, and the material slot of each of its primitives."""
     triangles = _read(mesh.loop_triangles, "loops", 3, np.int32)
     if not len(triangles):

@@ -6,7 +6,7 @@ import numpy as np
 from ...renderer.errors import FootcandleError
 from ...renderer.photometry.units import BLENDER_EV100
 from ...renderer.scene.settings import MAX_PICTURE_SIDE_PX, Settings, ViewTransform
-from ..properties import OWN_SETTINGS
+from ..properties import OWN_SETTINGS, ours
 from .context import Capture
 from .lights import node_radiance
 from .materials import rgb
@@ -30,7 +30,7 @@ def capture_settings(capture: Capture) -> Settings:
     if scene.world:
         radiance = node_radiance(capture, scene.world, "World")
         world = np.array(scene.world.color) if radiance is None else radiance
-    settings = {declaration.name: getattr(scene.footcandle, declaration.name) for declaration in OWN_SETTINGS} | {
+    settings = {declaration.name: getattr(ours(scene), declaration.name) for declaration in OWN_SETTINGS} | {
         "size_px": (width, height),
         "pixel_aspect": render.pixel_aspect_x / render.pixel_aspect_y,
         "transparent_film": render.film_transparent,

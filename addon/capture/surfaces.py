@@ -1,6 +1,7 @@
 """Reduces a tree of shaders to the inputs of one Principled BSDF."""
 
 import dataclasses
+from typing import Any
 
 import numpy as np
 
@@ -83,7 +84,7 @@ def _principled(values: Values, plug: Plug) -> Surface:
             # The export keeps these for other engines, so the material stays the exporter's.
             values.simplified["refraction" if "Transmission" in name else name.removesuffix(" Weight")] = None
     emission = values.product(values.read(plug.input("Emission Color")), values.read(plug.input("Emission Strength")))
-    inputs = {field: values.read(plug.input(name)) for field, name in _PRINCIPLED_INPUTS.items()}
+    inputs: dict[str, Any] = {field: values.read(plug.input(name)) for field, name in _PRINCIPLED_INPUTS.items()}
     return Surface(**inputs, emission=emission, normal=plug.input("Normal"))
 
 
@@ -96,9 +97,9 @@ def _other(values: Values, plug: Plug) -> Surface:
     roughness = values.read(plug.input("Roughness")) if "Roughness" in names else constant(0.5)
     if plug.kind != "BSDF_DIFFUSE" or roughness.factor.any():
         values.simplify("diffuse roughness" if plug.kind == "BSDF_DIFFUSE" else plug.node.bl_label)
-    inputs = {field: constant(value) for field, value in _OTHER_SHADERS.get(plug.kind, {}).items()}
+    inputs: dict[str, Any] = {field: constant(value) for field, value in _OTHER_SHADERS.get(plug.kind, {}).items()}
     normal = plug.input("Normal") if "Normal" in names else None
-    return Surface(color, roughness=roughness if inputs else constant(1), normal=normal, **inputs)  # type: ignore[arg-type]
+    return Surface(color, roughness=roughness if inputs else constant(1), normal=normal, **inputs)
 
 
 def _mixed(values: Values, plug: Plug) -> Surface:
@@ -130,7 +131,9 @@ def _mixed(values: Values, plug: Plug) -> Surface:
         return dataclasses.replace(
             major, base_color=base_color, roughness=minor.roughness, specular_level=constant(0.5), emission=emission
         )
-    fields = {field: values.blend(getattr(a, field), getattr(b, field), amount) for field in _PRINCIPLED_INPUTS}
+    fields: dict[str, Any] = {
+        field: values.blend(getattr(a, field), getattr(b, field), amount) for field in _PRINCIPLED_INPUTS
+    }
     return Surface(**fields, emission=emission, normal=major.normal)
 
 

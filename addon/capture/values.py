@@ -105,7 +105,7 @@ class Values:
                 return dataclasses.replace(value, factor=np.full(3, value.factor[channel]), channel=channel)
             case "MIX" | "MIX_RGB":
                 blend = node.blend_type if getattr(node, "data_type", "RGBA") == "RGBA" else "MIX"
-                return self._mix(blend, *(self.read(plug.input(i)) for i in range(3)), plug)
+                return self._mix(blend, plug)
             case "MATH":
                 return self._math(plug)
             case "BLACKBODY":
@@ -142,7 +142,8 @@ class Values:
             return Value(a.factor + (b.factor - a.factor) * share)
         return a if share == 0 or (share < 1 and not a.constant and (b.constant or share <= 0.5)) else b
 
-    def _mix(self, blend: str, share: Value, a: Value, b: Value, plug: Plug) -> Value:
+    def _mix(self, blend: str, plug: Plug) -> Value:
+        share, a, b = (self.read(plug.input(i)) for i in range(3))
         amount = min(max(self.flattened(share).number, 0), 1)
         if blend == "MULTIPLY" and share.constant and (amount == 1 or b.constant):
             self.standard &= amount == 1 and plug.kind == "MIX" and not (a.constant and b.constant)

@@ -10,12 +10,13 @@ from ...renderer.errors import FootcandleError
 from .scene import SUFFIXES, export_scene
 
 
-class ExportOperator(bpy.types.Operator, ExportHelper):
+class ExportOperator(bpy.types.Operator, ExportHelper):  # type: ignore[misc]
     """Write the scene as glTF, with a sidecar that holds its area lamps, world and exposure"""
 
     bl_idname = "footcandle.export"
     bl_label = "Export glTF with Lighting"
-    filter_glob: bpy.props.StringProperty(default="*.glb;*.gltf", options={"HIDDEN"})
+    filter_glob: bpy.props.StringProperty(default="*.glb;*.gltf", options={"HIDDEN"})  # type: ignore[valid-type]
+    filepath: bpy.props.StringProperty(name="File Path", subtype="FILE_PATH")  # type: ignore[valid-type]
 
     @property
     def filename_ext(self) -> str:
@@ -37,13 +38,13 @@ class ExportOperator(bpy.types.Operator, ExportHelper):
 CLASSES = (ExportOperator,)
 
 
-def _menu_entry(menu: bpy.types.Menu, _context: bpy.types.Context) -> None:
+def _menu_entry(menu: Any, _context: Any) -> None:
     menu.layout.operator(ExportOperator.bl_idname, text="Footcandle glTF with Lighting (.glb/.gltf)")
 
 
 def attach() -> None:
-    bpy.types.TOPBAR_MT_file_export.append(_menu_entry)
+    bpy.types.TOPBAR_MT_file_export.append(_menu_entry)  # type: ignore[arg-type]
 
 
 def detach() -> None:
-    bpy.types.TOPBAR_MT_file_export.remove(_menu_entry)
+    bpy.types.TOPBAR_MT_file_export.remove(_menu_entry)  # type: ignore[arg-type]

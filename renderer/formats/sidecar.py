@@ -1,7 +1,7 @@
 """`scene.footcandle.json`: what standard glTF cannot hold. Entries are keyed by the ids in the nodes' extras."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Final, Literal
 
 import msgspec
 from msgspec import Meta, Struct, field
@@ -13,7 +13,7 @@ from ..scene.geometry import Visibility
 from ..scene.lights import Emitter
 from ..scene.settings import Settings
 
-VERSION = 1
+VERSION: Final = 1
 ID_KEY = "footcandle_id"
 
 

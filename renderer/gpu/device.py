@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import moderngl
 import numpy as np
@@ -50,6 +50,10 @@ def shader_source(name: str, defines: Iterable[str] = ()) -> str:
         return re.sub(r'(?m)^#include "(.+)"$', lambda match: expand(match[1]), (SHADERS / path).read_text("utf-8"))
 
     return "\n".join(["#version 410 core", *(f"#define {define}" for define in defines), expand(name)])
+
+
+def texture_of(target: moderngl.Framebuffer) -> moderngl.Texture:
+    return cast(moderngl.Texture, target.color_attachments[0])
 
 
 def gl_matrix(matrix: np.ndarray) -> bytes:
@@ -96,7 +100,7 @@ class Device:
         self.program = functools.cache(functools.partial(Program, self.gl))
         self._covers: dict[Program, moderngl.VertexArray] = {}
 
-    def cover(self, target: moderngl.Framebuffer, name: str, defines: tuple[str, ...] = (), **inputs: Any) -> None:
+    def cover(self, target: moderngl.Framebuffer, name: str, defines: tuple[str, ...] = (), /, **inputs: Any) -> None:
         """Runs shaders/passes/NAME.frag on every pixel of the target's viewport."""
         program = self.program("passes/cover.vert", f"passes/{name}.frag", defines)
         if program not in self._covers:

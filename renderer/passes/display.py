@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..gpu.device import shared_device
+from ..gpu.device import shared_device, texture_of
 from ..photometry.units import exposure_scale
 from ..scene.settings import ViewTransform
 
@@ -16,4 +16,4 @@ def to_display(pixels: np.ndarray, ev100: float, view_transform: ViewTransform) 
     device.cover(
         target, "display", (f"VIEW_TRANSFORM {view_transform}",), picture=picture, exposure=exposure_scale(ev100)
     )
-    return np.frombuffer(target.color_attachments[0].read(), np.uint8).reshape(pixels.shape)
+    return np.frombuffer(texture_of(target).read(), np.uint8).reshape(pixels.shape)

@@ -12,7 +12,7 @@ import moderngl
 import numpy as np
 
 from ..errors import FootcandleError
-from ..gpu.device import shared_device
+from ..gpu.device import shared_device, texture_of
 from ..gpu.drawing import Drawing
 from ..scene.cameras import Camera
 from ..scene.scene import Changes, Scene
@@ -96,7 +96,7 @@ class Renderer:
                 self._targets, view, settings, sample, inputs, functools.partial(progress, sample / samples)
             )
         pixels = np.empty((region_px[3], region_px[2], 4), np.float32)
-        picture.color_attachments[0].read_into(pixels)
+        texture_of(picture).read_into(pixels)
         if self.device.gl.error == "GL_OUT_OF_MEMORY":
             raise FootcandleError("The GPU ran out of memory. Render smaller, or use smaller textures.")
         return pixels[::-1]
@@ -120,7 +120,7 @@ class Renderer:
 
         if len(blended := seen[drawing.items.blended[seen]]):
             targets.veil.clear(1, 1, 1, -NOTHING)
-            inputs = inputs | {"veil": targets.veil.color_attachments[0]}
+            inputs = inputs | {"veil": texture_of(targets.veil)}
             layer_inputs = inputs | {"background": (0.0,) * 4, "opaque_depth": targets.opaque.textures["g_depth"]}
             for _ in range(MOST_LAYERS):
                 targets.layer.draw_layer(drawing, blended, view, layer_inputs)

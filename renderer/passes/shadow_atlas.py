@@ -11,7 +11,7 @@ from typing import NamedTuple
 import moderngl
 import numpy as np
 
-from ..gpu.device import Device
+from ..gpu.device import Device, texture_of
 from ..gpu.drawing import Drawing, Eye
 from ..scene.transforms import boxes_in_frustum, crop, union_box
 from .shadow_plan import LEAST_MAP_PX
@@ -83,7 +83,7 @@ class ShadowAtlas:
 
     @property
     def texture(self) -> moderngl.Texture:
-        return self._target.color_attachments[0]
+        return texture_of(self._target)
 
     def reserve(self, texels: int) -> None:
         """Grows, at the cost of all its maps, until it has this many texels or is as large as it gets."""
@@ -158,7 +158,7 @@ class ShadowAtlas:
         low, high = np.clip(((stale + 1) / 2 * entry.size_px).astype(int) + np.array([[-1], [2]]), 0, entry.size_px)
         (x, y), (width, height) = low.tolist(), (high - low).tolist()
         canvas = self._canvas(entry.size_px)
-        canvas.scissor = None
+        canvas.scissor = 0, 0, entry.size_px, entry.size_px
         canvas.use()
         canvas.clear()
         low = np.maximum(low, np.round((entry.lit[0] + 1) / 2 * entry.size_px).astype(int))

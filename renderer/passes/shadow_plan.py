@@ -122,7 +122,7 @@ def _best_windows(
     order = np.argsort(wanted, kind="stable")
     at, wanted = at[order], wanted[order]
     have = np.full(len(at), base_texel)
-    windows = []
+    windows: list[Window] = []
     while len(windows) < MOST_LEVELS - 1 and len(at):
         last = np.ceil(_CANDIDATE_SHARES * len(at)).astype(int) - 1
         low, high = np.minimum.accumulate(at)[last], np.maximum.accumulate(at)[last]
@@ -138,7 +138,7 @@ def _best_windows(
         best = int(gains.argmax())
         if gains[best] <= least_gain:
             break
-        windows.append(Window(*centre[best].tolist(), float(half_size[best])))
+        windows.append(Window(float(centre[best, 0]), float(centre[best, 1]), float(half_size[best])))
         still = then[best] > wanted * math.sqrt(2)
         at, wanted, have = at[still], wanted[still], then[best][still]
     return sorted(windows, key=lambda window: -window.half_size)

@@ -55,8 +55,8 @@ class Projector:
             if isinstance(emitter, Point):
                 # As in Cycles, what is inside a bulb casts no shadow.
                 self.near_m = max(self.near_m, 0.6 * self.radius)
-            if is_beam(emitter):
-                setback_m = math.hypot(*emitter.size_m) / 2 / math.tan(cone_rad)  # type: ignore[union-attr]
+            if isinstance(emitter, Area) and is_beam(emitter):
+                setback_m = math.hypot(*emitter.size_m) / 2 / math.tan(cone_rad)
                 pose[:3, 3] += pose[:3, 2] * setback_m
                 self.near_m += setback_m
             if cone_rad > _WIDEST_SINGLE_MAP_RAD:
@@ -71,8 +71,16 @@ class Projector:
         self.faces = [face for face in range(self.face_count) if face != 1 or lit_behind]
         self._one_sided = isinstance(emitter, Area)
         self.key = self.frame.tobytes(), self.near_m, self.far_m, self._one_sided
-        # A row of `Shadows` in shaders/lib/shadows.glsl, less the levels and the first map.
-        fields = [*depth, self.face_count, 0, *jitter, self.radius, 0, widest_penumbra, 0, 0]
+        outline = 0.0, 0.0
+        if isinstance(emitter, Area) and not is_beam(emitter):
+            # A share of a long lamp is a short piece of it, not a thin one.
+            width_m, height_m = emitter.size_m
+            ratio = min(width_m, height_m, math.sqrt(width_m * height_m) * radius_share) / (
+                math.sqrt(width_m * height_m) * radius_share
+            )
+            outline = (1 / ratio, ratio) if width_m > height_m else (ratio, 1 / ratio)
+        # A row of `Shadows` in shaders/lib/shadows.glsl, less what `Shadows.inputs` fills in.
+        fields = [*depth, self.face_count, 0, *jitter, self.radius, 0, widest_penumbra, 0, 0, *outline, 0, 0]
         self.row = np.concatenate([self.frame[:3].ravel(), fields], dtype=np.float32)
         self.face_clips = self.clip_from_world(self.faces, self.window)
 

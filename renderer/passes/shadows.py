@@ -21,7 +21,7 @@ from .tiles import Receivers
 from .turns import Turns
 
 _BATCH_MAPS = 6 * (BATCH_LIGHTS + MOST_FOCUSED_LIGHTS * (MOST_LEVELS - 1))
-_ROW_FLOATS, _LEVELS, _FIRST_MAP, _FILTER = 24, 15, 20, slice(22, 24)
+_ROW_FLOATS, _LEVELS, _FIRST_MAP, _FILTER = 28, 15, 20, slice(22, 24)
 _FINE_LAMP_MAP_PX = 1024
 # Half the atlas is for the maps that every lamp has; the rest is for finer ones and for what later frames may reuse.
 _BASE_BUDGET_PX = LARGEST_SIDE_PX**2 // 2

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import moderngl
 import numpy as np
 
-from ..gpu.device import Device
+from ..gpu.device import Device, texture_of
 from ..scene.transforms import box_around
 from .gbuffer import NOTHING, GBuffer
 from .light_table import BATCH_LIGHTS, LightBatch
@@ -32,14 +32,12 @@ class Tiles:
         self._depths = device.target((columns, rows), "f4")
         self._masks = device.target((columns, rows), "u4")
         self._centres_px = (np.mgrid[:rows, :columns][::-1].reshape(2, -1).T + 0.5) * TILE_PX
-        self.masks: moderngl.Texture = self._masks.color_attachments[0]
+        self.masks: moderngl.Texture = texture_of(self._masks)
 
     def measure(self, gbuffer: GBuffer, view: View) -> Receivers:
         self._device.state()
         self._device.cover(self._depths, "tile_depths", DEFINES, **gbuffer.textures)
-        least_m, greatest_m, centre_m, _ = (
-            np.frombuffer(self._depths.color_attachments[0].read(), "f4").reshape(-1, 4).T
-        )
+        least_m, greatest_m, centre_m, _ = np.frombuffer(texture_of(self._depths).read(), "f4").reshape(-1, 4).T
         filled, hit = least_m <= greatest_m, centre_m < NOTHING / 2
         box = np.zeros((2, 3))
         if filled.any():
@@ -47,13 +45,13 @@ class Tiles:
             box = box_around(np.concatenate(ends))
             box[1] += TILE_PX * view.footprints_m(greatest_m[filled]).max()
         positions = view.positions(self._centres_px[hit] + 0.5, centre_m[hit])
-        return Receivers(positions, view.footprints_m(centre_m[hit]), box, not filled.any())
+        return Receivers(positions, view.footprints_m(centre_m[hit]) * view.detail, box, not filled.any())
 
     def cull(self, batch: LightBatch, shining: np.ndarray, view: View) -> list[int]:
         """Fills `masks` for the G-buffer last measured. Returns which of the `shining` lights reach it."""
         self._device.state()
         mask = np.packbits(shining, bitorder="little").tobytes().ljust(BATCH_LIGHTS // 8, b"\0")
-        depths = self._depths.color_attachments[0]
+        depths = texture_of(self._depths)
         self._device.cover(
             self._masks, "tile_lights", DEFINES, tile_depths=depths, shining=mask, **batch.inputs, **view.inputs
         )

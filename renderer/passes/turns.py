@@ -9,12 +9,18 @@ import numpy as np
 _FEWEST_SAMPLES = 4
 # A lamp with less than each of these shares of the picture's light has its samples halved.
 _HALVING_SHARES = np.array([0.5, 0.25])
+# By the number of runs. With fewer lights, drawing the geometry takes most of the time anyway.
+_FEWEST_LIGHTS = {1: 0, 2: 4, 4: 8}
 
 
 class Turns:
     def __init__(self, shares: np.ndarray, samples: int) -> None:
         halvings = (shares[:, None] < _HALVING_SHARES).sum(axis=1)
-        most_runs = max(runs for runs in (1, 2, 4) if runs == 1 or samples % (runs * _FEWEST_SAMPLES) == 0)
+        most_runs = max(
+            runs
+            for runs, lights in _FEWEST_LIGHTS.items()
+            if runs == 1 or (len(shares) >= lights and samples % (runs * _FEWEST_SAMPLES) == 0)
+        )
         self._runs = np.minimum(2**halvings, most_runs)
         # How many samples each light takes part in.
         self.counts: np.ndarray = samples // self._runs

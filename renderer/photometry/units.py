@@ -29,5 +29,5 @@ def metered_ev100(pixels: np.ndarray) -> float:
     if not lit.size:
         return BLENDER_EV100
     # Deep shadows and highlights say little about how bright a picture looks.
-    typical = lit[int(0.4 * lit.size) : math.ceil(0.98 * lit.size)].mean()
-    return BLENDER_EV100 + math.log2(typical / MIDDLE_GREY)
+    typical = lit[lit.size // 2 : math.ceil(0.95 * lit.size)]
+    return BLENDER_EV100 + float(np.log2(typical / MIDDLE_GREY).mean())

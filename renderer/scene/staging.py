@@ -11,7 +11,7 @@ from .lights import Light, Sun
 from .scene import Scene
 from .transforms import aimed, transform_points
 
-STUDIO_WORLD_COLOR = (0.25, 0.25, 0.25)
+STUDIO_WORLD_COLOR = (0.12, 0.12, 0.12)
 _HALF_EXTENT = math.tan(math.radians(17))
 _FROM_FRONT_RIGHT = np.array([-0.45, -0.35, -1.0])
 _MARGIN = 1.08
@@ -36,4 +36,4 @@ def studio_lights(camera: Camera) -> dict[str, Light]:
         pose = camera.pose @ aimed(np.zeros(3), np.array(forward))
         return Light(Sun(math.radians(3)), pose, watts * LUX_PER_SUN_WATT, casts_shadow=casts_shadow)
 
-    return {"studio key": sun((0.5, -0.6, -0.7), 2.5, True), "studio fill": sun((-0.7, 0.0, -0.6), 0.6, False)}
+    return {"studio key": sun((0.55, -0.7, -0.6), 4.0, True), "studio fill": sun((-0.7, 0.0, -0.6), 0.7, False)}

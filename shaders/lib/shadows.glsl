@@ -18,6 +18,8 @@ struct Shadow {
     float first_map, widest_penumbra, taps;
     // Spreads one tap over a few texels when there are many samples to average.
     float least_filter_texels;
+    // A flat lamp's half sides over `radius`; zero for a ball, which is round from every side.
+    vec2 outline;
 };
 
 layout(std140) uniform Shadows { Shadow shadows[BATCH_LIGHTS]; };
@@ -88,14 +90,14 @@ const mat2 GOLDEN_TURN = mat2(cos(GOLDEN_ANGLE), sin(GOLDEN_ANGLE), -sin(GOLDEN_
 
 #ifdef SOFT_SHADOWS
 // The radius of the penumbra at the receiver, in the map's units.
-float penumbra(int i, Map map, Receiver r, float search, vec3 noise) {
+float penumbra(int i, Map map, Receiver r, float search, mat2 outline, vec3 noise) {
     float sum = 0.0, count = 0.0, radius = shadows[i].radius;
     vec2 direction = noise.xy;
     for (int tap = 0; tap < int(shadows[i].taps); tap++) {
         // Taps crowd towards the middle, where the blockers of narrow penumbrae are.
         float reach = tap == 0 ? 0.0 : search * square((tap - noise.z) / (shadows[i].taps - 1));
         vec4 weights;
-        vec4 widths = radius * leads(i, map, r, direction * reach, weights);
+        vec4 widths = radius * leads(i, map, r, outline * direction * reach, weights);
         // A blocker counts only if its own penumbra comes this far.
         vec4 counts = step(max(0.8 * reach - 1.0 / map.texels_per_unit, 1e-12), widths);
         sum += dot(counts, widths);
@@ -106,23 +108,30 @@ float penumbra(int i, Map map, Receiver r, float search, vec3 noise) {
 }
 #endif
 
+// The same turns as FACE_FRAMES in shadow_projectors.py.
+vec3 onto_face(vec3 v, int axis, bool behind) {
+    v = axis == 0 ? v : axis == 1 ? v.yzx : v.zxy;
+    return vec3(v.xy, behind ? -v.z : v.z);
+}
+
 // The share of light `i` that reaches a point on a face. `noise` is a unit vector and a number from 0 to 1.
 float visibility(int i, vec3 position, vec3 face_normal, bool sun, vec3 noise) {
     // Positions are only good to a few bits, which matters far from the origin.
     vec4 lifted = vec4(position + face_normal * (1e-6 * max3(abs(position))), 1.0);
     mat3x4 frame = mat3x4(shadows[i].frame[0], shadows[i].frame[1], shadows[i].frame[2]);
     vec3 p = lifted * frame, n = vec4(face_normal, 0.0) * frame;
+    vec3 across = vec3(shadows[i].outline.x, 0.0, 0.0), up = vec3(0.0, shadows[i].outline.y, 0.0);
     int face = 0;
 #ifdef SHADOW_CUBES
     if (shadows[i].faces > 1.0) {
-        // The same faces as FACE_FRAMES in shadow_projectors.py.
         vec3 size = abs(p);
         int axis = size.z >= max(size.x, size.y) ? 0 : size.x >= size.y ? 1 : 2;
-        p = axis == 0 ? p : axis == 1 ? p.yzx : p.zxy;
-        n = axis == 0 ? n : axis == 1 ? n.yzx : n.zxy;
-        face = 2 * axis + int(p.z < 0.0);
-        n.z = p.z < 0.0 ? -n.z : n.z;
-        p.z = abs(p.z);
+        bool behind = (axis == 0 ? p.z : axis == 1 ? p.x : p.y) < 0.0;
+        face = 2 * axis + int(behind);
+        p = onto_face(p, axis, behind);
+        n = onto_face(n, axis, behind);
+        across = onto_face(across, axis, behind);
+        up = onto_face(up, axis, behind);
     }
 #endif
     p.z = sun ? p.z : max(p.z, 1e-6);
@@ -131,18 +140,25 @@ float visibility(int i, vec3 position, vec3 face_normal, bool sun, vec3 noise) {
     if (shadows[i].radius > 0.0) {
         // As far as the penumbra of a blocker at the top of the scene, or three quarters of the way to the lamp.
         float search = min(shadows[i].radius * (sun ? p.z + shadows[i].depth_bias : 3.0 / p.z), shadows[i].widest_penumbra);
-        Map wide = finest_map(i, face, at, 0.25 * search);
-        float width = min(penumbra(i, wide, make_receiver(p, n, sun, wide), search, noise), shadows[i].widest_penumbra);
-        Map map = finest_map(i, face, at, width);
+        // How a step across the lamp moves a blocker across the map.
+        mat2 outline = mat2(1.0);
+#ifdef AREAS
+        if (shadows[i].outline.x > 0.0) outline = mat2(across.xy - at * across.z, up.xy - at * up.z);
+#endif
+        float stretch = max(length(outline[0]), length(outline[1]));
+        Map wide = finest_map(i, face, at, 0.25 * search * stretch);
+        float width = min(penumbra(i, wide, make_receiver(p, n, sun, wide), search, outline, noise), shadows[i].widest_penumbra);
+        Map map = finest_map(i, face, at, width * stretch);
         Receiver r = make_receiver(p, n, sun, map);
         float least_width = shadows[i].least_filter_texels / map.texels_per_unit;
-        if (width * map.texels_per_unit < 0.5) return unblocked(i, map, r, noise.xy * sqrt(noise.z) * least_width, 0.0);
+        if (width * stretch * map.texels_per_unit < 0.5) return unblocked(i, map, r, noise.xy * sqrt(noise.z) * least_width, 0.0);
         float sum = 0.0;
         vec2 direction = noise.xy;
         for (int tap = 0; tap < int(shadows[i].taps); tap++) {
             float reach = sqrt((tap + noise.z) / shadows[i].taps);
             // What is much too close to the receiver to hide this part of the lamp is the receiver's own relief.
-            sum += unblocked(i, map, r, direction * reach * max(width, least_width), 0.1 * reach * width / shadows[i].radius);
+            sum += unblocked(i, map, r, outline * direction * reach * max(width, least_width / stretch),
+                             0.1 * reach * width / shadows[i].radius);
             direction = GOLDEN_TURN * direction;
         }
         return sum / shadows[i].taps;

@@ -79,7 +79,7 @@ def test_white_surface_returns_all_the_light_of_an_even_sky_of_suns(metallic, ro
 
 def test_noon_sun_on_a_mirror_stays_finite():
     scene = add(Scene(), "ball", sphere(), material=Material(roughness=0))
-    scene.lights = {"point": lamp(Sun(), (1, 1, 1), 1e5), "disk": lamp(Sun(0.009), (0, 0, 1), 1e5)}
+    scene.lights = {"point": lamp(Sun(), (1, 1, 1), 1e5), "disk": lamp(Sun(0.1), (0, 0, 1), 1e5)}
     pixels = render(scene, camera((0, 0, 4)), size=129)
     assert np.isfinite(pixels).all()
-    assert pixels[64, 64, 0] == pytest.approx(1e5 / 683 / (math.pi * 0.0045**2), rel=0.4)
+    assert pixels[64, 64, 0] == pytest.approx(1e5 / 683 / (math.pi * 0.05**2), rel=0.02)

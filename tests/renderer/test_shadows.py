@@ -80,7 +80,7 @@ def test_masked_texels_cast_no_shadow():
     scene.lights["sun"] = lamp(Sun(), (0, 1, 0))
     seen = visibility(scene, from_above(0.9))
     assert seen[:, 4:28].max() == 0
-    assert seen[:, 36:60].min() == 1
+    assert seen[:, 36:60].min() == pytest.approx(1)
 
 
 def test_every_one_of_many_lamps_casts_a_shadow():

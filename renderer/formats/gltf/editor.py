@@ -89,7 +89,9 @@ class Editor:
         named |= {f"TEXCOORD_{i}": uvs for i, uvs in enumerate(primitive.uv_sets)}
         if primitive.normals is not None:
             named["NORMAL"] = np.where(
-                primitive.normals.any(axis=1, keepdims=True), normalized(primitive.normals), np.float32([0, 0, 1])
+                primitive.normals.any(axis=1, keepdims=True),
+                normalized(primitive.normals),
+                np.array([0, 0, 1], np.float32),
             )
         if primitive.colors is not None:
             named["COLOR_0"] = primitive.colors.clip(0, 1)
