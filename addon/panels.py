@@ -1,4 +1,4 @@
-"""Our panels in the Render tab, and Blender's own panels that stay available under our engine."""
+"""Our panels, and Blender's own panels that stay available under our engine."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -22,7 +22,7 @@ _LEFT_OUT: tuple[str, ...] = (
 _LEFT_OUT += ("WORLD_PT_lightprobe", "WORLD_PT_sun", "_mist", "freestyle", "_filter", "_passes", "_layer_lightgroups")
 
 
-class _RenderPanel(bpy.types.Panel):
+class _EnginePanel(bpy.types.Panel):
     bl_space_type = "PROPERTIES"
     bl_region_type = "WINDOW"
     bl_context = "render"
@@ -37,7 +37,7 @@ class _RenderPanel(bpy.types.Panel):
         return self.layout.column()
 
 
-class FOOTCANDLE_PT_render(_RenderPanel):
+class FOOTCANDLE_PT_render(_EnginePanel):
     bl_label = "Footcandle"
 
     def draw(self, context: bpy.types.Context) -> None:
@@ -47,7 +47,7 @@ class FOOTCANDLE_PT_render(_RenderPanel):
         self.layout.operator(ExportOperator.bl_idname, icon="EXPORT")
 
 
-class FOOTCANDLE_PT_film(_RenderPanel):
+class FOOTCANDLE_PT_film(_EnginePanel):
     bl_label = "Film"
 
     def draw(self, context: bpy.types.Context) -> None:
@@ -56,7 +56,34 @@ class FOOTCANDLE_PT_film(_RenderPanel):
         column.prop(context.scene.render, "film_transparent", text="Transparent")
 
 
-CLASSES = (FOOTCANDLE_PT_render, FOOTCANDLE_PT_film)
+class FOOTCANDLE_PT_lamp_shadow(_EnginePanel):
+    bl_label = "Shadow"
+    bl_context = "data"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return super().poll(context) and context.light is not None
+
+    def draw(self, context: bpy.types.Context) -> None:
+        self.column().prop(context.light, "use_shadow", text="Cast Shadow")
+
+
+class FOOTCANDLE_PT_object_visibility(_EnginePanel):
+    bl_label = "Ray Visibility"
+    bl_context = "object"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return super().poll(context) and context.object is not None and context.object.type not in ("LIGHT", "CAMERA")
+
+    def draw(self, context: bpy.types.Context) -> None:
+        column = self.column()
+        column.prop(context.object, "visible_camera", text="Camera")
+        column.prop(context.object, "visible_shadow", text="Shadow")
+
+
+CLASSES = (FOOTCANDLE_PT_render, FOOTCANDLE_PT_film, FOOTCANDLE_PT_lamp_shadow, FOOTCANDLE_PT_object_visibility)
 
 
 def _blender_panels() -> Iterator[Any]:

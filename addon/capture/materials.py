@@ -121,7 +121,8 @@ class _Builder:
             values.simplify("a colour attribute on anything but base colour and alpha")
         if any(value.cutoff is not None for value in (color, *others)):
             values.simplify("a threshold on anything but alpha")
-        values.standard &= color.factor.max() <= 1
+        # Some exporters copy an image's colour along with its alpha.
+        values.standard &= color.factor.max() <= 1 and bool(color.texture or not alpha.texture)
         attribute = alpha.attribute if color.attribute is None else color.attribute
         uses = color.attribute is not None, alpha.attribute is not None
         return Look(material, tuple(self._uv_maps), attribute, uses, bool(values.standard))

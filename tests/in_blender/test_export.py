@@ -68,6 +68,8 @@ def test_the_scene_is_left_as_it_was(lit):
     subdivision = assign(monkey.modifiers.new("", "SUBSURF"), levels=0, render_levels=1)
     monkey.hide_render = True
     floor.hide_set(True)
+    floor.keyframe_insert("location", frame=1)
+    floor.keyframe_insert("location", frame=20)
     lit.scene.frame_set(7)
 
     def state():
