@@ -2,25 +2,41 @@
 
 import bpy
 
-from . import command, engine, panels, properties
+from . import command, engine, exposure, meters, panels, properties
 from .export import operator
 from .export.hooks import glTF2ExportUserExtension
+from .lights import cycles_nodes, emission, importing, luminaires, presets, upkeep, web
+from .lights import panels as light_panels
+from .lights import properties as light_properties
 
 __all__ = ["glTF2ExportUserExtension", "register", "unregister"]
 
-# Each lists its CLASSES, and has `attach` and `detach` for the rest of what it adds to Blender.
-_MODULES = (properties, engine, panels, operator, command)
+# Each may have CLASSES, MENU_ENTRIES by menu, HANDLERS by event, and `attach` and `detach` for anything else.
+_MODULES = (
+    *(properties, light_properties, engine, panels, exposure, meters, operator, command),
+    *(presets, luminaires, cycles_nodes, importing, emission, upkeep, web, light_panels),
+)
 
 
 def register() -> None:
     for module in _MODULES:
-        for cls in module.CLASSES:
+        for cls in getattr(module, "CLASSES", ()):
             bpy.utils.register_class(cls)
-        module.attach()
+        for menu, draw in getattr(module, "MENU_ENTRIES", {}).items():
+            getattr(bpy.types, menu).append(draw)
+        for event, handler in getattr(module, "HANDLERS", {}).items():
+            getattr(bpy.app.handlers, event).append(bpy.app.handlers.persistent(handler))
+        if hasattr(module, "attach"):
+            module.attach()
 
 
 def unregister() -> None:
     for module in reversed(_MODULES):
-        module.detach()
-        for cls in reversed(module.CLASSES):
+        if hasattr(module, "detach"):
+            module.detach()
+        for event, handler in getattr(module, "HANDLERS", {}).items():
+            getattr(bpy.app.handlers, event).remove(handler)
+        for menu, draw in getattr(module, "MENU_ENTRIES", {}).items():
+            getattr(bpy.types, menu).remove(draw)
+        for cls in reversed(getattr(module, "CLASSES", ())):
             bpy.utils.unregister_class(cls)

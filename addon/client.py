@@ -7,11 +7,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from pathlib import Path
 
 import bpy
-import numpy as np
 
 from ..renderer.errors import CancelledError, FootcandleError
 from ..renderer.formats.channel import STATUS_BYTES, Channel
@@ -24,10 +23,10 @@ MOST_RESTARTS = 2
 SILENCE_LIMIT_S = 10.0
 _CANCEL_LIMIT_S = 1.0
 _POLL_S = 0.002
-_LIBRARIES = ("numpy", "msgspec", "moderngl", "glcontext")
+_LIBRARIES = ("numpy", "msgspec", "moderngl", "glcontext", "PIL")
 
-# Takes the share of the frame that is done, and returns whether to stop.
-Watcher = Callable[[float], bool]
+# Yields the share that is done while it waits, and is sent whether to stop. It never blocks.
+Exchange = Generator[float, bool | None, Reply]
 
 
 class RendererDiedError(FootcandleError):
@@ -69,7 +68,7 @@ class _Process:
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
 
-    def ask(self, request: Request, watcher: Watcher) -> Reply:
+    def ask(self, request: Request) -> Exchange:
         status = self._channel.status
         replies, status.cancel, status.progress = status.replies, False, 0.0
         self._channel.write(encode(request))
@@ -80,9 +79,8 @@ class _Process:
         while status.replies == replies:
             if self.popen.poll() is not None:
                 raise RendererDiedError(f"The renderer stopped ({self._last_words()})")
-            status.cancel = watcher(status.progress) or status.cancel
             start_s = time.monotonic()
-            time.sleep(_POLL_S)
+            status.cancel = (yield status.progress) or status.cancel
             # A long gap means that Blender itself was suspended, which is not the renderer's fault.
             waited_s = min(time.monotonic() - start_s, 0.1)
             silent_s = silent_s + waited_s if status.heartbeats == heartbeats else 0.0
@@ -129,21 +127,15 @@ class Client:
         if process:
             process.stop()
 
-    def render(
-        self,
-        scene: Scene,
-        camera: Camera,
-        settings: Settings,
-        region_px: Region,
-        watcher: Watcher,
-        warn: Callable[[str], None],
-    ) -> np.ndarray:
-        """Float RGBA, bottom row first."""
+    def exchange(
+        self, scene: Scene, settings: Settings, picture: tuple[Camera, Region] | None, warn: Callable[[str], None]
+    ) -> Exchange:
+        """Asks for the picture or, with none, for the readings of the scene's meters."""
         restarts = 0
         while True:
             process = self.start()
             try:
-                reply = process.ask(Request(process.tracker.changes_to(scene), camera, settings, region_px), watcher)
+                reply = yield from process.ask(Request(process.tracker.changes_to(scene), settings, picture))
                 if reply.error:
                     raise FootcandleError(reply.error)
                 break
@@ -159,6 +151,18 @@ class Client:
                         f"{error}, {restarts} times in a row. Render smaller, or update your GPU's driver."
                     ) from error
                 warn(f"{error}. Restarting it.")
-        if reply.pixels is None:
+        if reply.cancelled:
             raise CancelledError
-        return reply.pixels
+        return reply
+
+
+def wait_for(exchange: Exchange, watcher: Callable[[float], bool | None] = lambda _: False) -> Reply:
+    """`watcher` is told the share that is done, and returns whether to stop."""
+    with contextlib.closing(exchange):
+        try:
+            done = next(exchange)
+            while True:
+                time.sleep(_POLL_S)
+                done = exchange.send(watcher(done))
+        except StopIteration as finished:
+            return finished.value

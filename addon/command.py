@@ -10,7 +10,6 @@ import bpy
 from ..renderer.errors import FootcandleError
 from .export.scene import export_scene
 
-CLASSES = ()
 _handles: list[Any] = []
 
 

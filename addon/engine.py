@@ -7,13 +7,16 @@ import bpy
 import numpy as np
 
 from ..renderer.errors import CancelledError, FootcandleError
+from ..renderer.figures.false_color import false_color
+from ..renderer.photometry.units import exposure_scale
+from ..renderer.scene.materials import srgb_to_linear
 from ..renderer.scene.settings import Settings
 from .capture.cameras import capture_camera
 from .capture.context import Capture
 from .capture.images import Images
 from .capture.scene import Walk
 from .capture.settings import capture_settings
-from .client import Client
+from .client import Client, wait_for
 
 ENGINE_ID = "FOOTCANDLE"
 client = Client()
@@ -26,7 +29,6 @@ class _Job:
     said: set[str] = set()
 
 
-@bpy.app.handlers.persistent
 def _reset_job(*_: Any) -> None:
     _Job.images, _Job.said = Images(), set()
 
@@ -77,16 +79,22 @@ class FootcandleEngine(bpy.types.RenderEngine):
                 _Job.said.add(message)
                 self._warn(message)
         self.update_stats("", "Rendering")
-        shown = -1.0
+        reported = -1.0
 
         def watch(fraction: float) -> bool:
-            nonlocal shown
-            if fraction != shown:
-                self.update_progress(shown := fraction)
+            nonlocal reported
+            if fraction != reported:
+                self.update_progress(reported := fraction)
             return self.test_break()
 
         region_px = *_border_corner_px(capture.scene.render, settings), *size_px
-        return client.render(scene, camera, settings, region_px, watch, self._warn)
+        pixels = wait_for(client.exchange(scene, settings, (camera, region_px), self._warn), watch).pixels
+        if settings.view == "lit" or "EXR" in capture.scene.render.image_settings.file_format:
+            return pixels
+        # Blender will apply its exposure, which would wash the colours out.
+        shown = false_color(pixels[::-1, :, 0], settings)[::-1] / 255
+        shown[..., :3] = srgb_to_linear(shown[..., :3]) / exposure_scale(settings.ev100)
+        return shown.astype(np.float32)
 
     def _fail(self, message: str) -> None:
         self.error_set(message)
@@ -97,17 +105,13 @@ class FootcandleEngine(bpy.types.RenderEngine):
 
 
 CLASSES = (FootcandleEngine,)
-_JOB_EDGES = (bpy.app.handlers.render_init, bpy.app.handlers.render_complete, bpy.app.handlers.render_cancel)
+HANDLERS = dict.fromkeys(("render_init", "render_complete", "render_cancel"), _reset_job)
 
 
 def attach() -> None:
     atexit.register(client.stop)
-    for handlers in _JOB_EDGES:
-        handlers.append(_reset_job)
 
 
 def detach() -> None:
-    for handlers in _JOB_EDGES:
-        handlers.remove(_reset_job)
     atexit.unregister(client.stop)
     client.stop()

@@ -5,9 +5,9 @@ from typing import Any
 
 import bpy
 
+from .declared import ours, split_column
 from .engine import ENGINE_ID
 from .export.operator import ExportOperator
-from .properties import ours
 
 _EEVEE_IDS = {"BLENDER_EEVEE", "BLENDER_EEVEE_NEXT"}
 # Twins of panels that EEVEE has a fuller version of, and EEVEE's own settings.
@@ -31,18 +31,15 @@ class _EnginePanel(bpy.types.Panel):
     def poll(cls, context: bpy.types.Context) -> bool:
         return context.engine == ENGINE_ID
 
-    def column(self) -> bpy.types.UILayout:
-        self.layout.use_property_split = True
-        self.layout.use_property_decorate = False
-        return self.layout.column()
-
 
 class FOOTCANDLE_PT_render(_EnginePanel):
     bl_label = "Footcandle"
 
     def draw(self, context: bpy.types.Context) -> None:
-        column = self.column()
-        for name in ("quality", "samples", "indirect"):
+        column = split_column(self)
+        for name in ("quality", "samples", "indirect", "ambient_floor_lux", "view"):
+            column.prop(ours(context.scene), name)
+        for name in ("legend_least", "legend_most") * (ours(context.scene).view != "lit"):
             column.prop(ours(context.scene), name)
         self.layout.operator(ExportOperator.bl_idname, icon="EXPORT")
 
@@ -51,7 +48,7 @@ class FOOTCANDLE_PT_film(_EnginePanel):
     bl_label = "Film"
 
     def draw(self, context: bpy.types.Context) -> None:
-        column = self.column()
+        column = split_column(self)
         column.prop(ours(context.scene), "filter_width_px")
         column.prop(context.scene.render, "film_transparent", text="Transparent")
 
@@ -65,7 +62,7 @@ class FOOTCANDLE_PT_lamp_shadow(_EnginePanel):
         return super().poll(context) and context.light is not None
 
     def draw(self, context: bpy.types.Context) -> None:
-        self.column().prop(context.light, "use_shadow", text="Cast Shadow")
+        split_column(self).prop(context.light, "use_shadow", text="Cast Shadow")
 
 
 class FOOTCANDLE_PT_object_visibility(_EnginePanel):
@@ -78,7 +75,7 @@ class FOOTCANDLE_PT_object_visibility(_EnginePanel):
         return super().poll(context) and context.object is not None and context.object.type not in ("LIGHT", "CAMERA")
 
     def draw(self, context: bpy.types.Context) -> None:
-        column = self.column()
+        column = split_column(self)
         column.prop(context.object, "visible_camera", text="Camera")
         column.prop(context.object, "visible_shadow", text="Shadow")
 

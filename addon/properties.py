@@ -1,47 +1,17 @@
-"""`scene.footcandle`: a Blender property for each setting that Blender has no control of its own for."""
-
-from typing import Any
+"""`scene.footcandle`."""
 
 import bpy
-from msgspec import inspect
 
-from ..renderer.scene.settings import Declaration, declarations
+from ..renderer.scene.settings import Settings
+from . import exposure
+from .declared import attach_group, declared_properties, detach_group, property_group
 
-OWN_SETTINGS = [declaration for declaration in declarations() if not declaration.blender_control]
-
-
-def _property(declaration: Declaration) -> Any:
-    kind = declaration.type
-    common = {"name": declaration.title, "description": declaration.description, "default": declaration.default}
-    match kind:
-        case inspect.LiteralType():
-            # A .blend stores a choice by its place in this list, so new choices go last.
-            items = [(choice, choice.title(), "") for choice in declaration.choices]
-            return bpy.props.EnumProperty(items=items, **common)
-        case inspect.IntType():
-            return bpy.props.IntProperty(min=kind.ge, max=kind.le, **common)
-        case inspect.FloatType():
-            subtype: Any = "PIXEL" if declaration.name.endswith("_px") else "NONE"
-            return bpy.props.FloatProperty(min=kind.ge, max=kind.le, subtype=subtype, **common)
-    raise TypeError(f"No Blender property fits {declaration.name}")
-
-
-class FootcandleScene(bpy.types.PropertyGroup):
-    pass
-
-
-FootcandleScene.__annotations__ = {declaration.name: _property(declaration) for declaration in OWN_SETTINGS}
-CLASSES = (FootcandleScene,)
-
-
-def ours(owner: Any) -> Any:
-    """Our properties on a data-block."""
-    return owner.footcandle
+CLASSES = (property_group("FootcandleScene", declared_properties(Settings) | exposure.PROPERTIES),)
 
 
 def attach() -> None:
-    bpy.types.Scene.footcandle = bpy.props.PointerProperty(type=FootcandleScene)  # type: ignore[attr-defined]
+    attach_group(bpy.types.Scene, CLASSES[0])
 
 
 def detach() -> None:
-    del bpy.types.Scene.footcandle  # type: ignore[attr-defined]
+    detach_group(bpy.types.Scene)

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from .errors import FootcandleError
 from .formats.shot import Shot
 from .passes.frame import Renderer
+from .passes.measuring import render_view
 from .scene.cameras import Camera
 from .scene.scene import Changes, Scene
 from .scene.settings import sample_count
@@ -48,7 +49,7 @@ def run_bench(shot: Shot, moved_node: str | None) -> tuple[dict[str, Any], np.nd
     for changes, camera in fly_through(shot, moved_node):
         start_s = time.perf_counter()
         renderer.update(changes)
-        pixels = renderer.render(camera, shot.settings)
+        pixels = render_view(renderer, camera, shot.settings)
         times_s.append(time.perf_counter() - start_s)
     figures = {
         "first_s": times_s[0],

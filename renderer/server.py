@@ -12,8 +12,9 @@ import time
 
 from .errors import CancelledError, FootcandleError
 from .formats.channel import Channel
-from .formats.messages import Reply, decode_request, encode
-from .passes.frame import Renderer
+from .formats.messages import Reply, Request, decode_request, encode
+from .passes.frame import Progress, Renderer
+from .passes.measuring import read_meters, render_view
 
 _HEARTBEAT_S = 0.2
 # Blender gives up long before this. It matters only if Blender is killed while a driver call is stuck.
@@ -34,6 +35,13 @@ def _beat(channel: Channel, busy: threading.Event) -> None:
         faulthandler.dump_traceback_later(_STUCK_S, exit=True)
         time.sleep(_HEARTBEAT_S)
         faulthandler.cancel_dump_traceback_later()
+
+
+def _answer(renderer: Renderer, request: Request, progress: Progress) -> Reply:
+    if request.picture is None:
+        return Reply(readings=read_meters(renderer, request.settings, progress))
+    camera, region_px = request.picture
+    return Reply(render_view(renderer, camera, request.settings, region_px, progress)[::-1])
 
 
 def serve() -> None:
@@ -61,10 +69,9 @@ def serve() -> None:
             request = channel.read(decode_request)
             renderer = renderer or Renderer()
             renderer.update(request.changes)
-            # Blender wants the bottom row first.
-            reply = Reply(renderer.render(request.camera, request.settings, request.region_px, progress)[::-1])
+            reply = _answer(renderer, request, progress)
         except CancelledError:
-            reply = Reply()
+            reply = Reply(cancelled=True)
         except FootcandleError as error:
             reply = Reply(error=str(error))
         channel.write(encode(reply))

@@ -6,27 +6,33 @@ python scripts/write_reference.py
 import json
 from pathlib import Path
 
-from footcandle.renderer.scene.settings import allowed_values, declarations
+from footcandle.renderer.scene.declarations import allowed_values, declarations
+from footcandle.renderer.scene.lights import LightOptions
+from footcandle.renderer.scene.meters import MeterOptions
+from footcandle.renderer.scene.settings import Settings
 
 DOCS = Path(__file__).parents[1] / "docs"
-_SETTINGS_HEAD = """# Settings
+_SECTIONS = {
+    Settings: """# Settings
 
 Give any of these to the command line as `--set key=value`; separate the numbers of a list with commas. An export
 stores them in the sidecar. Those with no Blender control named here are at `scene.footcandle.KEY`, in the Render tab.
+""",
+    LightOptions: "## For each lamp\n\nAt `light.footcandle.KEY`, and under a lamp's `options` in the sidecar.\n",
+    MeterOptions: "## For each meter\n\nAt `object.footcandle.KEY`, and under a meter's `options` in the sidecar.\n",
+}
 
-| key | values | default | Blender's control | meaning |
-|---|---|---|---|---|
-"""
+
+def _table(struct: type) -> str:
+    rows = [("key", "values", "default", "Blender's control", "meaning"), ("---",) * 5] + [
+        (f"`{d.name}`", allowed_values(d), json.dumps(d.default).strip('"[]'), d.blender_control, f"{d.description}.")
+        for d in declarations(struct)
+    ]
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
 def pages() -> dict[Path, str]:
-    rows = [
-        (f"`{d.name}`", allowed_values(d), json.dumps(d.default).strip('"[]'), d.blender_control, f"{d.description}.")
-        for d in declarations()
-    ]
-    return {
-        DOCS / "settings.md": _SETTINGS_HEAD + "".join(f"| {' | '.join(row)} |\n" for row in rows),
-    }
+    return {DOCS / "settings.md": "\n".join(f"{head}\n{_table(struct)}" for struct, head in _SECTIONS.items())}
 
 
 if __name__ == "__main__":

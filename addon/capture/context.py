@@ -8,15 +8,22 @@ from ...renderer.scene.transforms import Y_UP_FROM_Z_UP
 from .images import Images
 
 
+def metres_per_unit(scene: bpy.types.Scene) -> float:
+    # Rounded, because Blender holds it in single precision.
+    return 1.0 if scene.unit_settings.system == "NONE" else float(f"{scene.unit_settings.scale_length:.7g}")
+
+
+def gltf_from_blender(scene: bpy.types.Scene) -> np.ndarray:
+    return Y_UP_FROM_Z_UP @ np.diag([*[metres_per_unit(scene)] * 3, 1])
+
+
 class Capture:
     def __init__(self, depsgraph: bpy.types.Depsgraph, images: Images) -> None:
         self.depsgraph = depsgraph
         self.scene: bpy.types.Scene = depsgraph.scene_eval
         self.images = images
-        units = self.scene.unit_settings
-        # Rounded, because Blender holds it in single precision.
-        self.metres_per_unit = 1.0 if units.system == "NONE" else float(f"{units.scale_length:.7g}")
-        self._gltf_from_blender = Y_UP_FROM_Z_UP @ np.diag([*[self.metres_per_unit] * 3, 1])
+        self.metres_per_unit = metres_per_unit(self.scene)
+        self._gltf_from_blender = gltf_from_blender(self.scene)
         # A dictionary, as a set that keeps its order.
         self.messages: dict[str, None] = {}
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import bpy
 import numpy as np
 
-from ...renderer.scene.materials import Image
+from ...renderer.formats.images import encode_png
+from ...renderer.scene.materials import Image, linear_to_srgb, srgb_to_linear
 
 _ROWS_AT_ONCE = 256
 
@@ -15,14 +16,6 @@ class Channel(NamedTuple):
     image: bpy.types.Image
     number: int
     premultiplied: bool
-
-
-def _srgb(linear: np.ndarray) -> np.ndarray:
-    return np.where(linear > 0.0031308, 1.055 * np.abs(linear) ** (1 / 2.4) - 0.055, 12.92 * linear)
-
-
-def _linear(encoded: np.ndarray) -> np.ndarray:
-    return np.where(encoded > 0.04045, ((np.abs(encoded) + 0.055) / 1.055) ** 2.4, encoded / 12.92)
 
 
 def has_pixels(image: bpy.types.Image) -> bool:
@@ -51,7 +44,7 @@ def _floats(image: bpy.types.Image) -> np.ndarray:
 def mean_color(image: bpy.types.Image) -> np.ndarray:
     """Linear RGB, as the mean over the sphere of an equirectangular image."""
     pixels = _floats(image)[..., :3]
-    rows = (_linear(pixels) if is_color(image) else pixels).mean(axis=1)
+    rows = (srgb_to_linear(pixels) if is_color(image) else pixels).mean(axis=1)
     return np.average(rows, axis=0, weights=np.sin((np.arange(len(rows)) + 0.5) * math.pi / len(rows)))
 
 
@@ -62,7 +55,7 @@ def _has_opacity(image: bpy.types.Image) -> bool:
 def _bytes(image: bpy.types.Image, premultiplied: bool, srgb: bool) -> np.ndarray:
     """Top row first, encoded as asked, so that a shader gets the values that Cycles does."""
     pixels = _floats(image)[::-1]
-    recode = None if srgb == is_color(image) else _srgb if srgb else _linear
+    recode = None if srgb == is_color(image) else linear_to_srgb if srgb else srgb_to_linear
     result = np.empty(pixels.shape, np.uint8)
     # In strips, which stay in the processor's cache.
     for row in range(0, len(pixels), _ROWS_AT_ONCE):
@@ -117,11 +110,4 @@ class Images:
         return key
 
     def png(self, key: str) -> bytes:
-        pixels = self.by_id[key].pixels
-        image = bpy.data.images.new("Footcandle", pixels.shape[1], pixels.shape[0], alpha=True)
-        try:
-            image.pixels.foreach_set((pixels[::-1] * np.float32(1 / 255)).ravel())
-            image.pack()
-            return bytes(image.packed_file.data)
-        finally:
-            bpy.data.images.remove(image)
+        return encode_png(self.by_id[key])

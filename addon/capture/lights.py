@@ -1,78 +1,81 @@
-"""Blender's lamps in photometric units, as bright as Cycles makes them."""
+"""Blender's lamp objects, and our light meters, as the renderer's."""
 
-import math
 from typing import Any
 
 import bpy
+import msgspec
 import numpy as np
 
-from ...renderer.photometry import units
-from ...renderer.scene.lights import Area, Emitter, Light, Point, Spot, Sun
+from ...renderer.formats.messages import digest
+from ...renderer.scene.lights import Light, LightOptions, tilt_deg
+from ...renderer.scene.meters import Meter, MeterOptions
+from ...renderer.scene.scene import Scene
 from ...renderer.scene.transforms import rigid
+from ..declared import declared_values, ours
 from .context import Capture, instance_id
+from .images import Channel, has_pixels
+from .lamps import lamp_output
 from .materials import rgb
-from .plugs import surface_plug
-from .surfaces import read_surface
-from .values import Values
 
-_LEAST_SIZE_M = 1e-6
 # Fills the rest of a persistent id.
 _NO_LEVEL = 2**31 - 1
 
 
-def node_radiance(capture: Capture, owner: Any, kind: str) -> np.ndarray | None:
-    """What the node tree of a lamp or world emits, as one colour. None if it has no tree."""
-    if (plug := surface_plug(owner)) is None:
-        return None
-    values = Values(capture)
-    emission = read_surface(values, plug).emission
-    if not emission.constant:
-        values.simplify("its texture")
-    values.report(kind, owner.name_full)
-    return values.flattened(emission).factor
+def _own_id(instance: bpy.types.DepsgraphObjectInstance) -> str:
+    """Different for each copy of an instanced object."""
+    numbers = np.array(instance.persistent_id) if instance.is_instance else ()
+    return instance_id(instance) + "".join(f"/{number}" for number in numbers if number != _NO_LEVEL)
 
 
-def capture_light(capture: Capture, instance: bpy.types.DepsgraphObjectInstance) -> tuple[str, Light] | None:
-    """The id and the light, or None for one that gives no light."""
+def add_light(capture: Capture, instance: bpy.types.DepsgraphObjectInstance, scene: Scene) -> None:
+    """Leaves out a lamp that gives no light."""
     obj, matrix = instance.object, capture.placed(instance.matrix_world)
     lamp: Any = obj.data
-    scale_m = np.linalg.norm(matrix[:3, :3], axis=0).tolist()
-    if not np.isfinite(matrix).all() or not all(scale_m[:2] if lamp.type == "AREA" else scale_m):
-        return None
-    emitter = _emitter(lamp, scale_m, capture.metres_per_unit)
-    tint = node_radiance(capture, lamp, "Lamp")
-    color = np.array(lamp.color) * (1 if tint is None else tint)
-    watts = lamp.energy
-    if bpy.app.version >= (4, 5):
-        color *= lamp.temperature_color if lamp.use_temperature else 1
-        watts *= 2**lamp.exposure * (1 if lamp.normalize else lamp.area(matrix_world=instance.matrix_world))
-    if watts < 0:
+    if lamp.energy < 0:
         capture.say(f"Lamp '{obj.name}' has a negative power, which glTF cannot hold, and is left out.")
-    if watts <= 0 or color.max() <= 0:
+    axes = matrix[:3, : 2 if lamp.type == "AREA" else 3]
+    if lamp.energy <= 0 or not np.isfinite(matrix).all() or not axes.any(axis=0).all():
+        return
+    output = lamp_output(lamp, instance.matrix_world, capture.metres_per_unit, capture.say)
+    if output.color.max() <= 0:
+        return
+    factors = {"diffuse_factor": max(lamp.diffuse_factor, 0), "specular_factor": max(lamp.specular_factor, 0)}
+    light = scene.lights[_own_id(instance)] = Light(
+        output.emitter,
+        rigid(matrix),
+        lamp.energy * output.per_watt,
+        rgb(output.color),
+        lamp.cutoff_distance * capture.metres_per_unit if lamp.use_custom_distance and lamp.type != "SUN" else None,
+        lamp.use_shadow,
+        tuple(owner.name_full for owner in (obj, instance.parent) if owner),
+        cookie=_cookie(capture, lamp),
+        options=msgspec.convert(declared_values(LightOptions, ours(lamp)) | factors, LightOptions),
+    )
+    if profile := output.profile:
+        # Lamps share a profile's object, so most are found without a digest.
+        light.profile = (
+            next((key for key, known in scene.profiles.items() if known is profile), None) or digest(profile).hex()[:16]
+        )
+        light.intensity *= profile.tilt_factor(tilt_deg(light.pose))
+        scene.profiles[light.profile] = profile
+
+
+def _cookie(capture: Capture, lamp: Any) -> str | None:
+    image = ours(lamp).cookie
+    if image is None or lamp.type == "POINT":
         return None
-    # Cycles ignores the unit scale, so a lamp must light the scaled scene as it does the unscaled one.
-    per_watt = {
-        "SUN": units.LUX_PER_SUN_WATT,
-        "AREA": units.CANDELA_PER_AREA_WATT * capture.metres_per_unit**2,
-    }.get(lamp.type, units.CANDELA_PER_POINT_WATT * capture.metres_per_unit**2)
-    key = instance_id(instance)
-    if instance.is_instance:
-        key += "".join(f"/{number}" for number in np.array(instance.persistent_id) if number != _NO_LEVEL)
-    lineage = tuple(owner.name_full for owner in (obj, instance.parent) if owner)
-    return key, Light(emitter, rigid(matrix), watts * per_watt, rgb(color), None, lamp.use_shadow, lineage)
+    if not has_pixels(image):
+        capture.say(f"Cookie '{image.name}' is missing or unreadable ({image.filepath}), and is left out.")
+        return None
+    return capture.images.add((*(Channel(image, number, True) for number in range(3)), None), srgb=True)
 
 
-def _emitter(lamp: Any, scale_m: list[float], metres_per_unit: float) -> Emitter:
-    if lamp.type == "SUN":
-        return Sun(min(lamp.angle, math.pi))
-    if lamp.type == "AREA":
-        size_y = lamp.size_y if lamp.shape in ("RECTANGLE", "ELLIPSE") else lamp.size
-        size_m = max(lamp.size * scale_m[0], _LEAST_SIZE_M), max(size_y * scale_m[1], _LEAST_SIZE_M)
-        return Area(size_m, "ellipse" if lamp.shape in ("DISK", "ELLIPSE") else "rectangle", min(lamp.spread, math.pi))
-    radius_m = lamp.shadow_soft_size * metres_per_unit
-    if lamp.type == "POINT":
-        return Point(radius_m, lamp.use_soft_falloff)
-    outer_rad = lamp.spot_size / 2
-    inner_rad = math.acos(min(math.cos(outer_rad) + (1 - math.cos(outer_rad)) * lamp.spot_blend, 1))
-    stretch = scale_m[0] / scale_m[2], scale_m[1] / scale_m[2]
-    return Spot(radius_m, lamp.use_soft_falloff, inner_rad, outer_rad, "smoothstep", stretch)
+def add_meter(capture: Capture, instance: bpy.types.DepsgraphObjectInstance, scene: Scene) -> None:
+    obj, matrix = instance.object, capture.placed(instance.matrix_world)
+    if ours(obj).is_meter and np.isfinite(matrix).all():
+        width_m, depth_m = (2 * obj.empty_display_size * np.linalg.norm(matrix[:3, :2], axis=0)).tolist()
+        # A flat plane may have no Z axis left, but its other two still give one.
+        if not matrix[:3, 2].any():
+            matrix[:3, 2] = np.cross(matrix[:3, 0], matrix[:3, 1])
+        options = msgspec.convert(declared_values(MeterOptions, ours(obj)), MeterOptions)
+        scene.meters[_own_id(instance)] = Meter(obj.name, rigid(matrix), (width_m, depth_m), options)

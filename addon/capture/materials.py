@@ -45,7 +45,7 @@ def _share(value: Value) -> float:
 
 
 def capture_material(capture: Capture, source: bpy.types.Material) -> Look:
-    values, plug = Values(capture), surface_plug(source)
+    values, plug = Values(capture.say), surface_plug(source)
     if plug is None:
         values.standard = False
         plain = (source.diffuse_color, source.metallic, source.roughness, 1, source.specular_intensity)

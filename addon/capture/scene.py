@@ -11,7 +11,7 @@ from ...renderer.errors import CancelledError
 from ...renderer.scene.geometry import Instance, Visibility
 from ...renderer.scene.scene import Scene
 from .context import Capture, instance_id
-from .lights import capture_light
+from .lights import add_light, add_meter
 from .materials import DEFAULT_ID, DEFAULT_LOOK, Look, capture_material
 from .meshes import capture_mesh
 
@@ -43,8 +43,10 @@ class Walk:
                 if key not in batches:
                     batches[key] = self._add_instance(key[0], obj, instance.parent), []
                 batches[key][1].append(instance.matrix_world.copy())
-            elif obj.type == "LIGHT" and (found := capture_light(capture, instance)):
-                scene.lights[found[0]] = found[1]
+            elif obj.type == "LIGHT":
+                add_light(capture, instance, scene)
+            elif obj.type == "EMPTY":
+                add_meter(capture, instance, scene)
             elif obj.type in _UNDRAWN_TYPES:
                 capture.say(f"'{obj.name}' has {_UNDRAWN_TYPES[obj.type]}, which is not drawn. Convert it to a mesh.")
         for item, matrices in batches.values():
@@ -52,7 +54,8 @@ class Walk:
             item.matrices = placed[np.isfinite(placed).all(axis=(1, 2))]
         scene.materials = {key: look.material for key, look in self.looks.items()}
         used = (texture.image for material in scene.materials.values() for texture in material.textures.values())
-        scene.images = {key: capture.images.by_id[key] for key in used}
+        cookies = (light.cookie for light in scene.lights.values() if light.cookie)
+        scene.images = {key: capture.images.by_id[key] for key in (*used, *cookies)}
 
     def _add_instance(self, name: str, obj: bpy.types.Object, placer: bpy.types.Object | None) -> Instance:
         materials = [self._material(slot.material) for slot in obj.material_slots] or [DEFAULT_ID]

@@ -1,14 +1,17 @@
 """The scene's settings: ours, and those that Blender has its own controls for."""
 
+from typing import Any
+
 import msgspec
 import numpy as np
 
 from ...renderer.errors import FootcandleError
+from ...renderer.photometry.temperature import LEAST_KELVIN, MOST_KELVIN
 from ...renderer.photometry.units import BLENDER_EV100
 from ...renderer.scene.settings import MAX_PICTURE_SIDE_PX, Settings, ViewTransform
-from ..properties import OWN_SETTINGS, ours
+from ..declared import declared_values, ours
 from .context import Capture
-from .lights import node_radiance
+from .lamps import node_emission
 from .materials import rgb
 
 VIEW_TRANSFORMS: dict[str, ViewTransform] = {
@@ -28,14 +31,18 @@ def capture_settings(capture: Capture) -> Settings:
         raise FootcandleError(f"The picture is {width}x{height}. Keep each side within {MAX_PICTURE_SIDE_PX} pixels.")
     world = np.zeros(3)
     if scene.world:
-        radiance = node_radiance(capture, scene.world, "World")
-        world = np.array(scene.world.color) if radiance is None else radiance
-    settings = {declaration.name: getattr(ours(scene), declaration.name) for declaration in OWN_SETTINGS} | {
+        emission = node_emission(scene.world, "World", capture.say)
+        world = np.array(scene.world.color) if emission is None else emission.color
+    view: Any = scene.view_settings
+    settings = declared_values(Settings, ours(scene)) | {
         "size_px": (width, height),
         "pixel_aspect": render.pixel_aspect_x / render.pixel_aspect_y,
         "transparent_film": render.film_transparent,
         "world_color": rgb(world, 1e12),
-        "ev100": BLENDER_EV100 - scene.view_settings.exposure,
-        "view_transform": VIEW_TRANSFORMS.get(scene.view_settings.view_transform, "agx"),
+        "ev100": BLENDER_EV100 - view.exposure,
+        "view_transform": VIEW_TRANSFORMS.get(view.view_transform, "agx"),
     }
+    if getattr(view, "use_white_balance", False):
+        kelvin = min(max(view.white_balance_temperature, LEAST_KELVIN), MOST_KELVIN)
+        settings |= {"white_balance_k": kelvin, "white_balance_tint": view.white_balance_tint}
     return msgspec.convert(settings, Settings)

@@ -8,13 +8,14 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...renderer.photometry.temperature import blackbody_rgb
+from ...renderer.photometry.temperature import LEAST_KELVIN, blackbody_rgb
 from ...renderer.photometry.units import REC709_LUMINANCE
-from .context import Capture
 from .images import has_pixels, mean_color
 from .plugs import Plug
 
 ALPHA = 3
+# The node that shows a Footcandle profile in Cycles.
+OWN_IES_NODE = "Footcandle Profile"
 # A tree can name one node along very many paths.
 _MOST_STEPS = 2000
 _ARITHMETIC: dict[str, Callable[..., Any]] = {
@@ -61,13 +62,15 @@ def constant(value: Any) -> Value:
 class Values:
     """Reads the values of one material, light or world, and notes what it had to simplify."""
 
-    def __init__(self, capture: Capture) -> None:
-        self._capture = capture
+    def __init__(self, say: Callable[[str], None]) -> None:
+        self._say = say
         self._steps = 0
         # What is not drawn as Cycles draws it.
         self.simplified: dict[str, None] = {}
         # False once anything is met that Blender's glTF exporter would read differently.
         self.standard = True
+        # An IES Texture node that the value is multiplied by.
+        self.ies_node: Any = None
 
     def simplify(self, what: str) -> None:
         self.simplified[what] = None
@@ -75,7 +78,7 @@ class Values:
 
     def report(self, kind: str, name: str) -> None:
         if self.simplified:
-            self._capture.say(f"{kind} '{name}' gets its closest plain look, without: {', '.join(self.simplified)}.")
+            self._say(f"{kind} '{name}' gets its closest plain look, without: {', '.join(self.simplified)}.")
 
     def exhausted(self) -> bool:
         self._steps += 1
@@ -108,9 +111,14 @@ class Values:
                 return self._mix(blend, plug)
             case "MATH":
                 return self._math(plug)
+            case "TEX_IES":
+                self.standard, self.ies_node = False, node
+                if plug.input("Vector").kind:
+                    self.simplify("the IES node's Vector input")
+                return self.read(plug.input("Strength")) if node.name != OWN_IES_NODE else constant(1)
             case "BLACKBODY":
                 self.standard = False
-                return Value(blackbody_rgb(min(max(self.plain(plug.input(0)).number, 800), 12000)))
+                return Value(blackbody_rgb(min(max(self.plain(plug.input(0)).number, LEAST_KELVIN), 12000)))
         return self._guess(plug)
 
     def plain(self, plug: Plug) -> Value:
@@ -204,7 +212,7 @@ class Values:
             self.simplify("an image node with no image")
         elif not has_pixels(image):
             self.standard = False
-            self._capture.say(
+            self._say(
                 f"Texture '{image.name}' is missing or unreadable ({image.filepath}), and is left out. "
                 "Use File > External Data > Find Missing Files."
             )

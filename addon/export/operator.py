@@ -42,9 +42,4 @@ def _menu_entry(menu: Any, _context: Any) -> None:
     menu.layout.operator(ExportOperator.bl_idname, text="Footcandle glTF with Lighting (.glb/.gltf)")
 
 
-def attach() -> None:
-    bpy.types.TOPBAR_MT_file_export.append(_menu_entry)  # type: ignore[arg-type]
-
-
-def detach() -> None:
-    bpy.types.TOPBAR_MT_file_export.remove(_menu_entry)  # type: ignore[arg-type]
+MENU_ENTRIES = {"TOPBAR_MT_file_export": _menu_entry}

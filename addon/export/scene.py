@@ -7,20 +7,18 @@ import bpy
 
 from ...renderer.errors import FootcandleError
 from ...renderer.formats.files import staged
-from ...renderer.formats.gltf.cameras import camera_json
-from ...renderer.formats.gltf.editor import Editor, with_id
-from ...renderer.formats.gltf.lights import light_json
-from ...renderer.formats.sidecar import VERSION, LightEntry, Sidecar, write_sidecar
+from ...renderer.formats.gltf.editor import Editor
+from ...renderer.formats.gltf.lighting import add_lighting
+from ...renderer.formats.sidecar import VERSION, Sidecar, write_sidecar
 from ...renderer.scene.cameras import Camera
-from ...renderer.scene.geometry import Visibility
-from ...renderer.scene.scene import Scene
-from ...renderer.scene.settings import picture_aspect
+from ..animation import keeping_the_pose
+from ..as_rendered import as_rendered
 from ..capture.cameras import capture_camera
 from ..capture.context import Capture
 from ..capture.images import Images
 from ..capture.scene import Walk
 from ..capture.settings import VIEW_TRANSFORMS, capture_settings
-from .as_rendered import as_rendered
+from ..lights.power import sync_lamps
 from .hooks import marking_ids
 from .reconcile import Reconciler
 
@@ -31,6 +29,7 @@ def export_scene(context: bpy.types.Context, path: Path) -> list[str]:
     """Returns messages for the user. If it fails, files from an earlier export are as they were."""
     if path.suffix.lower() not in SUFFIXES:
         raise FootcandleError(f"{path}: is not the name of a glTF file. End it in .glb or .gltf.")
+    sync_lamps(context.scene)
     with staged(path) as stand_in:
         with as_rendered(context):
             capture = Capture(context.evaluated_depsgraph_get(), Images())
@@ -38,9 +37,9 @@ def export_scene(context: bpy.types.Context, path: Path) -> list[str]:
             walk.scene.cameras = _cameras(capture)
             editor = Editor(_stock_glb(stand_in.with_name("stock.glb")), capture.metres_per_unit)
         Reconciler(editor, walk, capture.images).run()
-        _finish(editor, walk.scene, sidecar)
+        files = add_lighting(editor, walk.scene, sidecar)
         editor.write(stand_in)
-        write_sidecar(stand_in, sidecar)
+        write_sidecar(stand_in, sidecar, files)
     return list(capture.messages)
 
 
@@ -48,7 +47,7 @@ def _stock_glb(path: Path) -> bytes:
     if not addon_utils.check("io_scene_gltf2")[1]:
         raise FootcandleError("Blender's glTF 2.0 add-on is off. Turn it on in Preferences > Add-ons.")
     try:
-        with marking_ids():
+        with marking_ids(), keeping_the_pose(bpy.context.scene):
             bpy.ops.export_scene.gltf(
                 filepath=str(path),
                 export_format="GLB",
@@ -84,19 +83,3 @@ def _new_sidecar(capture: Capture) -> Sidecar:
             f"The view transform '{view.view_transform}', look '{view.look}', is exported as {settings.view_transform}."
         )
     return Sidecar(version=VERSION, settings=settings, active_camera=camera.name_full if camera else None)
-
-
-def _finish(editor: Editor, scene: Scene, sidecar: Sidecar) -> None:
-    """Adds the lamps and cameras, which the exporter would drop or get wrong, and fills in the sidecar."""
-    for key, light in scene.lights.items():
-        name = light.lineage[0]
-        editor.place(
-            light.pose[None], light.lineage[-1], with_id(key, name) | editor.light({"name": name} | light_json(light))
-        )
-        sidecar.lights[key] = LightEntry(light.emitter, light.casts_shadow)
-    for key, camera in scene.cameras.items():
-        name = camera.names[0]
-        index = editor.append("cameras", {"name": name} | camera_json(camera, picture_aspect(sidecar.settings)))
-        editor.place(camera.pose[None], key, with_id(key, name) | {"camera": index})
-        sidecar.cameras[key] = camera.film
-    sidecar.objects = {key: item.visibility for key, item in scene.instances.items() if item.visibility != Visibility()}

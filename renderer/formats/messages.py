@@ -8,21 +8,24 @@ import numpy as np
 from msgspec import Struct
 
 from ..scene.cameras import Camera
+from ..scene.meters import Reading
 from ..scene.scene import TABLES, Changes, Scene
 from ..scene.settings import Region, Settings
 
 
 class Request(Struct, eq=False):
     changes: Changes
-    camera: Camera
     settings: Settings
-    region_px: Region
+    # The camera and the part of its picture that is wanted. With none, the scene's meters are read.
+    picture: tuple[Camera, Region] | None = None
 
 
 class Reply(Struct, eq=False):
-    """Pixels, an error, or neither if the frame was cancelled. The changes were applied unless there is an error."""
+    """The changes were applied unless there is an error. Pixels are float RGBA, bottom row first."""
 
     pixels: np.ndarray | None = None
+    readings: dict[str, Reading] = {}
+    cancelled: bool = False
     error: str | None = None
 
 
@@ -40,6 +43,10 @@ decode_request = msgspec.msgpack.Decoder(Request, dec_hook=_unpack_array).decode
 decode_reply = msgspec.msgpack.Decoder(Reply, dec_hook=_unpack_array).decode
 
 
+def digest(item: Struct) -> bytes:
+    return hashlib.sha256(encode(item)).digest()
+
+
 class ChangeTracker:
     """Remembers a digest of all that the other side holds, so that only differences need to travel."""
 
@@ -53,10 +60,7 @@ class ChangeTracker:
             table = getattr(scene, name)
             # Images are large, and the very same object comes back on every frame of an animation.
             same = self._images if name == "images" else {}
-            digests = {
-                key: known[key] if same.get(key) is item else hashlib.sha256(encode(item)).digest()
-                for key, item in table.items()
-            }
+            digests = {key: known[key] if same.get(key) is item else digest(item) for key, item in table.items()}
             setattr(changes.put, name, {key: table[key] for key in table if digests[key] != known.get(key)})
             if gone := [key for key in known if key not in table]:
                 changes.removed[name] = gone

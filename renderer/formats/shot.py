@@ -46,7 +46,7 @@ def load_shot(path: Path, camera_name: str | None = None, assignments: Iterable[
     glowing = sidecar is not None and any(
         any(material.emissive) or material.unlit for material in scene.materials.values()
     )
-    if not scene.lights and not any(settings.world_color) and not glowing:
+    if not scene.lights and not any(settings.world_color) and not glowing and settings.view == "lit":
         scene.lights = studio_lights(camera)
         ev100 = BLENDER_EV100 if settings.ev100 is None else settings.ev100
         settings = msgspec.structs.replace(settings, world_color=STUDIO_WORLD_COLOR, ev100=ev100)

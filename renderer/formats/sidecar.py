@@ -10,18 +10,29 @@ from ..errors import FootcandleError
 from ..photometry.units import LUMENS_PER_WATT
 from ..scene.cameras import Film
 from ..scene.geometry import Visibility
-from ..scene.lights import Emitter
+from ..scene.lights import Emitter, Length, LightOptions
+from ..scene.meters import MeterOptions
 from ..scene.settings import Settings
 
 VERSION: Final = 1
 ID_KEY = "footcandle_id"
 
 
-class LightEntry(Struct, forbid_unknown_fields=True):
+class LightEntry(Struct, omit_defaults=True, forbid_unknown_fields=True):
     """Replaces the shape of the node's KHR_lights_punctual light, which still gives colour and intensity."""
 
     emitter: Emitter
     casts_shadow: bool = True
+    # The name of a PNG file in the sidecar's folder.
+    cookie: Annotated[str, Meta(pattern=r"^[^/\\:\x00]+$")] | None = None
+    options: LightOptions = LightOptions()
+
+
+class MeterEntry(Struct, forbid_unknown_fields=True):
+    """A light meter that faces the +Z of its node."""
+
+    size_m: tuple[Length, Length] = (1.0, 1.0)
+    options: MeterOptions = MeterOptions()
 
 
 class Sidecar(Struct, forbid_unknown_fields=True, kw_only=True):
@@ -34,6 +45,7 @@ class Sidecar(Struct, forbid_unknown_fields=True, kw_only=True):
     active_camera: str | None = None
     cameras: dict[str, Film] = {}
     lights: dict[str, LightEntry] = {}
+    meters: dict[str, MeterEntry] = {}
     objects: dict[str, Visibility] = {}
 
 
@@ -65,10 +77,12 @@ def read_sidecar(gltf_path: Path) -> Sidecar | None:
         raise FootcandleError(f"{path}: {error}. Correct that, or export the scene again.") from error
 
 
-def write_sidecar(gltf_path: Path, sidecar: Sidecar) -> None:
-    """Writes the sidecar, and into its folder the schema, with which editors check it."""
+def write_sidecar(gltf_path: Path, sidecar: Sidecar, files: dict[str, bytes]) -> None:
+    """Writes the sidecar, and into its folder `files` and the schema, with which editors check it."""
     schema_path = sidecar_folder(gltf_path) / "schema.json"
     schema_path.parent.mkdir(exist_ok=True)
+    for name, content in files.items():
+        (schema_path.parent / name).write_bytes(content)
     linked = msgspec.structs.replace(sidecar, schema=schema_path.relative_to(gltf_path.parent).as_posix())
-    for path, content in ((schema_path, msgspec.json.schema(Sidecar)), (sidecar_path(gltf_path), linked)):
-        path.write_bytes(msgspec.json.format(msgspec.json.encode(content)) + b"\n")
+    for path, value in ((schema_path, msgspec.json.schema(Sidecar)), (sidecar_path(gltf_path), linked)):
+        path.write_bytes(msgspec.json.format(msgspec.json.encode(value)) + b"\n")

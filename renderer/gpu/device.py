@@ -74,11 +74,11 @@ class Program:
         return name in self._members
 
     def set(self, **inputs: Any) -> None:
-        """Values are textures, samplers that hold a texture, buffers for uniform blocks, bytes, or plain numbers."""
+        """Values are textures, buffers for uniform blocks, bytes, or plain numbers."""
         for name, value in inputs.items():
             if (member := self._members.get(name)) is None:
                 continue
-            if isinstance(value, moderngl.Texture | moderngl.Sampler | moderngl.Buffer):
+            if isinstance(value, moderngl.Texture | moderngl.TextureArray | moderngl.Buffer):
                 slot = member.value = self._slots.setdefault(name, len(self._slots))
                 if isinstance(value, moderngl.Buffer):
                     value.bind_to_uniform_block(slot)

@@ -5,8 +5,9 @@ layer, and last the opaque one, with the same code, dimmed by the veil of what l
 """
 
 import functools
+import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import moderngl
 import numpy as np
@@ -14,16 +15,20 @@ import numpy as np
 from ..errors import FootcandleError
 from ..gpu.device import shared_device, texture_of
 from ..gpu.drawing import Drawing
+from ..gpu.light_maps import LightMaps
+from ..photometry.units import LUMENS_PER_WATT, REC709_LUMINANCE
 from ..scene.cameras import Camera
+from ..scene.lights import Light
 from ..scene.scene import Changes, Scene
-from ..scene.settings import PRESETS, Region, Settings, sample_count
+from ..scene.settings import Region, Settings, sample_count
 from .gbuffer import NOTHING, GBuffer, optional_targets
 from .light_table import LightTable
-from .lighting import Lighting
+from .lighting import Lighting, Sample
 from .shadows import Shadows
 from .tiles import Tiles
 from .view import View, pixel_jitters
 
+Progress = Callable[[float], None]
 MOST_LAYERS = 32
 
 
@@ -47,6 +52,15 @@ class _Targets:
         return shared_device().target(self.picture.size, "f4")
 
 
+class Take(NamedTuple):
+    """What to draw: the scene from a camera or, for a light meter, only the plane in which the camera stands."""
+
+    camera: Camera
+    settings: Settings
+    region_px: Region
+    work_plane: bool = False
+
+
 class Renderer:
     """Holds a scene and draws it. A picture depends on the scene as it stands, never on how it came to be so."""
 
@@ -54,7 +68,8 @@ class Renderer:
         self.device = shared_device()
         self.scene = Scene()
         self._drawing = Drawing(self.device, self.scene)
-        self._lights = LightTable(self.device, {})
+        self._light_maps = LightMaps(self.device)
+        self._lights = self._table({})
         self.shadows = Shadows(self.device, self._drawing)
         self._lighting = Lighting(self.device, self.shadows)
         self._optional_targets: tuple[str, ...] = ()
@@ -63,60 +78,70 @@ class Renderer:
     def update(self, changes: Changes) -> None:
         self.scene.apply(changes)
         self.shadows.atlas.invalidate(self._drawing.update(changes))
-        if changes.ids("lights"):
-            self._lights = LightTable(self.device, self.scene.lights)
+        if any(map(changes.ids, ("lights", "profiles", "images"))):
+            self._lights = self._table(self.scene.lights)
         if changes.ids("materials"):
             self._optional_targets = optional_targets(self.scene.materials.values())
 
     def render(
-        self,
-        camera: Camera,
-        settings: Settings,
-        region_px: Region | None = None,
-        progress: Callable[[float], None] = lambda _: None,
+        self, camera: Camera, settings: Settings, region_px: Region | None = None, progress: Progress = lambda _: None
     ) -> np.ndarray:
         """Scene-linear, premultiplied float RGBA, top row first. `progress` may raise to stop the frame."""
-        region_px = region_px or (0, 0, *settings.size_px)
-        if not self._targets or self._targets.key != (region_px[2:], self._optional_targets):
-            self._targets = _Targets(region_px[2:], self._optional_targets)
-        picture, samples = self._targets.picture, sample_count(settings)
-        picture.clear()
-        world = settings.world_color if settings.indirect != "off" else (0.0, 0.0, 0.0)
-        for sample, jitter in enumerate(pixel_jitters(samples)):
-            inputs = {
+        world = np.array(settings.world_color) * (settings.indirect != "off")
+        floor = settings.ambient_floor_lux / (math.pi * LUMENS_PER_WATT) * (settings.indirect != "off")
+        inputs = {
+            "world_color": tuple(world + max(floor - REC709_LUMINANCE @ world, 0)),
+            "background": (0.0,) * 4 if settings.transparent_film else (*world, 1.0),
+        }
+        take = Take(camera, settings, region_px or (0, 0, *settings.size_px))
+        return self._accumulate(take, self._lights, (), inputs, progress)
+
+    def irradiance(self, take: Take, lights: dict[str, Light], progress: Progress) -> np.ndarray:
+        """What these lights, in place of the scene's, put on the surfaces. In pixel values, where 1 is 683 lux."""
+        return self._accumulate(take, self._table(lights), ("IRRADIANCE",), {"background": (0.0,) * 4}, progress)
+
+    def _table(self, lights: dict[str, Light]) -> LightTable:
+        return LightTable(self.device, self._light_maps, self.scene, lights)
+
+    def _accumulate(
+        self, take: Take, lights: LightTable, defines: tuple[str, ...], inputs: dict[str, Any], progress: Progress
+    ) -> np.ndarray:
+        size_px, samples = take.region_px[2:], sample_count(take.settings)
+        key = size_px, () if take.work_plane else self._optional_targets
+        if not self._targets or self._targets.key != key:
+            self._targets = _Targets(*key)
+        targets = self._targets
+        targets.picture.clear()
+        for number, jitter in enumerate(pixel_jitters(samples)):
+            inputs = inputs | {
                 "mip_bias": 0.0 if samples < 4 else -1.0 if samples < 16 else -1.5,
-                "world_color": world,
-                "background": (0.0,) * 4 if settings.transparent_film else (*world, 1.0),
                 "sample_weight": 1 / samples,
-                "noise_shift": (sample * 0.6180340 % 1, sample * 0.4142136 % 1),
-                "noise_corner": region_px[:2],
+                "noise_shift": (number * 0.6180340 % 1, number * 0.4142136 % 1),
+                "noise_corner": take.region_px[:2],
             }
-            view = View(camera, settings, region_px, jitter)
+            view = View(take.camera, take.settings, take.region_px, jitter)
+            checkpoint = functools.partial(progress, number / samples)
             self._add_sample(
-                self._targets, view, settings, sample, inputs, functools.partial(progress, sample / samples)
+                take, targets, number, Sample(targets.picture, targets.tiles, view, lights, defines, checkpoint), inputs
             )
-        pixels = np.empty((region_px[3], region_px[2], 4), np.float32)
-        texture_of(picture).read_into(pixels)
+        pixels = np.empty((size_px[1], size_px[0], 4), np.float32)
+        texture_of(targets.picture).read_into(pixels)
         if self.device.gl.error == "GL_OUT_OF_MEMORY":
             raise FootcandleError("The GPU ran out of memory. Render smaller, or use smaller textures.")
         return pixels[::-1]
 
-    def _add_sample(
-        self,
-        targets: _Targets,
-        view: View,
-        settings: Settings,
-        sample: int,
-        inputs: dict[str, Any],
-        checkpoint: Callable[[], None],
-    ) -> None:
-        drawing, tiles = self._drawing, targets.tiles
-        seen = drawing.visible(view.eye.clip_from_world, drawing.items.seen)
-        targets.opaque.draw_opaque(drawing, seen, view, inputs)
-        receivers = tiles.measure(targets.opaque, view)
-        if not sample:
-            self.shadows.plan(self._lights, receivers, PRESETS[settings.quality], sample_count(settings))
-        self.shadows.start_sample(sample)
+    def _add_sample(self, take: Take, targets: _Targets, number: int, sample: Sample, inputs: dict[str, Any]) -> None:
+        drawing, tiles, view = self._drawing, targets.tiles, sample.view
+        seen = drawing.visible(view.eye.clip_from_world, drawing.items.seen & (not take.work_plane))
+        if take.work_plane:
+            targets.opaque.fill_with_plane(view)
+            receivers = tiles.measure_plane(targets.opaque, view)
+        else:
+            targets.opaque.draw_opaque(drawing, seen, view, inputs)
+            receivers = tiles.measure(targets.opaque, view)
+        if not number:
+            self.shadows.plan(sample.lights, receivers, take.camera, take.settings)
+        self.shadows.start_sample(number)
 
         if len(blended := seen[drawing.items.blended[seen]]):
             targets.veil.clear(1, 1, 1, -NOTHING)
@@ -126,10 +151,8 @@ class Renderer:
                 targets.layer.draw_layer(drawing, blended, view, layer_inputs)
                 if (layer := tiles.measure(targets.layer, view)).empty:
                     break
-                self._lighting.shade(
-                    targets.picture, targets.layer, tiles, layer, self._lights, view, layer_inputs, checkpoint
-                )
+                self._lighting.shade(sample, targets.layer, layer, layer_inputs)
                 self.device.state(blend=(moderngl.ZERO, moderngl.SRC_COLOR, moderngl.ONE, moderngl.ZERO))
                 self.device.cover(targets.veil, "veil", **targets.layer.textures)
             tiles.measure(targets.opaque, view)
-        self._lighting.shade(targets.picture, targets.opaque, tiles, receivers, self._lights, view, inputs, checkpoint)
+        self._lighting.shade(sample, targets.opaque, receivers, inputs)

@@ -59,6 +59,10 @@ class GBuffer:
         self._target.use()
         drawing.draw_surfaces(items, view.eye, (*self.defines, "LAYER"), inputs | view.inputs)
 
+    def fill_with_plane(self, view: View) -> None:
+        self._device.state()
+        self._device.cover(self._target, "work_plane", **view.inputs)
+
     def _clear(self) -> None:
         self._depths.clear(NOTHING)
         self._device.state(depth_test=True)

@@ -6,13 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..gpu.device import Device
+from ..gpu.light_maps import LightMaps
 from ..photometry.units import LUMENS_PER_WATT, REC709_LUMINANCE
-from ..scene.lights import Area, Emitter, Light, Point, Spot, Sun
+from ..scene.lights import Area, Light, Point, Spot, Sun, half_spread_rad
+from ..scene.scene import Scene
 
 # A tile's mask has this many bits. A scene may have any number of batches.
 BATCH_LIGHTS = 128
 _GROUP_LIGHTS = 8
-_LEAST_HALF_SPREAD_RAD = math.radians(0.25)
+# The largest uniform block that GL promises.
+_BLOCK_BYTES = 16384
+_WIDEST_COOKIE_RAD = math.radians(80)
 SUN, BULB, AREA = range(3)
 
 ROW = np.dtype(
@@ -27,18 +31,45 @@ ROW = np.dtype(
 )
 
 
-def half_angle_rad(emitter: Emitter) -> float:
-    """Of the narrowest cone about the lamp's axis that holds all its light."""
+def half_angle_rad(light: Light) -> float:
+    """Of a cone about the lamp's axis that holds all its light."""
+    emitter = light.emitter
     if isinstance(emitter, Spot):
         sine, cosine = math.sin(emitter.outer_rad), math.cos(emitter.outer_rad)
         return math.atan2(sine * (max if cosine > 0 else min)(emitter.stretch), cosine)
-    if isinstance(emitter, Area):
-        return min(max(emitter.spread_rad / 2, _LEAST_HALF_SPREAD_RAD), math.pi / 2)
-    return math.pi
+    return half_spread_rad(emitter) if isinstance(emitter, Area) and light.profile is None else math.pi
+
+
+def _options_row(light: Light, profiles: dict[str, int], cookies: dict[str, int]) -> list[float]:
+    """A row of `Options` in shaders/lib/light_options.glsl."""
+    options, emitter = light.options, light.emitter
+    # The cookie's half size at the lamp, and how it grows: it fills a spot's cone, and widens from an area's outline.
+    match emitter:
+        case Sun():
+            slide = [options.cookie_size_m / 2] * 2 + [0.0]
+        case Area():
+            slide = [side_m / 2 for side_m in emitter.size_m] + [math.tan(min(half_spread_rad(emitter), math.pi / 4))]
+        case _:
+            slide = [0.0, 0.0, math.tan(min(getattr(emitter, "outer_rad", math.pi), _WIDEST_COOKIE_RAD))]
+    falloff = [options.falloff_constant, options.falloff_linear, options.falloff_quadratic, options.near_clamp_m]
+    layers = [-1 if key is None else table[key] for key, table in ((light.profile, profiles), (light.cookie, cookies))]
+    return [
+        *(*layers, *slide, options.cookie_strength, options.diffuse_factor, options.specular_factor),
+        *(value * (options.custom_falloff and not isinstance(emitter, Sun)) for value in falloff),
+        *(options.ambient, 0, 0, 0),
+    ]
+
+
+def _fade(light: Light) -> tuple[float, float, float]:
+    """Where the light and the shadow start to fade, and over what distance."""
+    options = light.options
+    if not options.distance_fade or isinstance(light.emitter, Sun):
+        return math.inf, math.inf, 1.0
+    return options.fade_begin_m, options.shadow_fade_begin_m, max(options.fade_length_m, 1e-6)
 
 
 def _row(light: Light) -> tuple:
-    emitter, bound_rad = light.emitter, half_angle_rad(light.emitter)
+    emitter, bound_rad = light.emitter, half_angle_rad(light)
     x, y, z, position = light.pose[:3].T
     color = np.array(light.color) * (light.intensity / LUMENS_PER_WATT)
     # With no cone, every direction lies well inside this edge.
@@ -50,7 +81,7 @@ def _row(light: Light) -> tuple:
             fields |= {"kind": BULB, "radius": emitter.radius_m, "soft_falloff": emitter.soft_falloff}
         case Area(size_m=(width_m, height_m)):
             ellipse = emitter.shape == "ellipse"
-            color /= width_m * height_m * (math.pi / 4 if ellipse else 1)
+            color /= emitter.area_m2
             radius_m = (max(width_m, height_m) if ellipse else math.hypot(width_m, height_m)) / 2
             fields |= {"kind": AREA, "half_width": width_m / 2, "half_height": height_m / 2, "radius": radius_m}
             fields["ellipse"] = ellipse
@@ -85,20 +116,30 @@ class LightBatch(NamedTuple):
 
 
 class LightTable:
-    def __init__(self, device: Device, lights: dict[str, Light]) -> None:
+    def __init__(self, device: Device, maps: LightMaps, scene: Scene, lights: dict[str, Light]) -> None:
         lit = [light for _, light in sorted(lights.items()) if light.intensity > 0 and any(light.color)]
         positions = np.array([light.pose[:3, 3] for light in lit])
         self.lights = [lit[i] for i in _neighbour_order(positions, np.arange(len(lit)))]
         self.rows = np.array([_row(light) for light in self.lights], ROW)
         self.brightness = np.array([light.intensity * (REC709_LUMINANCE @ light.color) for light in self.lights])
+        self.brightness *= [
+            1 if light.profile is None else scene.profiles[light.profile].peak_candela() for light in self.lights
+        ]
+        self._fades_m = np.array([_fade(light) for light in self.lights]).reshape(-1, 3)
+        profiles, cookies = maps.layers(scene, self.lights)
+        options = np.array([_options_row(light, profiles, cookies) for light in self.lights], "f4").reshape(-1, 16)
         self.batches = []
         # Even with no lights there is a batch, which draws the emission and the world.
         for start in range(0, max(len(lit), 1), BATCH_LIGHTS):
-            rows = self.rows[start : start + BATCH_LIGHTS]
-            buffer = device.gl.buffer(rows.tobytes().ljust(BATCH_LIGHTS * ROW.itemsize, b"\0"))
-            self.batches.append(
-                LightBatch(range(start, start + len(rows)), {"Lights": buffer, "light_count": len(rows)})
-            )
+            numbers = range(start, min(start + BATCH_LIGHTS, len(lit)))
+            blocks = {
+                "Lights": self.rows[numbers.start : numbers.stop],
+                "LightOptions": options[numbers.start : numbers.stop],
+            }
+            inputs = {
+                name: device.gl.buffer(rows.tobytes().ljust(_BLOCK_BYTES, b"\0")) for name, rows in blocks.items()
+            }
+            self.batches.append(LightBatch(numbers, {**inputs, **maps.inputs, "light_count": len(numbers)}))
         kinds = self.rows["kind"]
         features = {
             "SUNS": kinds == SUN,
@@ -106,5 +147,14 @@ class LightTable:
             "AREAS": kinds == AREA,
             "SPREADS": self.rows["tan_spread"],
             "SIZED_LAMPS": self.rows["radius"],
+            "PROFILES": options[:, 0] >= 0,
+            "COOKIES": options[:, 1] >= 0,
+            "CHEATS": options[:, 6:13] != (1, 1, 0, 0, 0, 0, 0),
         }
         self.defines = tuple(name for name, users in features.items() if users.any())
+
+    def fades(self, eye: np.ndarray) -> np.ndarray:
+        """Two rows: how much of each light is left at its distance from the camera, and how much of its shadow."""
+        distances_m = np.linalg.norm(self.rows["position"] - eye, axis=1)
+        left = np.clip(1 - (distances_m - self._fades_m[:, :2].T) / self._fades_m[:, 2], 0, 1)
+        return left * left * (3 - 2 * left)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import moderngl
 import numpy as np
@@ -18,6 +18,17 @@ from .view import View
 _MOST_LIGHT_PIXELS_A_CALL = 24_000_000
 
 
+class Sample(NamedTuple):
+    """What all the layers of one sample share."""
+
+    picture: moderngl.Framebuffer
+    tiles: tiles.Tiles
+    view: View
+    lights: LightTable
+    defines: tuple[str, ...]
+    checkpoint: Callable[[], None]
+
+
 class Lighting:
     def __init__(self, device: Device, shadows: Shadows) -> None:
         self._device = device
@@ -29,21 +40,11 @@ class Lighting:
             texture = self._tables[name] = device.gl.texture(table.shape[:2], 4, table, dtype="f4")
             texture.repeat_x = texture.repeat_y = False
 
-    def shade(
-        self,
-        picture: moderngl.Framebuffer,
-        gbuffer: GBuffer,
-        screen: tiles.Tiles,
-        receivers: tiles.Receivers,
-        table: LightTable,
-        view: View,
-        inputs: dict[str, Any],
-        checkpoint: Callable[[], None],
-    ) -> None:
-        """`screen` has just measured `gbuffer`, and gave `receivers`."""
-        defines = (
-            tiles.DEFINES + gbuffer.defines + table.defines + self._shadows.defines + ("VEILED",) * ("veil" in inputs)
-        )
+    def shade(self, sample: Sample, gbuffer: GBuffer, receivers: tiles.Receivers, inputs: dict[str, Any]) -> None:
+        """The sample's tiles have just measured `gbuffer`, and gave `receivers`."""
+        picture, screen, table, view = sample.picture, sample.tiles, sample.lights, sample.view
+        defines = (*tiles.DEFINES, *gbuffer.defines, *table.defines, *self._shadows.defines, *sample.defines)
+        defines += ("VEILED",) * ("veil" in inputs)
         inputs = inputs | view.inputs | gbuffer.textures | self._tables | {"tile_lights": screen.masks}
         width, height = picture.size
         for number, batch in enumerate(table.batches):
@@ -52,14 +53,12 @@ class Lighting:
             reaching = screen.cull(batch, weights > 0, view)
             if number and not reaching:
                 continue
-            shadows = self._shadows.inputs(batch, reaching, receivers.box)
+            own = batch.inputs | self._shadows.inputs(batch, reaching, receivers.box) | {"first_batch": not number}
             self._device.state(blend=(moderngl.ONE, moderngl.ONE))
             rows = max(_MOST_LIGHT_PIXELS_A_CALL // (width * (len(reaching) + 4)), tiles.TILE_PX)
             for row in range(0, height, rows):
                 if row:
                     self._device.gl.finish()
-                checkpoint()
+                sample.checkpoint()
                 picture.viewport = 0, row, width, min(rows, height - row)
-                self._device.cover(
-                    picture, "lighting", defines, first_batch=not number, **inputs, **batch.inputs, **shadows
-                )
+                self._device.cover(picture, "lighting", defines, **inputs, **own)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..scene.cameras import projection
-from ..scene.lights import Area, Emitter, Light, Point, Sun
+from ..scene.lights import Area, Light, Point, Sun
 from ..scene.transforms import aimed, transform_boxes
 from .light_table import half_angle_rad
 
@@ -39,7 +39,7 @@ class Projector:
     def __init__(self, light: Light, bounds: np.ndarray, jitter: np.ndarray, radius_share: float) -> None:
         """`jitter` moves the viewpoint across the lamp; `radius_share` of the lamp is left for the filter."""
         emitter, pose = light.emitter, light.pose.copy()
-        self.radius = penumbra_radius(emitter) * radius_share
+        self.radius = penumbra_radius(light) * radius_share
         self.face_count, self.far_m = 1, None
         if isinstance(emitter, Sun):
             pose = aimed(np.zeros(3), -(pose[:3, 2] + jitter), pose[:3, 1])
@@ -50,12 +50,14 @@ class Projector:
             widest_penumbra, depth = self.radius * longest_ray_m, (-self.near_m, self.near_m - self.far_m)
         else:
             pose[:3, 3] += jitter
-            cone_rad = half_angle_rad(emitter)
+            cone_rad = half_angle_rad(light)
             self.near_m = min(2.0 ** round(math.log2(bounds[1].max() * 4e-4)), _FARTHEST_NEAR_PLANE_M)
             if isinstance(emitter, Point):
                 # As in Cycles, what is inside a bulb casts no shadow.
                 self.near_m = max(self.near_m, 0.6 * self.radius)
-            if isinstance(emitter, Area) and is_beam(emitter):
+            if light.options.ignore_housing:
+                self.near_m = max(self.near_m, light.options.housing_size_m / 2)
+            if isinstance(emitter, Area) and is_beam(light):
                 setback_m = math.hypot(*emitter.size_m) / 2 / math.tan(cone_rad)
                 pose[:3, 3] += pose[:3, 2] * setback_m
                 self.near_m += setback_m
@@ -67,12 +69,12 @@ class Projector:
         self.eye = pose[:3, 3]
         self.frame = _FLIP_Z @ np.linalg.inv(pose)
         # Face 1 looks out of the lamp's back.
-        lit_behind = half_angle_rad(emitter) > math.radians(120)
+        lit_behind = half_angle_rad(light) > math.radians(120)
         self.faces = [face for face in range(self.face_count) if face != 1 or lit_behind]
-        self._one_sided = isinstance(emitter, Area)
+        self._one_sided = isinstance(emitter, Area) and not lit_behind
         self.key = self.frame.tobytes(), self.near_m, self.far_m, self._one_sided
         outline = 0.0, 0.0
-        if isinstance(emitter, Area) and not is_beam(emitter):
+        if isinstance(emitter, Area) and not is_beam(light):
             # A share of a long lamp is a short piece of it, not a thin one.
             width_m, height_m = emitter.size_m
             ratio = min(width_m, height_m, math.sqrt(width_m * height_m) * radius_share) / (
@@ -80,7 +82,7 @@ class Projector:
             )
             outline = (1 / ratio, ratio) if width_m > height_m else (ratio, 1 / ratio)
         # A row of `Shadows` in shaders/lib/shadows.glsl, less what `Shadows.inputs` fills in.
-        fields = [*depth, self.face_count, 0, *jitter, self.radius, 0, widest_penumbra, 0, 0, *outline, 0, 0]
+        fields = [*depth, self.face_count, 0, *jitter, self.radius, 0, widest_penumbra, 0, 0, *outline, 1, 0]
         self.row = np.concatenate([self.frame[:3].ravel(), fields], dtype=np.float32)
         self.face_clips = self.clip_from_world(self.faces, self.window)
 
@@ -101,19 +103,19 @@ class Projector:
         return corners
 
 
-def is_beam(emitter: Emitter) -> bool:
-    return isinstance(emitter, Area) and half_angle_rad(emitter) < _WIDEST_BEAM_RAD
+def is_beam(light: Light) -> bool:
+    return isinstance(light.emitter, Area) and half_angle_rad(light) < _WIDEST_BEAM_RAD
 
 
-def penumbra_radius(emitter: Emitter) -> float:
+def penumbra_radius(light: Light) -> float:
     """The radius of the round lamp whose shadows are as soft: in metres, or a sun's tangent."""
-    match emitter:
+    match emitter := light.emitter:
         case Sun():
             return math.tan(min(emitter.angular_diameter_rad / 2, 1.2))
         case Point():
             return emitter.radius_m
-    radius_m = math.sqrt(math.prod(emitter.size_m) / (4 if emitter.shape == "ellipse" else math.pi))
-    return radius_m * (0.8 if is_beam(emitter) else 1)
+    radius_m = math.sqrt(emitter.area_m2 / math.pi)
+    return radius_m * (0.8 if is_beam(light) else 1)
 
 
 @functools.cache
@@ -142,7 +144,7 @@ def lamp_jitter(light: Light, sample: int, count: int) -> np.ndarray:
         case Area():
             local = across * math.sqrt(u) * (*emitter.size_m, 0) / 2
         case Sun():
-            local = across * math.sqrt(u) * penumbra_radius(emitter)
+            local = across * math.sqrt(u) * penumbra_radius(light)
         case Point():
             # From any side, a shell of this radius is as wide, in the mean square, as the bulb's disk.
             local = (across * math.sqrt(1 - u * u) + (0, 0, u)) * emitter.radius_m * math.sqrt(0.75)

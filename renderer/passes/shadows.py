@@ -11,7 +11,8 @@ import numpy as np
 
 from ..gpu.device import Device
 from ..gpu.drawing import Drawing
-from ..scene.settings import Preset
+from ..scene.cameras import Camera
+from ..scene.settings import PRESETS, Settings, sample_count
 from ..scene.transforms import boxes_in_frustum
 from .light_table import BATCH_LIGHTS, LightBatch, LightTable
 from .shadow_atlas import LARGEST_SIDE_PX, MapRequest, ShadowAtlas
@@ -21,7 +22,7 @@ from .tiles import Receivers
 from .turns import Turns
 
 _BATCH_MAPS = 6 * (BATCH_LIGHTS + MOST_FOCUSED_LIGHTS * (MOST_LEVELS - 1))
-_ROW_FLOATS, _LEVELS, _FIRST_MAP, _FILTER = 28, 15, 20, slice(22, 24)
+_ROW_FLOATS, _LEVELS, _FIRST_MAP, _FILTER, _STRENGTH = 28, 15, 20, slice(22, 24), 26
 _FINE_LAMP_MAP_PX = 1024
 # Half the atlas is for the maps that every lamp has; the rest is for finer ones and for what later frames may reuse.
 _BASE_BUDGET_PX = LARGEST_SIDE_PX**2 // 2
@@ -38,8 +39,9 @@ class Shadows:
         self._bounds = np.zeros((2, 3))
         self._centred: list[Projector | None] = []
 
-    def plan(self, table: LightTable, receivers: Receivers, preset: Preset, samples: int) -> None:
+    def plan(self, table: LightTable, receivers: Receivers, camera: Camera, settings: Settings) -> None:
         """Once a frame."""
+        preset, samples = PRESETS[settings.quality], sample_count(settings)
         bounds = steady_bounds(self._drawing.items.bounds)
         if table is not self._table or not np.array_equal(bounds, self._bounds):
             self._table, self._bounds = table, bounds
@@ -48,12 +50,11 @@ class Shadows:
             ]
         self._lights, self._receivers, self._preset = table.lights, receivers, preset
         self._needs = survey(table, self._centred, receivers, preset, _BASE_BUDGET_PX)
+        self._light_left, self._shadow_left = table.fades(camera.pose[:3, 3])
         self.turns = Turns(self._needs.shares, samples)
         counts = self.turns.counts
         self._jittered = {
-            i
-            for i in self._needs.focused
-            if counts[i] > 1 and self._needs.large[i] and not is_beam(self._lights[i].emitter)
+            i for i in self._needs.focused if counts[i] > 1 and self._needs.large[i] and not is_beam(self._lights[i])
         }
         # The fewer samples a lamp has, the more each must do to be smooth.
         self._filters = np.column_stack([np.select([counts < 4, counts < 16], [12, 6], 4), 0.8 * (counts >= 4)])
@@ -74,7 +75,7 @@ class Shadows:
         self.defines = (f"BATCH_MAPS {_BATCH_MAPS}", f"ATLAS_CELL_PX {LEAST_MAP_PX}", *filter(features.get, features))
 
     def start_sample(self, sample: int) -> None:
-        self.weights = self.turns.weights(sample)
+        self.weights = self.turns.weights(sample) * self._light_left
         for i in sorted(self._jittered):
             if self.weights[i]:
                 count = int(self.turns.counts[i])
@@ -86,7 +87,7 @@ class Shadows:
         projector, preset = self._projectors[i], self._preset
         assert projector
         fine_px = 2 * preset.shadow_map_px if projector.far_m is not None else _FINE_LAMP_MAP_PX
-        radius_m, share = penumbra_radius(self._lights[i].emitter), self._needs.shares[i]
+        radius_m, share = penumbra_radius(self._lights[i]), self._needs.shares[i]
         windows = finer_windows(
             projector, self._needs.size_px[i], fine_px, self._receivers, preset.shadow_texel_px, radius_m, share
         )
@@ -102,12 +103,16 @@ class Shadows:
         first_map = 0
         for place in reaching:
             i = batch.numbers[place]
-            if not (projector := self._projectors[i]):
+            if not (projector := self._projectors[i]) or not self._shadow_left[i]:
                 continue
             fine_px, finer = self._finer.get(i, (0, {}))
             levels = 1 + max(map(len, finer.values()), default=0)
             rows[place] = projector.row
-            rows[place, _LEVELS], rows[place, _FIRST_MAP] = levels, first_map
+            rows[place, _LEVELS], rows[place, _FIRST_MAP], rows[place, _STRENGTH] = (
+                levels,
+                first_map,
+                self._shadow_left[i],
+            )
             faces = projector.faces
             if len(faces) > 1:
                 faces = np.compress(boxes_in_frustum(projector.face_clips, receivers_box)[:, 0], faces).tolist()

@@ -1,29 +1,48 @@
-"""The colour of a black body."""
+"""Colour temperature, through CIE chromaticity."""
 
 import numpy as np
 
-_WAVELENGTHS_NM = np.arange(380.0, 781.0, 5.0)
-_SECOND_RADIATION_CONSTANT_NM_K = 1.4388e7
+from .units import REC709_LUMINANCE
+
+LEAST_KELVIN, MOST_KELVIN = 1000.0, 40000.0
 _REC709_FROM_XYZ = np.array([[3.24097, -1.53738, -0.49861], [-0.96924, 1.87597, 0.04156], [0.05563, -0.20398, 1.05697]])
+_BRADFORD_FROM_XYZ = np.array([[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]])
+# Blender, like DNG, counts tint in these steps of CIE 1960 uv.
+_TINT_PER_UV = 3000
 
 
-def _lobe(weight: float, peak_nm: float, below_nm: float, above_nm: float) -> np.ndarray:
-    offset_nm = _WAVELENGTHS_NM - peak_nm
-    return weight * np.exp(-0.5 * (offset_nm / np.where(offset_nm < 0, below_nm, above_nm)) ** 2)
+def _planckian_uv(kelvin: float) -> np.ndarray:
+    """CIE 1960 chromaticity of a black body: Krystek's fit (1985), and Kim's (2002) where that one ends."""
+    if kelvin <= 15000:
+        powers = np.array([1, kelvin, kelvin**2])
+        u = powers @ (0.860117757, 1.54118254e-4, 1.28641212e-7) / (powers @ (1, 8.42420235e-4, 7.08145163e-7))
+        v = powers @ (0.317398726, 4.22806245e-5, 4.20481691e-8) / (powers @ (1, -2.89741816e-5, 1.61456053e-7))
+        return np.array([u, v])
+    x = np.polyval([-3.0258469, 2.1070379, 0.2226347, 0.240390], 1000 / kelvin)
+    y = np.polyval([3.0817580, -5.87338670, 3.75112997, -0.37001483], x)
+    return np.array([4 * x, 6 * y]) / (12 * y - 2 * x + 3)
 
 
-# The CIE 1931 observer, as fitted by Wyman, Sloan and Shirley (2013).
-_OBSERVER = np.array(
-    [
-        _lobe(1.056, 599.8, 37.9, 31.0) + _lobe(0.362, 442.0, 16.0, 26.7) - _lobe(0.065, 501.1, 20.4, 26.2),
-        _lobe(0.821, 568.8, 46.9, 40.5) + _lobe(0.286, 530.9, 16.3, 31.1),
-        _lobe(1.217, 437.0, 11.8, 36.0) + _lobe(0.681, 459.0, 26.0, 13.8),
-    ]
-)
+def _xyz(uv: np.ndarray) -> np.ndarray:
+    u, v = uv
+    return np.array([1.5 * u / v, 1, (4 - u - 10 * v) / (2 * v)])
 
 
 def blackbody_rgb(kelvin: float) -> np.ndarray:
     """Linear Rec. 709 at unit luminance, with what lies outside the gamut clipped."""
-    spectrum = _WAVELENGTHS_NM**-5 / np.expm1(_SECOND_RADIATION_CONSTANT_NM_K / (_WAVELENGTHS_NM * kelvin))
-    xyz = _OBSERVER @ spectrum
-    return np.maximum(_REC709_FROM_XYZ @ (xyz / xyz[1]), 0)
+    rgb = np.maximum(_REC709_FROM_XYZ @ _xyz(_planckian_uv(kelvin)), 0)
+    return rgb / (REC709_LUMINANCE @ rgb)
+
+
+def white_balance_matrix(kelvin: float, tint: float) -> np.ndarray:
+    """Turns light of that temperature and tint white, in linear Rec. 709, by Bradford's adaptation."""
+    # A step that stays within one of the two fits.
+    along = (
+        (_planckian_uv(kelvin * 1.001) - _planckian_uv(kelvin))
+        if kelvin > 15000
+        else (_planckian_uv(kelvin) - _planckian_uv(kelvin / 1.001))
+    )
+    greenward = np.array([along[1], -along[0]]) / np.linalg.norm(along)
+    cones_from_rgb = _BRADFORD_FROM_XYZ @ np.linalg.inv(_REC709_FROM_XYZ)
+    white = _BRADFORD_FROM_XYZ @ _xyz(_planckian_uv(kelvin) + greenward * tint / _TINT_PER_UV)
+    return np.linalg.inv(cones_from_rgb) @ np.diag(cones_from_rgb.sum(axis=1) / white) @ cones_from_rgb

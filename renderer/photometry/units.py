@@ -15,6 +15,7 @@ CANDELA_PER_AREA_WATT = LUMENS_PER_WATT / math.pi
 # A sensor saturates at 1.2 x 2^EV100 nits (ISO 12232), and Blender's exposure 0 puts that at pixel value 1.
 BLENDER_EV100 = math.log2(LUMENS_PER_WATT / 1.2)
 MIDDLE_GREY = 0.18
+LUX_PER_FOOTCANDLE = 1 / 0.3048**2
 
 
 def exposure_scale(ev100: float) -> float:
@@ -31,3 +32,7 @@ def metered_ev100(pixels: np.ndarray) -> float:
     # Deep shadows and highlights say little about how bright a picture looks.
     typical = lit[lit.size // 2 : math.ceil(0.95 * lit.size)]
     return BLENDER_EV100 + float(np.log2(typical / MIDDLE_GREY).mean())
+
+
+def camera_ev100(f_number: float, shutter_s: float, iso: float) -> float:
+    return math.log2(f_number**2 / shutter_s * 100 / iso)

@@ -12,6 +12,14 @@ Slot = Literal["base_color", "metallic_roughness", "normal", "occlusion", "emiss
 SRGB_SLOTS = ("base_color", "emissive", "specular_color")
 
 
+def linear_to_srgb(linear: np.ndarray) -> np.ndarray:
+    return np.where(linear > 0.0031308, 1.055 * np.abs(linear) ** (1 / 2.4) - 0.055, 12.92 * linear)
+
+
+def srgb_to_linear(encoded: np.ndarray) -> np.ndarray:
+    return np.where(encoded > 0.04045, ((np.abs(encoded) + 0.055) / 1.055) ** 2.4, encoded / 12.92)
+
+
 class Image(Struct, eq=False):
     """uint8 RGBA, top row first, alpha not premultiplied. The slot that uses it says whether it is sRGB."""
 

@@ -3,10 +3,12 @@
 import numpy as np
 from msgspec import Struct, field
 
+from ..photometry.profiles import Profile
 from .cameras import Camera
 from .geometry import Instance, Mesh
 from .lights import Light
 from .materials import Image, Material
+from .meters import Meter
 from .transforms import box_around, transform_boxes, union_box
 
 
@@ -16,7 +18,9 @@ class Scene(Struct, eq=False):
     meshes: dict[str, Mesh] = {}
     instances: dict[str, Instance] = {}
     lights: dict[str, Light] = {}
+    profiles: dict[str, Profile] = {}
     cameras: dict[str, Camera] = {}
+    meters: dict[str, Meter] = {}
 
     def apply(self, changes: "Changes") -> None:
         for name in TABLES:

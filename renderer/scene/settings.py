@@ -6,12 +6,14 @@ Blender's properties, the sidecar's validation and schema, `--set` and the refer
 import contextlib
 import difflib
 from collections.abc import Iterable
-from typing import Annotated, Any, Literal, NamedTuple, get_args, get_type_hints
+from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
-from msgspec import Meta, Struct, inspect
+from msgspec import Meta, Struct
 
 from ..errors import FootcandleError
+from ..photometry.temperature import LEAST_KELVIN, MOST_KELVIN
+from .declarations import about, allowed_values, declarations
 
 MAX_PICTURE_SIDE_PX = 16384
 
@@ -19,45 +21,39 @@ MAX_PICTURE_SIDE_PX = 16384
 Region = tuple[int, int, int, int]
 Quality = Literal["fast", "balanced", "high", "ultra"]
 ViewTransform = Literal["agx", "aces", "neutral", "standard"]
+ViewKind = Literal["lit", "illuminance", "luminance"]
 Side = Annotated[int, Meta(ge=1, le=MAX_PICTURE_SIDE_PX)]
 Radiance = Annotated[float, Meta(ge=0, le=1e12)]
 
 
-def _about(title: str, description: str, blender: str = "", **limits: Any) -> Meta:
-    """`blender` names Blender's own control, for a setting that needs no property of ours."""
-    return Meta(title=title, description=description, extra={"blender": blender}, **limits)
-
-
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
-    quality: Annotated[Quality, _about("Quality", "Samples a pixel (1, 4, 16 or 64), and how fine the shadows are")] = (
+    quality: Annotated[Quality, about("Quality", "Samples a pixel (1, 4, 16 or 64), and how fine the shadows are")] = (
         "high"
     )
-    samples: Annotated[
-        int, _about("Samples", "Samples a pixel. 0 takes the number from the quality", ge=0, le=4096)
-    ] = 0
+    samples: Annotated[int, about("Samples", "Samples a pixel. 0 takes the number from the quality", ge=0, le=4096)] = 0
     indirect: Annotated[
         Literal["auto", "off"],
-        _about("Indirect Light", "Auto adds the world's light and background. Off draws lamps and emission only"),
+        about("Indirect Light", "Auto adds the world's light and background. Off draws lamps and emission only"),
     ] = "auto"
     filter_width_px: Annotated[
-        float, _about("Filter Width", "Width of the anti-aliasing filter, in pixels", ge=0, le=10)
+        float, about("Filter Width", "Width of the anti-aliasing filter, in pixels", ge=0, le=10)
     ] = 1.5
     size_px: Annotated[
-        tuple[Side, Side], _about("Size", "Width and height of the picture, in pixels", "Output > Format")
+        tuple[Side, Side], about("Size", "Width and height of the picture, in pixels", "Output > Format")
     ] = (1920, 1080)
     pixel_aspect: Annotated[
-        float, _about("Pixel Aspect", "A pixel's width over its height", "Output > Format", ge=0.005, le=200)
+        float, about("Pixel Aspect", "A pixel's width over its height", "Output > Format", ge=0.005, le=200)
     ] = 1.0
     transparent_film: Annotated[
-        bool, _about("Transparent", "Leave the background out of the picture", "Render > Film")
+        bool, about("Transparent", "Leave the background out of the picture", "Render > Film")
     ] = False
     world_color: Annotated[
         tuple[Radiance, Radiance, Radiance],
-        _about("World Colour", "The world's radiance as linear RGB, where 1 is 683 nits", "World > Surface"),
+        about("World Colour", "The world's radiance as linear RGB, where 1 is 683 nits", "World > Surface"),
     ] = (0.0, 0.0, 0.0)
     ev100: Annotated[
         Annotated[float, Meta(ge=-32, le=48)] | None,
-        _about(
+        about(
             "Exposure",
             "Exposure of display images as EV100; Blender's exposure 0 is 9.15. Unset, the picture is metered",
             "Render > Color Management",
@@ -65,12 +61,31 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     ] = None
     view_transform: Annotated[
         ViewTransform,
-        _about(
+        about(
             "View Transform",
             "How display images are tone mapped: AgX, ACES, Khronos PBR Neutral or Standard (plain sRGB)",
             "Render > Color Management",
         ),
     ] = "agx"
+    white_balance_k: Annotated[
+        Annotated[float, Meta(ge=LEAST_KELVIN, le=MOST_KELVIN)] | None,
+        about("White Balance", "The colour temperature that display images show as white", "Render > Exposure"),
+    ] = None
+    white_balance_tint: Annotated[
+        float, about("Tint", "How green that white is; daylight is 10", "Render > Exposure", ge=-500, le=500)
+    ] = 10.0
+    ambient_floor_lux: Annotated[
+        float, about("Ambient Floor", "The least ambient light on any surface, in lux. Meters ignore it", ge=0, le=1e9)
+    ] = 0.0
+    view: Annotated[
+        ViewKind, about("View", "The lit picture, or its lux or nits: in false colour, or as numbers in an EXR")
+    ] = "lit"
+    legend_least: Annotated[
+        float, about("Legend Minimum", "Where the false-colour scale starts. 0 fits it to the picture", ge=0, le=1e12)
+    ] = 0.0
+    legend_most: Annotated[
+        float, about("Legend Maximum", "Where the false-colour scale ends. 0 fits it to the picture", ge=0, le=1e12)
+    ] = 0.0
 
 
 class Preset(NamedTuple):
@@ -96,52 +111,9 @@ def picture_aspect(settings: Settings) -> float:
     return settings.size_px[0] * settings.pixel_aspect / settings.size_px[1]
 
 
-class Declaration(NamedTuple):
-    name: str
-    type: inspect.Type
-    default: Any
-    title: str
-    description: str
-    blender_control: str
-    # In the order declared; msgspec sorts them.
-    choices: tuple[str, ...]
-
-
-def declarations() -> list[Declaration]:
-    struct: Any = inspect.type_info(Settings)
-    hints = get_type_hints(Settings)
-    return [
-        Declaration(
-            field.name,
-            field.type.type,
-            field.default,
-            field.type.extra_json_schema["title"],
-            field.type.extra_json_schema["description"],
-            field.type.extra["blender"],
-            get_args(hints[field.name]) if isinstance(field.type.type, inspect.LiteralType) else (),
-        )
-        for field in struct.fields
-    ]
-
-
-def allowed_values(declaration: Declaration) -> str:
-    return ", ".join(declaration.choices) or _in_words(declaration.type)
-
-
-def _in_words(kind: Any) -> str:
-    match kind:
-        case inspect.BoolType():
-            return "true, false"
-        case inspect.TupleType():
-            return f"{len(kind.item_types)} numbers, each {_in_words(kind.item_types[0])}"
-        case inspect.UnionType():
-            return f"{_in_words(kind.types[0])}, or null"
-    return f"{kind.ge:g} to {kind.le:g}"
-
-
 def with_assignments(settings: Settings, assignments: Iterable[str]) -> Settings:
     """Apply texts of the form `key=value`. A value with commas is a list."""
-    known = {declaration.name: declaration for declaration in declarations()}
+    known = {declaration.name: declaration for declaration in declarations(Settings)}
     for assignment in assignments:
         key, _, text = (part.strip() for part in assignment.partition("="))
         if key not in known:

@@ -1,6 +1,7 @@
 // The light that a lamp sends to a point, as in Cycles. light_table.py fills the table.
 // The defines SUNS, BULBS (points and spots), AREAS and SPREADS say which kinds a scene has.
 #include "lib/math.glsl"
+#include "lib/light_options.glsl"
 #include "lib/polygons.glsl"
 
 const float SUN = 0.0, BULB = 1.0, AREA = 2.0;
@@ -33,10 +34,11 @@ bool may_reach(int i, vec3 centre, float radius_m) {
 }
 
 struct Arrival {
-    // Irradiance over the lamp's colour; zero if the lamp does not reach the point.
-    float irradiance;
+    vec3 color;
+    // Over that colour: on the surface, and on one that faces the lamp. Zero if the lamp does not reach the point.
+    float irradiance, facing_irradiance;
     vec3 direction;
-    // The lamp as seen from the point: its outline, and its radiance over its colour.
+    // The lamp as seen from the point: its outline, and its radiance over that colour.
     vec3 centre, x, y;
     bool ellipse;
     float radiance, angular_radius;
@@ -50,6 +52,7 @@ float horizon_cosine(float cosine, float sine) {
 void face_the_point(inout Arrival a, vec3 normal, float facing_irradiance, float sine) {
     float tangent = sine * inversesqrt(max(1.0 - sine * sine, 1e-4));
     a.irradiance = facing_irradiance * horizon_cosine(dot(normal, a.direction), sine);
+    a.facing_irradiance = facing_irradiance;
     a.centre = a.direction;
     a.x = any_perpendicular(a.direction) * tangent;
     a.y = cross(a.direction, a.x);
@@ -68,7 +71,7 @@ float cone_mask(int i, vec3 to_light, float sine) {
 }
 
 Arrival arrival(int i, vec3 position, vec3 normal) {
-    Arrival a = Arrival(0.0, lights[i].z, vec3(0.0), vec3(0.0), vec3(0.0), false, 0.0, 0.0);
+    Arrival a = Arrival(lights[i].color, 0.0, 0.0, lights[i].z, vec3(0.0), vec3(0.0), vec3(0.0), false, 0.0, 0.0);
     vec3 offset = lights[i].position - position;
     float distance2 = max(dot(offset, offset), 1e-12);
     // KHR_lights_punctual's window.
@@ -87,6 +90,14 @@ Arrival arrival(int i, vec3 position, vec3 normal) {
 #endif
 #ifdef AREAS
     float height = dot(offset, lights[i].z);
+#ifdef PROFILES
+    // A measured luminaire may shine upwards too, and does not go dark edge-on.
+    if (lights[i].kind == AREA && options[i].profile >= 0.0) {
+        float least_height = 0.01 * sqrt(distance2);
+        offset += lights[i].z * (abs(height) < least_height ? (height < 0.0 ? -least_height : least_height) - height : 0.0);
+        height = max(abs(height), least_height);
+    }
+#endif
     if (lights[i].kind == AREA && height > 1e-5 * lights[i].radius) {
         a.centre = offset;
         a.x = lights[i].x * lights[i].half_width;
@@ -109,7 +120,29 @@ Arrival arrival(int i, vec3 position, vec3 normal) {
 #endif
         a.irradiance = PI * in_range * max(dot(flux, normal), 0.0);
         a.direction = safe_normalize(flux);
+#ifdef CHEATS
+        // Only the ambient term needs this, so a disk that faces the point will do.
+        a.facing_irradiance = in_range * area * height * inversesqrt(distance2) / (distance2 + area / PI);
+        if (lights[i].tan_spread > 0.0) a.facing_irradiance *= max(lights[i].tan_spread - sqrt(max(distance2 / square(height) - 1.0, 0.0)), 0.0);
+#endif
     }
+#endif
+#if defined(PROFILES) || defined(COOKIES)
+    mat3 frame = mat3(lights[i].x, lights[i].y, lights[i].z);
+#endif
+#ifdef PROFILES
+    if (options[i].profile >= 0.0 && a.facing_irradiance + a.irradiance > 0.0) {
+        // Far away the line to the lamp's centre is the measured direction. Near a panel, its light is a better one.
+        vec3 outward = -normalize(mix(safe_normalize(lights[i].position - position), a.direction, saturate(a.angular_radius - 0.25)));
+        outward = outward * mat3(normalize(frame[0]), normalize(frame[1]), frame[2]);
+        a.color *= profile_intensity(i, outward) / (lights[i].kind == AREA ? max(abs(outward.z), 0.01) : 1.0);
+    }
+#endif
+#ifdef COOKIES
+    if (options[i].cookie >= 0.0) a.color *= cookie_tint(i, -offset * frame, lights[i].kind == SUN);
+#endif
+#ifdef CHEATS
+    a.color *= falloff_gain(i, sqrt(distance2));
 #endif
     return a;
 }

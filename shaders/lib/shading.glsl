@@ -7,7 +7,7 @@
 float share_from(int i, Surface s, vec3 jitter) {
     if (lights[i].kind == SUN) return max(dot(s.normal, lights[i].z + jitter), 0.0);
     vec3 offset = lights[i].position + jitter - s.position;
-    float emitted = lights[i].kind == AREA ? max(dot(offset, lights[i].z), 0.0) : length(offset);
+    float emitted = lights[i].kind == AREA ? abs(dot(offset, lights[i].z)) : length(offset);
     return max(dot(s.normal, offset), 0.0) * emitted / (square(dot(offset, offset)) + 1e-20);
 }
 
@@ -22,14 +22,23 @@ float shadowing(int i, Surface s, vec3 noise) {
         seen *= here + opposite > 0.0 ? 2.0 * here / (here + opposite) : 1.0;
     }
 #endif
-    return seen;
+    return mix(1.0, seen, shadows[i].strength);
 }
 
 vec3 reflected_light(int i, Surface s, vec3 noise) {
     Arrival a = arrival(i, s.position, s.normal);
-    if (a.irradiance <= 0.0) return vec3(0.0);
+    vec3 ambient = vec3(0.0);
+    vec2 factors = vec2(1.0);
+#ifdef CHEATS
+    ambient = a.color * s.diffuse_albedo * (options[i].ambient * a.facing_irradiance / PI);
+    factors = vec2(options[i].diffuse, options[i].specular);
+#endif
+    if (a.irradiance <= 0.0) return ambient;
     float seen = shadowing(i, s, noise);
-    if (seen <= 0.0) return vec3(0.0);
+    if (seen <= 0.0) return ambient;
+#ifdef IRRADIANCE
+    return a.color * (seen * a.irradiance);
+#endif
     vec3 specular = specular_brdf(s, a.direction, 0.3 * min(a.angular_radius, s.alpha)) * a.irradiance;
 #ifdef SIZED_LAMPS
     // A lamp that is small beside the lobe is a point. A larger one shows its shape.
@@ -40,5 +49,5 @@ vec3 reflected_light(int i, Surface s, vec3 noise) {
         specular = mix(specular, s.specular_albedo * (a.radiance * covered), shaped);
     }
 #endif
-    return lights[i].color * seen * (s.diffuse_albedo * (a.irradiance / PI) + specular);
+    return ambient + a.color * seen * (s.diffuse_albedo * (factors.x * a.irradiance / PI) + specular * factors.y);
 }

@@ -20,6 +20,7 @@ struct Shadow {
     float least_filter_texels;
     // A flat lamp's half sides over `radius`; zero for a ball, which is round from every side.
     vec2 outline;
+    float strength;
 };
 
 layout(std140) uniform Shadows { Shadow shadows[BATCH_LIGHTS]; };

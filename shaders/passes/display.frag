@@ -3,7 +3,8 @@
 #include "lib/math.glsl"
 
 uniform sampler2D picture;
-uniform float exposure;
+// With the white balance.
+uniform mat3 exposure;
 out vec4 out_color;
 
 vec3 standard(vec3 color) { return color; }
@@ -64,7 +65,7 @@ vec3 agx(vec3 color) {
 void main() {
     vec4 pixel = texelFetch(picture, ivec2(gl_FragCoord.xy), 0);
     vec3 straight = pixel.a > 0.0 ? pixel.rgb / pixel.a : pixel.rgb;
-    vec3 linear = clamp(VIEW_TRANSFORM(clamp(straight * exposure, 0.0, 1e6)), 0.0, 1.0);
+    vec3 linear = clamp(VIEW_TRANSFORM(clamp(exposure * straight, 0.0, 1e6)), 0.0, 1.0);
     vec3 encoded = mix(12.92 * linear, 1.055 * pow(linear, vec3(1.0 / 2.4)) - 0.055, step(0.0031308, linear));
     // Just under a step of dither hides banding and leaves black and white as they are.
     out_color = vec4(encoded + (pixel_noise(gl_FragCoord.xy) - 0.5) * (0.96 / 255.0), pixel.a);

@@ -39,12 +39,14 @@ void main() {
     Surface s = make_surface(position_at(gl_FragCoord.xy, depth_m), from_octahedral(normals.xy), from_octahedral(normals.zw),
                              -normalize(ray_direction(gl_FragCoord.xy)), base.rgb, base.a, finish.r, specular);
     vec3 color = vec3(0.0);
+#ifndef IRRADIANCE
     if (first_batch) {
         color = world_color * finish.g * (s.diffuse_albedo + s.specular_albedo);
 #ifdef EMISSION_TARGET
         color += texelFetch(g_emission, pixel, 0).rgb;
 #endif
     }
+#endif
 
     vec2 seed = gl_FragCoord.xy + noise_corner;
     vec2 random = fract(vec2(pixel_noise(seed), dot(seed, vec2(0.7548777, 0.5698403))) + noise_shift);

@@ -5,6 +5,7 @@ import pytest
 from devtools.blender_tests import SERIES, real_blender
 from devtools.packaging import profile_environment
 from devtools.system import CHECKOUT, SetupError
+from footcandle.renderer.cli import main
 
 
 class BlenderCommand:
@@ -33,3 +34,17 @@ def yardstick(blender, tmp_path_factory):
     folder = tmp_path_factory.mktemp("yardstick")
     assert blender("-b", "-P", CHECKOUT / "scripts/yardstick/scenes.py", "--", folder).returncode == 0
     return folder
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        try:
+            code = main([*map(str, arguments)])
+        except SystemExit as usage:
+            code = usage.code
+        return code, *capsys.readouterr()
+
+    return run

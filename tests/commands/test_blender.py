@@ -70,12 +70,13 @@ def test_without_gl_blender_is_told_what_to_install(blender, tmp_path):
 
 KILLED_MID_FRAME = """
 import bpy, os, signal
-from bl_ext.user_default.footcandle.addon.engine import FootcandleEngine, client
-def die(self, done):
+from bl_ext.user_default.footcandle.addon import engine
+def die(done):
     if done:
-        print("RENDERER", client.start().popen.pid, flush=True)
+        print("RENDERER", engine.client.start().popen.pid, flush=True)
         os.kill(os.getpid(), signal.SIGKILL)
-FootcandleEngine.update_progress = die
+wait_for = engine.wait_for
+engine.wait_for = lambda exchange, _: wait_for(exchange, die)
 bpy.context.scene.footcandle.samples = 4096
 bpy.context.scene.render.resolution_percentage = 30
 """

@@ -24,7 +24,7 @@ def test_zips_have_every_wheel_and_one_renders_in_a_clean_profile(blender, tmp_p
         with zipfile.ZipFile(path) as archive:
             wheels = tomllib.loads(archive.read("blender_manifest.toml").decode())["wheels"]
             assert {wheel.removeprefix("./") for wheel in wheels} <= set(archive.namelist())
-        for library in ("moderngl", "glcontext", "msgspec"):
+        for library in ("moderngl", "glcontext", "msgspec", "pillow"):
             for version in OFFICIAL_PYTHONS:
                 assert any(library in wheel and f"cp{version.replace('.', '')}" in wheel for wheel in wheels)
         assert blender("-c", "extension", "validate", path).returncode == 0

@@ -9,39 +9,9 @@ import numpy as np
 import PIL.Image
 import pytest
 
-from footcandle.renderer.cli import main
 from support.data import samples
-from support.gltf import Builder
+from support.gltf import wall
 from yardstick.measure import read_exr
-
-
-@pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        try:
-            code = main([*map(str, arguments)])
-        except SystemExit as usage:
-            code = usage.code
-        return code, *capsys.readouterr()
-
-    return run
-
-
-def wall(path, lux=683 * np.pi, camera=True):
-    """A white wall that fills the camera, at pixel value 1 in the default light."""
-    gltf = Builder()
-    white = {
-        "pbrMetallicRoughness": {"metallicFactor": 0},
-        "extensions": {"KHR_materials_specular": {"specularFactor": 0}},
-    }
-    gltf.add("nodes", name="Wall", mesh=gltf.square(material=gltf.add("materials", **white)), scale=[2, 2, 2])
-    if camera:
-        gltf.front_camera()
-    if lux:
-        gltf.sun(lux)
-    return gltf.save(path)
 
 
 @pytest.fixture

@@ -41,17 +41,15 @@ def sent(monkeypatch):
     return log
 
 
-def request(stage, samples):
-    """The arguments of `Client.render` for the stage as it is."""
+def ask(stage, client, samples, watcher, warn=print):
+    """Renders the stage as the engine does, with our own watcher."""
     context = addon_module("addon.capture.context")
     stage.scene.footcandle.samples = samples
     capture = context.Capture(bpy.context.evaluated_depsgraph_get(), context.Images())
-    return (
-        addon_module("addon.capture.scene").Walk(capture).scene,
-        addon_module("addon.capture.cameras").capture_camera(capture, stage.camera),
-        addon_module("addon.capture.settings").capture_settings(capture),
-        (0, 0, 128, 96),
-    )
+    scene = addon_module("addon.capture.scene").Walk(capture).scene
+    picture = addon_module("addon.capture.cameras").capture_camera(capture, stage.camera), (0, 0, 128, 96)
+    settings = addon_module("addon.capture.settings").capture_settings(capture)
+    return addon_module("addon.client").wait_for(client.exchange(scene, settings, picture, warn), watcher).pixels
 
 
 def test_only_changes_travel_and_the_picture_is_that_of_a_fresh_start(stage, cube, client, sent):
@@ -96,9 +94,9 @@ def test_animation_sends_only_what_moves(stage, cube, sent):
 
 
 def test_a_renderer_that_dies_once_is_restarted(stage, cube, client):
-    expected, warnings = client.render(*request(stage, 256), lambda _: False, print), []
+    expected, warnings = ask(stage, client, 256, lambda _: False), []
     victim = client.start().popen
-    pixels = client.render(*request(stage, 256), lambda _: victim.kill(), warnings.append)
+    pixels = ask(stage, client, 256, lambda _: victim.kill(), warnings.append)
     assert np.array_equal(pixels, expected)
     assert len(warnings) == 1
 
@@ -111,7 +109,7 @@ def test_a_renderer_that_keeps_dying_is_given_up_on(stage, cube, client):
         popen.kill()
 
     with pytest.raises(Exception, match="3 times in a row"):
-        client.render(*request(stage, 256), kill, print)
+        ask(stage, client, 256, kill)
     assert len(victims) == 3
     assert stage.render().any()
 
@@ -132,7 +130,7 @@ def test_cancelling_stops_the_frame_and_keeps_the_renderer(stage, cube, client):
     stage.render()
     popen, seen = client.start().popen, []
     with pytest.raises(addon_module("renderer.errors").CancelledError):
-        client.render(*request(stage, 4096), lambda done: seen.append(done) or done > 0, print)
+        ask(stage, client, 4096, lambda done: seen.append(done) or done > 0)
     assert max(seen) < 0.5
     assert client.start().popen is popen
 

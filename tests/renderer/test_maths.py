@@ -54,7 +54,12 @@ def test_every_lamp_counts_once_over_a_frame(rng, samples):
     assert pixel_jitters(samples).mean(axis=0) == pytest.approx(0, abs=1e-9)
 
 
-def test_black_body_at_2856_k_is_illuminant_a():
-    xyz = np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]]) @ blackbody_rgb(2856)
-    assert xyz[:2] / xyz.sum() == pytest.approx([0.44757, 0.40745], abs=2e-3)
+@pytest.mark.parametrize(
+    ("kelvin", "xy"), [(2856, (0.44757, 0.40745)), (6500, (0.3135, 0.3237)), (40000, (0.2472, 0.2449))]
+)
+def test_black_body_lies_on_the_planckian_locus(kelvin, xy):
+    xyz = np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]]) @ blackbody_rgb(
+        kelvin
+    )
+    assert xyz[:2] / xyz.sum() == pytest.approx(xy, abs=1e-3)
     assert xyz[1] == pytest.approx(1, abs=1e-3)

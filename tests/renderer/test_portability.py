@@ -18,6 +18,7 @@ MESH = ["HAS_NORMAL", "HAS_COLOR", "UV_SETS 2", "UV_ATTRIBUTES a_uv0, a_uv1", "H
 TARGETS = ["SPECULAR_TARGET 4", "EMISSION_TARGET 5"]
 LIGHTING = [*DEFINES, "BATCH_MAPS 1020", "ATLAS_CELL_PX 32"]
 EVERY_LAMP = ["SUNS", "BULBS", "AREAS", "SPREADS", "SIZED_LAMPS", "SHADOW_CUBES", "SHADOW_JITTER", "SOFT_SHADOWS"]
+EVERY_LAMP += ["PROFILES", "COOKIES", "CHEATS"]
 VARIANTS = [
     ("cover.vert", []),
     ("mesh.vert", ["POSITION_ONLY"]),
@@ -27,7 +28,7 @@ VARIANTS = [
     ("gbuffer.frag", [*MESH, *TARGETS, "HAS_TANGENT", "UNLIT", "NO_FACES"]),
     ("lighting.frag", LIGHTING),
     ("lighting.frag", [*LIGHTING, *EVERY_LAMP, *TARGETS, "VEILED"]),
-    *((f"{name}.frag", DEFINES) for name in ("tile_depths", "tile_lights", "veil", "shadow_store")),
+    *((f"{name}.frag", DEFINES) for name in ("tile_depths", "tile_lights", "veil", "shadow_store", "work_plane")),
     ("display.frag", ["VIEW_TRANSFORM agx"]),
 ]
 

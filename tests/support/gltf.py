@@ -80,3 +80,18 @@ class Builder:
             document.set_binary_blob(self.binary)
             document.save_binary(path)
         return path
+
+
+def wall(path, lux=683 * np.pi, camera=True):
+    """A white wall that fills the camera, at pixel value 1 in the default light."""
+    gltf = Builder()
+    white = {
+        "pbrMetallicRoughness": {"metallicFactor": 0},
+        "extensions": {"KHR_materials_specular": {"specularFactor": 0}},
+    }
+    gltf.add("nodes", name="Wall", mesh=gltf.square(material=gltf.add("materials", **white)), scale=[2, 2, 2])
+    if camera:
+        gltf.front_camera()
+    if lux:
+        gltf.sun(lux)
+    return gltf.save(path)

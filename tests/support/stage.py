@@ -144,6 +144,7 @@ class Stage:
         render = assign(self.scene.render, engine=engine, filepath=str(self.folder / f"{engine}{suffix}"))
         render.image_settings.file_format = "OPEN_EXR" if suffix == ".exr" else "PNG"
         render.image_settings.color_mode = "RGBA"
+        render.image_settings.color_depth = "32" if suffix == ".exr" else "8"
         bpy.ops.render.render(write_still=True)
         return read_pixels(render.filepath)
 

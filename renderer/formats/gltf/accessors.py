@@ -3,8 +3,6 @@
 import functools
 from pathlib import Path
 
-import DracoPy
-import meshopt
 import numpy as np
 
 from . import schema
@@ -57,8 +55,13 @@ class Accessors:
             raise GltfError(f"accessor {index} should hold {width} finite numbers an element")
         return values
 
+    def resource(self, source: schema.Resource) -> bytes | memoryview:
+        return read_uri(source.uri or "", self._folder) if source.buffer_view is None else self.view(source.buffer_view)
+
     def draco(self, extension: schema.Draco) -> tuple[dict[str, np.ndarray], np.ndarray]:
         """The attributes, in their stored types, and the indices of a compressed primitive."""
+        import DracoPy  # Not at the top: the extension reads lights from glTF files, and does not bundle the decoders.
+
         encoded = bytes(self.view(extension.buffer_view))
         try:
             mesh = DracoPy.decode(encoded)
@@ -88,6 +91,8 @@ class Accessors:
             raise GltfError(f"buffer {span.buffer} is cut short")
         if not packed:
             return content
+        import meshopt
+
         if packed.count > MAX_ELEMENTS:
             raise GltfError(f"buffer view {index} has {packed.count:,} elements, above the limit of {MAX_ELEMENTS:,}")
         try:

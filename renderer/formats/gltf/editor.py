@@ -78,11 +78,10 @@ class Editor:
         for name in ("mesh", "skin", "weights"):
             node.pop(name, None)
 
-    def light(self, light: Json) -> Json:
-        """Adds the light, and returns the fields of a node that holds it."""
-        lights = self.document.setdefault("extensions", {}).setdefault("KHR_lights_punctual", {"lights": []})["lights"]
+    def add_light(self, extension: str, light: Json) -> int:
+        lights = self.document.setdefault("extensions", {}).setdefault(extension, {"lights": []})["lights"]
         lights.append(light)
-        return {"extensions": {"KHR_lights_punctual": {"light": len(lights) - 1}}}
+        return len(lights) - 1
 
     def primitive(self, primitive: Primitive, material: int) -> Json:
         named = {"POSITION": primitive.positions, "COLOR_0": primitive.colors}
@@ -114,12 +113,12 @@ class Editor:
         kind, component, target = (
             (f"VEC{values.shape[1]}", 5126, 34962) if values.ndim == 2 else ("SCALAR", 5125, 34963)
         )
-        view = self._buffer_view(values.tobytes(), target=target)
+        view = self.buffer_view(values.tobytes(), target=target)
         return self.append(
             "accessors", {"bufferView": view, "componentType": component, "count": len(values), "type": kind}
         )
 
-    def _buffer_view(self, content: bytes, **fields: int) -> int:
+    def buffer_view(self, content: bytes, **fields: int) -> int:
         self._binary += bytes(-len(self._binary) % 4)
         view = {"buffer": 0, "byteOffset": len(self._binary), "byteLength": len(content), **fields}
         self._binary += content
@@ -130,7 +129,7 @@ class Editor:
 
         def add_texture(image: str, sampler: Json) -> int:
             if image not in self._images:
-                source = {"mimeType": "image/png", "bufferView": self._buffer_view(png(image))}
+                source = {"mimeType": "image/png", "bufferView": self.buffer_view(png(image))}
                 self._images[image] = self.append("images", source)
             return self.append("textures", {"source": self._images[image], "sampler": self.append("samplers", sampler)})
 

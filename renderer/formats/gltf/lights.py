@@ -4,7 +4,9 @@ import math
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
+from ...photometry.profiles import Profile
 from ...scene.lights import Area, Emitter, Light, Point, Spot, Sun
 from ..sidecar import LightEntry
 from . import schema
@@ -21,7 +23,33 @@ def read_light(source: schema.Light, pose: np.ndarray, entry: LightEntry | None,
         "spot": Spot(inner_rad=min(source.spot.inner_cone_angle, outer_rad), outer_rad=outer_rad),
     }
     entry = entry or LightEntry(emitters[source.type])
-    return Light(entry.emitter, pose, source.intensity, source.color, source.range or None, entry.casts_shadow, lineage)
+    return Light(
+        entry.emitter,
+        pose,
+        source.intensity,
+        source.color,
+        source.range or None,
+        entry.casts_shadow,
+        lineage,
+        options=entry.options,
+    )
+
+
+def profile_json(light: Light) -> dict[str, Any]:
+    """A node's EXT_lights_ies, less the index."""
+    peak = max(*light.color, 1.0)
+    return {"color": [value / peak for value in light.color], "multiplier": light.intensity * peak}
+
+
+def without_profile(light: Light, profile: Profile) -> Light:
+    """A punctual light with the profile's flux: a spot with its peak too, if it shines mostly one way."""
+    lumens, peak = profile.lumens(), profile.peak_candela()
+    if profile.lumens(90) < 0.8 * lumens:
+        return replace(light, emitter=Point(), intensity=light.intensity * lumens / (4 * math.pi))
+    # The squared ramp covers 2 pi x (1 - cos(inner) + (cos(inner) - cos(outer)) / 3).
+    share = min(lumens / peak / (2 * math.pi), 1)
+    cone = Spot(inner_rad=math.acos(min(1.5 * (1 - share), 1)), outer_rad=math.acos(max(1 - 3 * share, 0)))
+    return replace(light, emitter=cone, intensity=light.intensity * peak)
 
 
 def light_json(light: Light) -> dict[str, Any]:

@@ -3,19 +3,24 @@
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import quote
 
 import msgspec
 import numpy as np
 
 from ...errors import FootcandleError
+from ...photometry.profiles import Profile
 from ...photometry.units import LUMENS_PER_WATT
 from ...scene.cameras import Film
 from ...scene.geometry import Instance, Mesh, Visibility
+from ...scene.lights import Light, Point, tilt_deg
 from ...scene.materials import Image
+from ...scene.meters import Meter
 from ...scene.scene import Scene
 from ...scene.transforms import compose, rigid
 from ..images import decode_texture
-from ..sidecar import VERSION, Sidecar, read_sidecar
+from ..luminaires.reader import decode_luminaire, parse_luminaire
+from ..sidecar import VERSION, LightEntry, Sidecar, read_sidecar, sidecar_folder
 from . import schema
 from .accessors import Accessors
 from .cameras import read_camera
@@ -32,36 +37,40 @@ class Loaded(NamedTuple):
     messages: list[str]
 
 
-def read_gltf(path: Path) -> Loaded:
+def read_gltf(path: Path, geometry: bool = True) -> Loaded:
     try:
         text, binary_chunk = unwrap(path.read_bytes())
         document = msgspec.json.decode(text, type=schema.Document, strict=False)
-        if unsupported := sorted(set(document.extensions_required) - schema.SUPPORTED_EXTENSIONS):
+        if geometry and (unsupported := sorted(set(document.extensions_required) - schema.SUPPORTED_EXTENSIONS)):
             raise FootcandleError(
                 f"{path}: requires {', '.join(unsupported)}, which Footcandle does not support. Export it without."
             )
         sidecar = read_sidecar(path)
-        reader = _Reader(document, binary_chunk, path.parent, sidecar or Sidecar(version=VERSION))
-        reader.read()
+        reader = _Reader(document, binary_chunk, path, sidecar or Sidecar(version=VERSION))
+        reader.read(geometry)
     except OSError as error:
         raise FootcandleError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
     except (GltfError, msgspec.DecodeError, RecursionError) as error:
         raise FootcandleError(f"{path}: is not a usable glTF: {error}. Export it again, or restore it.") from error
-    return Loaded(reader.scene, sidecar, reader.messages)
+    return Loaded(reader.scene, sidecar, list(dict.fromkeys(reader.messages)))
+
+
+def _resource_name(source: schema.Resource, fallback: str) -> str:
+    return source.uri if source.uri and not source.uri.startswith("data:") else source.name or fallback
 
 
 class _Reader:
-    def __init__(self, document: schema.Document, binary_chunk: memoryview, folder: Path, sidecar: Sidecar) -> None:
+    def __init__(self, document: schema.Document, binary_chunk: memoryview, path: Path, sidecar: Sidecar) -> None:
         self._document = document
-        self._folder = folder
+        self._path = path
         self._sidecar = sidecar
-        self._accessors = Accessors(document, binary_chunk, folder)
+        self._accessors = Accessors(document, binary_chunk, path.parent)
         self._tree = NodeTree(document.nodes)
         self._mesh_materials: dict[str, list[str]] = {}
         self.scene = Scene()
         self.messages: list[str] = []
 
-    def read(self) -> None:
+    def read(self, geometry: bool) -> None:
         document, sidecar = self._document, self._sidecar
         roots = pick(document.scenes, document.scene, "scene").nodes if document.scenes else self._tree.roots
         taken: set[str] = set()
@@ -71,16 +80,14 @@ class _Reader:
             # Nodes share an id when they are instances of one object.
             key = entry_key if entry_key and entry_key not in taken else f"{entry_key}#{index}"
             taken.add(key)
-            if node.mesh is not None:
+            if node.mesh is not None and geometry:
                 mesh, matrices = self._mesh(node, node.mesh), self._placements(node, world)
                 visibility = sidecar.objects.get(entry_key, Visibility())
                 self.scene.instances[key] = Instance(mesh, self._mesh_materials[mesh], matrices, visibility, lineage)
-            if node.extensions.light:
-                source = pick(document.extensions.punctual.lights, node.extensions.light.light, "light")
-                light = self.scene.lights[key] = read_light(
-                    source, rigid(world), sidecar.lights.get(entry_key), lineage
-                )
-                light.intensity *= LUMENS_PER_WATT / sidecar.lumens_per_watt
+            if node.extensions.light or node.extensions.profile:
+                self.scene.lights[key] = self._light(node, rigid(world), sidecar.lights.get(entry_key), lineage)
+            if meter := sidecar.meters.get(entry_key):
+                self.scene.meters[key] = Meter(node.name, rigid(world), meter.size_m, meter.options)
             if node.camera is not None:
                 camera, film = pick(document.cameras, node.camera, "camera"), sidecar.cameras.get(entry_key, Film())
                 self.scene.cameras[key] = read_camera(camera, rigid(world), film, node.name)
@@ -91,8 +98,51 @@ class _Reader:
                 "Export both again, and keep extras when optimising."
             )
         looks = {name for name in document.extensions_used if name.startswith("KHR_materials_")}
-        if plain := sorted(looks - schema.SUPPORTED_EXTENSIONS):
+        if geometry and (plain := sorted(looks - schema.SUPPORTED_EXTENSIONS)):
             self.messages.append(f"Materials that use {', '.join(plain)} get their closest plain look.")
+
+    def _light(self, node: schema.Node, pose: np.ndarray, entry: LightEntry | None, lineage: tuple[str, ...]) -> Light:
+        punctual, measured = node.extensions.light, node.extensions.profile
+        source = (
+            pick(self._document.extensions.punctual.lights, punctual.light, "light")
+            if punctual
+            else schema.Light("point")
+        )
+        light = read_light(source, pose, entry, lineage)
+        if measured and (profile := self._profile(measured.light)):
+            # The punctual light beside a profile is only a stand-in for it.
+            light.emitter, light.color, light.profile = (
+                entry.emitter if entry else Point(),
+                measured.color,
+                str(measured.light),
+            )
+            light.intensity = measured.multiplier * profile.tilt_factor(tilt_deg(pose))
+        light.intensity *= LUMENS_PER_WATT / self._sidecar.lumens_per_watt
+        if entry and entry.cookie:
+            light.cookie = self._cookie(entry.cookie)
+        return light
+
+    def _profile(self, index: int) -> Profile | None:
+        source = pick(self._document.extensions.profiles.lights, index, "light profile")
+        name = _resource_name(source, f"profile {index}")
+        if str(index) not in self.scene.profiles:
+            try:
+                self.scene.profiles[str(index)] = parse_luminaire(
+                    decode_luminaire(self._accessors.resource(source)), name
+                )
+            except (FootcandleError, OSError) as error:
+                self.messages.append(f"Profile '{name}' is left out, and its lamps are plain: {error}")
+        return self.scene.profiles.get(str(index))
+
+    def _cookie(self, name: str) -> str | None:
+        path, key = sidecar_folder(self._path) / name, f"cookie {name}"
+        try:
+            if key not in self.scene.images:
+                self.scene.images[key] = decode_texture(read_uri(quote(name), path.parent))
+        except (FootcandleError, OSError) as error:
+            self.messages.append(f"Cookie '{path}' is left out: {error}. Restore the image to see it.")
+            return None
+        return key
 
     def _placements(self, node: schema.Node, world: np.ndarray) -> np.ndarray:
         if node.skin is not None:
@@ -157,9 +207,6 @@ class _Reader:
         """The image, or a message that says why there is none."""
         source = pick(self._document.images, int(key), "image")
         try:
-            if source.buffer_view is not None:
-                return decode_texture(self._accessors.view(source.buffer_view))
-            return decode_texture(read_uri(source.uri or "", self._folder))
+            return decode_texture(self._accessors.resource(source))
         except (FootcandleError, OSError) as error:
-            name = source.uri if source.uri and not source.uri.startswith("data:") else source.name or key
-            return f"Texture '{name}' is left out: {error}. Restore the image to see it."
+            return f"Texture '{_resource_name(source, key)}' is left out: {error}. Restore the image to see it."

@@ -15,6 +15,7 @@ Color = tuple[Amount, Amount, Amount]
 ComponentType = Literal[5120, 5121, 5122, 5123, 5125, 5126]
 
 SUPPORTED_EXTENSIONS = {
+    "EXT_lights_ies",
     "EXT_mesh_gpu_instancing",
     "EXT_meshopt_compression",
     "EXT_texture_webp",
@@ -114,7 +115,9 @@ class Skin(Part, frozen=True):
     inverse_bind_matrices: Index | None = None
 
 
-class Image(Part, frozen=True):
+class Resource(Part, frozen=True):
+    """An image or a light profile."""
+
     name: str = ""
     uri: str | None = None
     buffer_view: Index | None = None
@@ -246,12 +249,22 @@ class LightReference(Part, frozen=True):
     light: Index
 
 
+class Profiles(Part, frozen=True):
+    lights: tuple[Resource, ...] = ()
+
+
+class ProfileReference(LightReference, frozen=True):
+    multiplier: Amount = 1.0
+    color: Color = (1.0, 1.0, 1.0)
+
+
 class Instancing(Part, frozen=True):
     attributes: dict[str, Index]
 
 
 class NodeExtensions(Part, frozen=True):
     light: LightReference | None = _named("KHR_lights_punctual")
+    profile: ProfileReference | None = _named("EXT_lights_ies")
     instancing: Instancing | None = _named("EXT_mesh_gpu_instancing")
 
 
@@ -280,6 +293,7 @@ class Asset(Part, frozen=True):
 
 class DocumentExtensions(Part, frozen=True):
     punctual: Lights = _named("KHR_lights_punctual", Lights())
+    profiles: Profiles = _named("EXT_lights_ies", Profiles())
 
 
 class Document(Part, frozen=True):
@@ -294,7 +308,7 @@ class Document(Part, frozen=True):
     materials: tuple[Material, ...] = ()
     textures: tuple[Texture, ...] = ()
     samplers: tuple[Sampler, ...] = ()
-    images: tuple[Image, ...] = ()
+    images: tuple[Resource, ...] = ()
     cameras: tuple[Camera, ...] = ()
     accessors: tuple[Accessor, ...] = ()
     buffer_views: tuple[BufferView, ...] = ()

@@ -1,4 +1,4 @@
-"""Blender's glTF exporter writes what the viewport shows. This makes that what F12 shows, and then undoes it."""
+"""Outside a render, Blender evaluates what the viewport shows. This makes that what F12 shows, and undoes it."""
 
 import contextlib
 from collections.abc import Iterator
@@ -37,8 +37,6 @@ def as_rendered(context: bpy.types.Context) -> Iterator[None]:
         if (active := view_layer.objects.active) and active.mode != "OBJECT":
             undo.callback(bpy.ops.object.mode_set, mode=active.mode)
             bpy.ops.object.mode_set(mode="OBJECT")
-        # Some exporters stay on the last frame that they sampled.
-        undo.callback(context.scene.frame_set, context.scene.frame_current, subframe=context.scene.frame_subframe)
         # Hiding an object deselects it.
         for obj in view_layer.objects.selected:
             undo.callback(obj.select_set, True)

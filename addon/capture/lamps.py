@@ -1,0 +1,122 @@
+"""What a Blender lamp emits for each of its watts, as Cycles has it. The light panel and the capture share this."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import bpy
+import mathutils
+import numpy as np
+
+from ...renderer.errors import FootcandleError
+from ...renderer.formats.luminaires import cycles
+from ...renderer.formats.luminaires.reader import luminaire_text, parse_luminaire
+from ...renderer.photometry import units
+from ...renderer.photometry.profiles import Profile
+from ...renderer.scene.lights import Area, Emitter, Point, Spot, Sun
+from ...renderer.scene.quantities import solid_angle
+from ..declared import ours
+from .plugs import surface_plug
+from .surfaces import read_surface
+from .values import Values
+
+_LEAST_SIZE_M = 1e-6
+Say = Callable[[str], None]
+
+
+class NodeEmission(NamedTuple):
+    color: np.ndarray
+    ies_node: Any
+
+
+class Output(NamedTuple):
+    emitter: Emitter
+    color: np.ndarray
+    # The light's `intensity` for each watt of the lamp's power.
+    per_watt: float
+    profile: Profile | None = None
+    # Set if the profile is that of a Cycles IES node, rather than one loaded in our panel.
+    ies_node: Any = None
+
+    @property
+    def luminous_per_watt(self) -> float:
+        """The same with the colour's luminance, which a meter would see."""
+        return self.per_watt * float(units.REC709_LUMINANCE @ self.color)
+
+
+def node_emission(owner: Any, kind: str, say: Say) -> NodeEmission | None:
+    """What the node tree of a lamp or world emits, as one colour. None if it has no tree."""
+    if (plug := surface_plug(owner)) is None:
+        return None
+    values = Values(say)
+    emission = read_surface(values, plug).emission
+    if not emission.constant:
+        values.simplify("its texture")
+    values.report(kind, owner.name_full)
+    return NodeEmission(values.flattened(emission).factor, values.ies_node)
+
+
+def lamp_output(lamp: Any, matrix: mathutils.Matrix, metres_per_unit: float, say: Say) -> Output:
+    emitter = lamp_emitter(lamp, matrix, metres_per_unit)
+    nodes = node_emission(lamp, "Lamp", say) or NodeEmission(np.ones(3), None)
+    color = np.array(lamp.color) * nodes.color
+    # Cycles ignores the unit scale, so a lamp must light the scaled scene as it does the unscaled one.
+    per_watt = (
+        units.CANDELA_PER_AREA_WATT if lamp.type == "AREA" else units.CANDELA_PER_POINT_WATT
+    ) * metres_per_unit**2
+    per_watt = units.LUX_PER_SUN_WATT if lamp.type == "SUN" else per_watt
+    if bpy.app.version >= (4, 5):
+        color *= lamp.temperature_color if lamp.use_temperature else 1
+        per_watt *= 2**lamp.exposure * (1 if lamp.normalize else lamp.area(matrix_world=matrix))
+    plain = Output(emitter, color, per_watt)
+    try:
+        return plain if lamp.type == "SUN" else _with_profile(plain, ours(lamp).profile, nodes.ies_node)
+    except FootcandleError as error:
+        say(f"Lamp '{lamp.name}' is drawn without its profile. {error}")
+        return plain
+
+
+def _with_profile(plain: Output, text: bpy.types.Text | None, ies_node: Any) -> Output:
+    emitter = plain.emitter
+    if text:
+        # The profile deals out the plain lamp's lumens, so an engine that knows no profiles still gets that much light.
+        profile = parse_luminaire(text.as_string(), text.name)
+        per_watt = plain.per_watt * solid_angle(emitter) / profile.lumens()
+        # Blender's cone stops at a hemisphere, which would cut off the profile's upward light.
+        if isinstance(emitter, Spot) and emitter.outer_rad > math.pi / 2 - 1e-4:
+            emitter = Point(emitter.radius_m, emitter.soft_falloff)
+        return Output(emitter, plain.color, per_watt, profile)
+    if ies_node:
+        content, name = ies_node_text(ies_node)
+        parse_luminaire(content, name)
+        profile = cycles.as_cycles_shows(content, isinstance(emitter, Area))
+        return Output(emitter, plain.color, plain.per_watt * cycles.FACTOR_PER_CANDELA, profile, ies_node)
+    return plain
+
+
+def ies_node_text(node: Any) -> tuple[str, str]:
+    """The content and the name of the node's file."""
+    if node.mode == "INTERNAL" and node.ies:
+        return node.ies.as_string(), node.ies.name
+    if node.mode == "INTERNAL" or not node.filepath:
+        raise FootcandleError("Its IES node has no file. Choose one, or remove the node.")
+    path = Path(bpy.path.abspath(node.filepath, library=node.id_data.library))
+    return luminaire_text(path), str(path)
+
+
+def lamp_emitter(lamp: Any, matrix: mathutils.Matrix, metres_per_unit: float) -> Emitter:
+    scale_m = (np.maximum(np.linalg.norm(np.array(matrix)[:3, :3], axis=0), 1e-9) * metres_per_unit).tolist()
+    if lamp.type == "SUN":
+        return Sun(min(lamp.angle, math.pi))
+    if lamp.type == "AREA":
+        size_y = lamp.size_y if lamp.shape in ("RECTANGLE", "ELLIPSE") else lamp.size
+        size_m = max(lamp.size * scale_m[0], _LEAST_SIZE_M), max(size_y * scale_m[1], _LEAST_SIZE_M)
+        return Area(size_m, "ellipse" if lamp.shape in ("DISK", "ELLIPSE") else "rectangle", min(lamp.spread, math.pi))
+    radius_m = lamp.shadow_soft_size * metres_per_unit
+    if lamp.type == "POINT":
+        return Point(radius_m, lamp.use_soft_falloff)
+    outer_rad = lamp.spot_size / 2
+    inner_rad = math.acos(min(math.cos(outer_rad) + (1 - math.cos(outer_rad)) * lamp.spot_blend, 1))
+    stretch = scale_m[0] / scale_m[2], scale_m[1] / scale_m[2]
+    return Spot(radius_m, lamp.use_soft_falloff, inner_rad, outer_rad, "smoothstep", stretch)

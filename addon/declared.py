@@ -1,0 +1,73 @@
+"""Blender properties made from the renderer's declarations, and their values read back."""
+
+from typing import Any
+
+import bpy
+from msgspec import Struct, inspect
+
+from ..renderer.scene.declarations import Declaration, declarations
+
+# Blender's own length fields follow the scene's unit scale. Ours are metres whatever it is, and say so.
+_UNIT_LABELS = {"m": " (m)", "lux": " (lx)", "mb": " (MB)"}
+
+
+def ours(owner: Any) -> Any:
+    """Our properties on a data-block."""
+    return owner.footcandle
+
+
+def tag_changed(group: Any, _context: Any) -> None:
+    """Without this, a script's edit to a property of ours would never reach the evaluated copy."""
+    group.id_data.update_tag()
+
+
+def _property(declaration: Declaration) -> Any:
+    kind, unit = declaration.type, declaration.name.rpartition("_")[2]
+    common: dict[str, Any] = {
+        "name": declaration.title + _UNIT_LABELS.get(unit, ""),
+        "description": declaration.description,
+    }
+    common |= {"default": declaration.default, "override": {"LIBRARY_OVERRIDABLE"}, "update": tag_changed}
+    props: Any = bpy.props
+    match kind:
+        case inspect.LiteralType():
+            # A .blend stores a choice by its place in this list, so new choices go last.
+            items = [(choice, choice.replace("_", " ").title(), "") for choice in declaration.choices]
+            return props.EnumProperty(items=items, **common)
+        case inspect.BoolType():
+            return props.BoolProperty(**common)
+        case inspect.IntType():
+            return props.IntProperty(min=kind.ge, max=kind.le, **common)
+        case inspect.FloatType():
+            subtype = "PIXEL" if unit == "px" else "FACTOR" if (kind.ge, kind.le) == (0, 1) else "NONE"
+            return props.FloatProperty(min=kind.ge, max=kind.le, subtype=subtype, **common)
+    raise TypeError(f"No Blender property fits {declaration.name}")
+
+
+def declared_properties(struct: type[Struct]) -> dict[str, Any]:
+    """For each field that Blender has no control of its own for."""
+    return {field.name: _property(field) for field in declarations(struct) if not field.blender_control}
+
+
+def declared_values(struct: type[Struct], group: Any) -> dict[str, Any]:
+    values = {field.name: getattr(group, field.name) for field in declarations(struct) if not field.blender_control}
+    # Rounding undoes single precision, so that a default is still the default.
+    return {name: float(f"{value:.7g}") if isinstance(value, float) else value for name, value in values.items()}
+
+
+def property_group(name: str, properties: dict[str, Any]) -> Any:
+    return type(name, (bpy.types.PropertyGroup,), {"__annotations__": properties})
+
+
+def attach_group(owner: Any, group: Any) -> None:
+    owner.footcandle = bpy.props.PointerProperty(type=group, override={"LIBRARY_OVERRIDABLE"})
+
+
+def detach_group(owner: Any) -> None:
+    del owner.footcandle
+
+
+def split_column(panel: bpy.types.Panel, decorate: bool = False) -> bpy.types.UILayout:
+    panel.layout.use_property_split = True
+    panel.layout.use_property_decorate = decorate
+    return panel.layout.column()

@@ -1,0 +1,46 @@
+"""What the subcommands share."""
+
+import argparse
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from ..scene.declarations import declarations
+from ..scene.settings import Settings
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {message}. See {self.prog} --help.\n")
+
+
+def printable(text: str) -> str:
+    """Names come from files, and a terminal would obey the control codes in them."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def say(message: str) -> None:
+    print("footcandle:", printable(message), file=sys.stderr)
+
+
+def path_ending_in(suffixes: Sequence[str]) -> Callable[[str], Path]:
+    def parse(text: str) -> Path:
+        if Path(text).suffix.lower() not in suffixes:
+            raise argparse.ArgumentTypeError(f"'{text}' should end in one of {', '.join(suffixes)}")
+        return Path(text)
+
+    return parse
+
+
+def add_scene_arguments(command: argparse.ArgumentParser) -> None:
+    keys = ", ".join(declaration.name for declaration in declarations(Settings))
+    command.add_argument("file", type=Path, help="a .glb or .gltf file; its sidecar is read if there is one")
+    command.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help=f"a setting: {keys}")
+
+
+def print_table(rows: Iterable[Sequence[str]]) -> None:
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())

@@ -1,0 +1,88 @@
+"""`footcandle render` and `footcandle bench`."""
+
+import argparse
+import json
+import re
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+
+from ..bench import run_bench
+from ..figures.false_color import false_color
+from ..formats.pictures import PICTURE_SUFFIXES, write_display_image, write_exr
+from ..formats.shot import Shot, load_shot
+from ..passes.display import to_display
+from ..passes.frame import Renderer
+from ..passes.measuring import render_view
+from ..photometry.units import metered_ev100
+from ..scene.scene import Changes
+from ..scene.settings import Quality, Settings, ViewKind
+from .common import add_scene_arguments, path_ending_in, say
+
+
+def _size(text: str) -> str:
+    if not (match := re.fullmatch(r"(\d+)[xX](\d+)", text)):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a size such as 960x540")
+    return f"{int(match[1])},{int(match[2])}"
+
+
+def add_commands(commands: Any) -> None:
+    render = commands.add_parser("render", help="render one picture")
+    bench = commands.add_parser("bench", help="time frames from a moving camera")
+    for command, run in ((render, _render), (bench, _bench)):
+        command.set_defaults(run=run)
+        add_scene_arguments(command)
+        picture = path_ending_in(PICTURE_SUFFIXES)
+        command.add_argument("-o", "--output", type=picture, required=command is render, help="a .png, .jpg or .exr")
+        command.add_argument(
+            "--size", dest="size_px", type=_size, metavar="WxH", help="default: the sidecar's, or 1920x1080"
+        )
+        command.add_argument("--camera", metavar="NAME", help="default: the active camera, or the first")
+        command.add_argument("--quality", choices=get_args(Quality), help="default: the sidecar's, or high")
+        command.add_argument(
+            "--view", choices=get_args(ViewKind), help="lux or nits in false colour; numbers in an .exr"
+        )
+    bench.add_argument("--json", action="store_true", help="print the figures as JSON")
+    bench.add_argument("--move", metavar="NODE", help="also move this node on every frame")
+
+
+def _load(arguments: argparse.Namespace) -> Shot:
+    shorthands = [f"{key}={value}" for key in ("size_px", "quality", "view") if (value := getattr(arguments, key))]
+    shot = load_shot(arguments.file, arguments.camera, [*shorthands, *arguments.set])
+    for message in shot.messages:
+        say(f"{arguments.file}: {message}")
+    return shot
+
+
+def _save(path: Path, pixels: np.ndarray, settings: Settings) -> None:
+    suffix, ev100 = path.suffix.lower(), settings.ev100
+    if suffix == ".exr":
+        write_exr(path, pixels)
+    elif settings.view != "lit":
+        write_display_image(path, false_color(pixels[..., 0], settings), with_alpha=False)
+    else:
+        if ev100 is None:
+            ev100 = metered_ev100(pixels[::4, ::4])
+            say(f"Exposure is metered at EV100 {ev100:.2f}; --set ev100=N fixes it.")
+        with_alpha = settings.transparent_film and suffix == ".png"
+        if not with_alpha:
+            pixels[..., 3] = 1
+        write_display_image(path, to_display(pixels, ev100, settings), with_alpha)
+
+
+def _render(arguments: argparse.Namespace) -> int:
+    shot, renderer = _load(arguments), Renderer()
+    renderer.update(Changes(shot.scene))
+    _save(arguments.output, render_view(renderer, shot.camera, shot.settings), shot.settings)
+    return 0
+
+
+def _bench(arguments: argparse.Namespace) -> int:
+    shot = _load(arguments)
+    figures, pixels = run_bench(shot, arguments.move)
+    if arguments.output:
+        _save(arguments.output, pixels, shot.settings)
+    summary = "first_s {first_s:.3f}, median_s {median_s:.4f}, on {device}"
+    print(json.dumps(figures) if arguments.json else summary.format(**figures))
+    return 0

@@ -1,0 +1,52 @@
+"""Lux or nits as colours on a logarithmic scale, with a legend."""
+
+import math
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from ..scene.settings import Settings
+from .luminaire import amount
+
+UNITS = {"illuminance": "lux", "luminance": "nits"}
+# From dark to light, so that it reads in grey too.
+_RAMP = np.array(
+    [(8, 6, 30), (48, 24, 140), (20, 110, 200), (20, 175, 150), (130, 205, 50), (250, 190, 30), (255, 250, 220)]
+)
+_MOST_DECADES = 4
+
+
+def _range(values: np.ndarray, settings: Settings) -> tuple[float, float]:
+    """The ends of the scale, as powers of ten."""
+    lit = values[values > 0]
+    low, high = np.log10(np.percentile(lit, [5, 99.5])) if lit.size else (0, 1)
+    top = math.log10(settings.legend_most) if settings.legend_most else math.ceil(high)
+    bottom = math.log10(settings.legend_least) if settings.legend_least else max(math.floor(low), top - _MOST_DECADES)
+    return (bottom if bottom < top else top - 1), top
+
+
+def _colors(shares: np.ndarray) -> np.ndarray:
+    stops = np.linspace(0, 1, len(_RAMP))
+    return np.stack([np.interp(shares, stops, channel) for channel in _RAMP.T], axis=-1).round().astype(np.uint8)
+
+
+def false_color(values: np.ndarray, settings: Settings) -> np.ndarray:
+    """8-bit sRGB RGBA from one number a pixel, both with the top row first."""
+    bottom, top = _range(values[::2, ::2], settings)
+    image = Image.fromarray(_colors((np.log10(np.maximum(values, 1e-30)) - bottom) / (top - bottom))).convert("RGBA")
+    em = max(min(image.height / 36, image.width / 45), 9)
+    draw, font = ImageDraw.Draw(image), ImageFont.load_default(em)
+    left, right, y = round(2.5 * em), image.width - round(5 * em), image.height - round(2.6 * em)
+    if right <= left:
+        return np.asarray(image)
+    draw.rectangle((0, y - 0.5 * em, image.width, image.height), "black")
+    image.paste(Image.fromarray(np.tile(_colors(np.linspace(0, 1, right - left)), (round(em), 1, 1))), (left, y))
+    draw.text((image.width - 0.6 * em, y + em / 2), UNITS[settings.view], "white", font, "rm")
+    steps = (1, 2, 5) if (right - left) / (top - bottom) > 12 * em else (1,)
+    ticks = [step * 10.0**power for power in range(math.floor(bottom), math.ceil(top) + 1) for step in steps]
+    for tick in ticks:
+        if -1e-6 <= (share := (math.log10(tick) - bottom) / (top - bottom)) <= 1 + 1e-6:
+            x = left + share * (right - left - 1)
+            draw.line((x, y + 0.6 * em, x, y + 1.25 * em), "white")
+            draw.text((x, y + 1.3 * em), amount(tick), "white", font, "ma")
+    return np.asarray(image)

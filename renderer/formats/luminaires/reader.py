@@ -1,0 +1,62 @@
+"""A luminaire file of either format as a profile."""
+
+import functools
+import io
+from pathlib import Path
+
+from ...errors import FootcandleError
+from ...photometry.profiles import Profile
+from .eulumdat import read_eulumdat
+from .ies import TILT_LINE, read_ies
+from .numbers import LuminaireError
+
+MAX_BYTES = 20_000_000
+
+
+def decode_luminaire(content: bytes | memoryview) -> str:
+    """The numbers are ASCII, so it does no harm that a header in another encoding is partly replaced."""
+    return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "replace").read().partition("\x1a")[0]
+
+
+def luminaire_text(path: Path) -> str:
+    """The file's text, with its tilt file pasted in if it names one that is beside it."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise FootcandleError(f"{path}: is over {MAX_BYTES // 10**6} MB. Choose a luminaire file.")
+        if b"\0" in content.rstrip(b"\0"):
+            raise FootcandleError(f"{path}: is binary or UTF-16, not a luminaire file. Save it as ANSI or UTF-8 text.")
+        text = decode_luminaire(content.rstrip(b"\0"))
+        tilt = TILT_LINE.search(text)
+        if (
+            tilt
+            and tilt[1].upper() not in ("NONE", "INCLUDE")
+            and (tilt_path := path.parent / Path(tilt[1]).name).is_file()
+        ):
+            with tilt_path.open("rb") as file:
+                tilts = decode_luminaire(file.read(MAX_BYTES))
+            return f"{text[: tilt.start()]}TILT=INCLUDE\n{tilts}\n{text[tilt.end() :]}"
+        return text
+    except OSError as error:
+        raise FootcandleError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
+
+
+@functools.lru_cache(maxsize=64)
+def parse_luminaire(text: str, name: str) -> Profile:
+    """`name` is for errors, and tells the format of a file with no TILT line. Callers share the result."""
+    is_ies = TILT_LINE.search(text) or ".ldt" not in name.lower()
+    try:
+        profile = read_ies(text) if is_ies else read_eulumdat(text)
+        if not profile.lumens() > 0:
+            raise LuminaireError("it gives no light")
+    except LuminaireError as error:
+        kind = "IES" if is_ies else "EULUMDAT"
+        raise FootcandleError(
+            f"{name}: is not a usable {kind} file: {error}. Get a fresh copy from its maker."
+        ) from error
+    return profile
+
+
+def read_luminaire(path: Path) -> Profile:
+    return parse_luminaire(luminaire_text(path), str(path))
