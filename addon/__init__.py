@@ -8,13 +8,15 @@ from .export.hooks import glTF2ExportUserExtension
 from .lights import cycles_nodes, emission, importing, luminaires, presets, upkeep, web
 from .lights import panels as light_panels
 from .lights import properties as light_properties
+from .shadows import budget
+from .shadows import panels as shadow_panels
 
 __all__ = ["glTF2ExportUserExtension", "register", "unregister"]
 
 # Each may have CLASSES, MENU_ENTRIES by menu, HANDLERS by event, and `attach` and `detach` for anything else.
 _MODULES = (
     *(properties, light_properties, engine, panels, exposure, meters, operator, command),
-    *(presets, luminaires, cycles_nodes, importing, emission, upkeep, web, light_panels),
+    *(presets, luminaires, cycles_nodes, importing, emission, upkeep, web, light_panels, budget, shadow_panels),
 )
 
 

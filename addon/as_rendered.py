@@ -51,7 +51,8 @@ def as_rendered(context: bpy.types.Context) -> Iterator[None]:
         for collection in bpy.data.collections:
             match(collection, {"hide_viewport": "hide_render"})
         for obj in bpy.data.objects:
-            match(obj, _OBJECT_TWINS)
+            # An armature draws nothing, and the exporter cannot sample a hidden one.
+            match(obj, {} if obj.type == "ARMATURE" else _OBJECT_TWINS)
             for modifier in obj.modifiers:
                 match(modifier, _MODIFIER_TWINS)
         for curve in bpy.data.curves:

@@ -15,6 +15,7 @@ import bpy
 from ..renderer.errors import CancelledError, FootcandleError
 from ..renderer.formats.channel import STATUS_BYTES, Channel
 from ..renderer.formats.messages import ChangeTracker, Reply, Request, decode_reply, encode
+from ..renderer.scene.budget import Scores
 from ..renderer.scene.cameras import Camera
 from ..renderer.scene.scene import Scene
 from ..renderer.scene.settings import Region, Settings
@@ -128,14 +129,19 @@ class Client:
             process.stop()
 
     def exchange(
-        self, scene: Scene, settings: Settings, picture: tuple[Camera, Region] | None, warn: Callable[[str], None]
+        self,
+        scene: Scene,
+        settings: Settings,
+        picture: tuple[Camera, Region] | None,
+        warn: Callable[[str], None],
+        scores: Scores | None = None,
     ) -> Exchange:
         """Asks for the picture or, with none, for the readings of the scene's meters."""
         restarts = 0
         while True:
             process = self.start()
             try:
-                reply = yield from process.ask(Request(process.tracker.changes_to(scene), settings, picture))
+                reply = yield from process.ask(Request(process.tracker.changes_to(scene), settings, picture, scores))
                 if reply.error:
                     raise FootcandleError(reply.error)
                 break

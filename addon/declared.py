@@ -8,7 +8,8 @@ from msgspec import Struct, inspect
 from ..renderer.scene.declarations import Declaration, declarations
 
 # Blender's own length fields follow the scene's unit scale. Ours are metres whatever it is, and say so.
-_UNIT_LABELS = {"m": " (m)", "lux": " (lx)", "mb": " (MB)"}
+_LABELS = {"pcf": "PCF", "rayrai": "rayrai"}
+_UNIT_LABELS = {"m": " (m)", "lux": " (lx)", "mb": " (MB)", "deg": " (°)", "hz": " (Hz)"}
 
 
 def ours(owner: Any) -> Any:
@@ -32,7 +33,9 @@ def _property(declaration: Declaration) -> Any:
     match kind:
         case inspect.LiteralType():
             # A .blend stores a choice by its place in this list, so new choices go last.
-            items = [(choice, choice.replace("_", " ").title(), "") for choice in declaration.choices]
+            items = [
+                (choice, _LABELS.get(choice, choice.replace("_", " ").title()), "") for choice in declaration.choices
+            ]
             return props.EnumProperty(items=items, **common)
         case inspect.BoolType():
             return props.BoolProperty(**common)
@@ -65,9 +68,3 @@ def attach_group(owner: Any, group: Any) -> None:
 
 def detach_group(owner: Any) -> None:
     del owner.footcandle
-
-
-def split_column(panel: bpy.types.Panel, decorate: bool = False) -> bpy.types.UILayout:
-    panel.layout.use_property_split = True
-    panel.layout.use_property_decorate = decorate
-    return panel.layout.column()

@@ -1,6 +1,7 @@
 """The Footcandle render engine."""
 
 import atexit
+import types
 from typing import Any
 
 import bpy
@@ -9,28 +10,34 @@ import numpy as np
 from ..renderer.errors import CancelledError, FootcandleError
 from ..renderer.figures.false_color import false_color
 from ..renderer.photometry.units import exposure_scale
+from ..renderer.scene.budget import has_budget
 from ..renderer.scene.materials import srgb_to_linear
 from ..renderer.scene.settings import Settings
-from .capture.cameras import capture_camera
+from .capture.cameras import active_camera
 from .capture.context import Capture
 from .capture.images import Images
 from .capture.scene import Walk
 from .capture.settings import capture_settings
 from .client import Client, wait_for
+from .layout import PropertiesPanel
+from .shadows.anchors import Anchors
 
 ENGINE_ID = "FOOTCANDLE"
 client = Client()
+last_frame = types.SimpleNamespace(stats=None)
 
 
 class _Job:
     """What lasts from frame to frame of one render. Blender makes a new engine for each frame."""
 
     images = Images()
+    anchors = Anchors(images)
     said: set[str] = set()
 
 
 def _reset_job(*_: Any) -> None:
     _Job.images, _Job.said = Images(), set()
+    _Job.anchors = Anchors(_Job.images)
 
 
 def _border_corner_px(render: bpy.types.RenderSettings, settings: Settings) -> tuple[int, int]:
@@ -68,11 +75,8 @@ class FootcandleEngine(bpy.types.RenderEngine):
         self.update_stats("", "Reading the scene")
         capture = Capture(depsgraph, _Job.images)
         settings = capture_settings(capture)
-        camera_object = self.camera_override or capture.scene.camera
-        if camera_object is None or camera_object.type != "CAMERA":
-            raise FootcandleError("The scene has no camera. Add one, and make it the scene's camera.")
+        camera = active_camera(capture, self.camera_override)
         client.start()
-        camera = capture_camera(capture, camera_object.evaluated_get(depsgraph))
         scene = Walk(capture, self.test_break).scene
         for message in capture.messages:
             if message not in _Job.said:
@@ -88,8 +92,13 @@ class FootcandleEngine(bpy.types.RenderEngine):
             return self.test_break()
 
         region_px = *_border_corner_px(capture.scene.render, settings), *size_px
-        pixels = wait_for(client.exchange(scene, settings, (camera, region_px), self._warn), watch).pixels
-        if settings.view == "lit" or "EXR" in capture.scene.render.image_settings.file_format:
+        as_numbers = "EXR" in capture.scene.render.image_settings.file_format
+        # These visit other frames, after which `capture` is out of date.
+        scores = _Job.anchors.scores(self, depsgraph, settings) if has_budget(settings) else None
+        _Job.anchors.freeze_casters(self, depsgraph, scene)
+        reply = wait_for(client.exchange(scene, settings, (camera, region_px), self._warn, scores), watch)
+        pixels, last_frame.stats = reply.pixels, reply.stats
+        if settings.view == "lit" or as_numbers:
             return pixels
         # Blender will apply its exposure, which would wash the colours out.
         shown = false_color(pixels[::-1, :, 0], settings)[::-1] / 255
@@ -102,6 +111,14 @@ class FootcandleEngine(bpy.types.RenderEngine):
 
     def _warn(self, message: str) -> None:
         self.report({"WARNING"}, f"Footcandle: {message}")
+
+
+class EnginePanel(PropertiesPanel):
+    """Shown only while Footcandle is the render engine."""
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return context.engine == ENGINE_ID
 
 
 CLASSES = (FootcandleEngine,)

@@ -9,13 +9,14 @@ from ..renderer.errors import FootcandleError
 from ..renderer.formats.messages import Reply
 from ..renderer.photometry.units import BLENDER_EV100, camera_ev100, metered_ev100
 from ..renderer.scene.settings import picture_aspect
-from .capture.cameras import capture_camera
+from .capture.cameras import active_camera
 from .capture.context import Capture
 from .capture.scene import Walk
 from .capture.settings import capture_settings
 from .client import Client, Exchange
-from .declared import ours, split_column
+from .declared import ours
 from .jobs import RendererJob
+from .layout import PropertiesPanel, split_column
 
 _METERED_PX = 256
 
@@ -89,8 +90,6 @@ class FOOTCANDLE_OT_meter_exposure(RendererJob, bpy.types.Operator):
     bl_options = {"REGISTER", "UNDO"}
 
     def ask(self, capture: Capture, client: Client) -> Exchange:
-        if not capture.scene.camera or capture.scene.camera.type != "CAMERA":
-            raise FootcandleError("The scene has no camera to meter through. Add one, and make it the scene's camera.")
         settings = capture_settings(capture)
         size_px = _METERED_PX, _METERED_PX
         small = replace(
@@ -101,7 +100,7 @@ class FOOTCANDLE_OT_meter_exposure(RendererJob, bpy.types.Operator):
             size_px=size_px,
             pixel_aspect=min(max(picture_aspect(settings), 0.01), 100),
         )
-        picture = capture_camera(capture, capture.scene.camera.evaluated_get(capture.depsgraph)), (0, 0, *size_px)
+        picture = active_camera(capture), (0, 0, *size_px)
         return client.exchange(Walk(capture).scene, small, picture, self.warn)
 
     def finish(self, context: bpy.types.Context, reply: Reply) -> None:
@@ -111,11 +110,8 @@ class FOOTCANDLE_OT_meter_exposure(RendererJob, bpy.types.Operator):
         self.report({"INFO"}, f"Metered at EV100 {ours(context.scene).ev100:.2f}")
 
 
-class FOOTCANDLE_PT_exposure(bpy.types.Panel):
+class FOOTCANDLE_PT_exposure(PropertiesPanel):
     bl_label = "Exposure"
-    bl_space_type = "PROPERTIES"
-    bl_region_type = "WINDOW"
-    bl_context = "render"
 
     def draw(self, context: bpy.types.Context) -> None:
         group, view, column = ours(context.scene), context.scene.view_settings, split_column(self)

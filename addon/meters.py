@@ -14,10 +14,11 @@ from .capture.context import Capture, metres_per_unit
 from .capture.scene import Walk
 from .capture.settings import capture_settings
 from .client import Client, Exchange
-from .declared import attach_group, declared_properties, detach_group, ours, property_group, split_column, tag_changed
+from .declared import declared_properties, ours, tag_changed
 from .jobs import RendererJob
+from .layout import PropertiesPanel, split_column
 
-_OWN_PROPERTIES = {
+PROPERTIES = declared_properties(MeterOptions) | {
     "is_meter": bpy.props.BoolProperty(
         name="Light Meter",
         description="Report the lux that arrives along its Z axis",
@@ -26,7 +27,6 @@ _OWN_PROPERTIES = {
     ),
     "reading": bpy.props.StringProperty(description="The last reading, as JSON", options={"HIDDEN"}),
 }
-FootcandleObject = property_group("FootcandleObject", declared_properties(MeterOptions) | _OWN_PROPERTIES)
 
 
 class FOOTCANDLE_OT_add_meter(bpy.types.Operator):
@@ -98,10 +98,8 @@ def _draw_reading(layout: bpy.types.UILayout, meter: bpy.types.Object) -> None:
             row.label(text=text)
 
 
-class FOOTCANDLE_PT_meter(bpy.types.Panel):
+class FOOTCANDLE_PT_meter(PropertiesPanel):
     bl_label = "Light Meter"
-    bl_space_type = "PROPERTIES"
-    bl_region_type = "WINDOW"
     bl_context = "data"
 
     @classmethod
@@ -116,11 +114,8 @@ class FOOTCANDLE_PT_meter(bpy.types.Panel):
         _draw_reading(self.layout, context.object)
 
 
-class FOOTCANDLE_PT_meters(bpy.types.Panel):
+class FOOTCANDLE_PT_meters(PropertiesPanel):
     bl_label = "Light Meters"
-    bl_space_type = "PROPERTIES"
-    bl_region_type = "WINDOW"
-    bl_context = "render"
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: bpy.types.Context) -> None:
@@ -137,13 +132,5 @@ def _menu_entries(menu: Any, _context: Any) -> None:
         menu.layout.operator(FOOTCANDLE_OT_add_meter.bl_idname, text=text, icon=icon).shape = shape
 
 
-CLASSES = (FootcandleObject, FOOTCANDLE_OT_add_meter, FOOTCANDLE_OT_measure, FOOTCANDLE_PT_meter, FOOTCANDLE_PT_meters)
+CLASSES = (FOOTCANDLE_OT_add_meter, FOOTCANDLE_OT_measure, FOOTCANDLE_PT_meter, FOOTCANDLE_PT_meters)
 MENU_ENTRIES = {"VIEW3D_MT_light_add": _menu_entries}
-
-
-def attach() -> None:
-    attach_group(bpy.types.Object, FootcandleObject)
-
-
-def detach() -> None:
-    detach_group(bpy.types.Object)

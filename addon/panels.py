@@ -5,9 +5,10 @@ from typing import Any
 
 import bpy
 
-from .declared import ours, split_column
-from .engine import ENGINE_ID
+from .declared import ours
+from .engine import ENGINE_ID, EnginePanel
 from .export.operator import ExportOperator
+from .layout import split_column
 
 _EEVEE_IDS = {"BLENDER_EEVEE", "BLENDER_EEVEE_NEXT"}
 # Twins of panels that EEVEE has a fuller version of, and EEVEE's own settings.
@@ -22,17 +23,7 @@ _LEFT_OUT: tuple[str, ...] = (
 _LEFT_OUT += ("WORLD_PT_lightprobe", "WORLD_PT_sun", "_mist", "freestyle", "_filter", "_passes", "_layer_lightgroups")
 
 
-class _EnginePanel(bpy.types.Panel):
-    bl_space_type = "PROPERTIES"
-    bl_region_type = "WINDOW"
-    bl_context = "render"
-
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        return context.engine == ENGINE_ID
-
-
-class FOOTCANDLE_PT_render(_EnginePanel):
+class FOOTCANDLE_PT_render(EnginePanel):
     bl_label = "Footcandle"
 
     def draw(self, context: bpy.types.Context) -> None:
@@ -44,7 +35,7 @@ class FOOTCANDLE_PT_render(_EnginePanel):
         self.layout.operator(ExportOperator.bl_idname, icon="EXPORT")
 
 
-class FOOTCANDLE_PT_film(_EnginePanel):
+class FOOTCANDLE_PT_film(EnginePanel):
     bl_label = "Film"
 
     def draw(self, context: bpy.types.Context) -> None:
@@ -53,34 +44,7 @@ class FOOTCANDLE_PT_film(_EnginePanel):
         column.prop(context.scene.render, "film_transparent", text="Transparent")
 
 
-class FOOTCANDLE_PT_lamp_shadow(_EnginePanel):
-    bl_label = "Shadow"
-    bl_context = "data"
-
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        return super().poll(context) and context.light is not None
-
-    def draw(self, context: bpy.types.Context) -> None:
-        split_column(self).prop(context.light, "use_shadow", text="Cast Shadow")
-
-
-class FOOTCANDLE_PT_object_visibility(_EnginePanel):
-    bl_label = "Ray Visibility"
-    bl_context = "object"
-    bl_options = {"DEFAULT_CLOSED"}
-
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        return super().poll(context) and context.object is not None and context.object.type not in ("LIGHT", "CAMERA")
-
-    def draw(self, context: bpy.types.Context) -> None:
-        column = split_column(self)
-        column.prop(context.object, "visible_camera", text="Camera")
-        column.prop(context.object, "visible_shadow", text="Shadow")
-
-
-CLASSES = (FOOTCANDLE_PT_render, FOOTCANDLE_PT_film, FOOTCANDLE_PT_lamp_shadow, FOOTCANDLE_PT_object_visibility)
+CLASSES = (FOOTCANDLE_PT_render, FOOTCANDLE_PT_film)
 
 
 def _blender_panels() -> Iterator[Any]:

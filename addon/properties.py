@@ -1,17 +1,24 @@
-"""`scene.footcandle`."""
+"""`scene.footcandle` and `object.footcandle`."""
 
 import bpy
 
+from ..renderer.scene.geometry import Visibility
 from ..renderer.scene.settings import Settings
-from . import exposure
+from . import exposure, meters
 from .declared import attach_group, declared_properties, detach_group, property_group
 
-CLASSES = (property_group("FootcandleScene", declared_properties(Settings) | exposure.PROPERTIES),)
+_GROUPS = {
+    bpy.types.Scene: property_group("FootcandleScene", declared_properties(Settings) | exposure.PROPERTIES),
+    bpy.types.Object: property_group("FootcandleObject", declared_properties(Visibility) | meters.PROPERTIES),
+}
+CLASSES = tuple(_GROUPS.values())
 
 
 def attach() -> None:
-    attach_group(bpy.types.Scene, CLASSES[0])
+    for owner, group in _GROUPS.items():
+        attach_group(owner, group)
 
 
 def detach() -> None:
-    detach_group(bpy.types.Scene)
+    for owner in _GROUPS:
+        detach_group(owner)

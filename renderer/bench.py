@@ -15,6 +15,7 @@ from .passes.measuring import render_view
 from .scene.cameras import Camera
 from .scene.scene import Changes, Scene
 from .scene.settings import sample_count
+from .scene.stats import Stats
 
 WARM_UP_FRAMES, TIMED_FRAMES = 8, 16
 _STEP_M, _TURN_RAD = 0.05, 0.01
@@ -42,11 +43,12 @@ def fly_through(shot: Shot, moved_node: str | None) -> Iterator[tuple[Changes, C
         yield Changes(moved if frame else scene), replace(shot.camera, pose=pose)
 
 
-def run_bench(shot: Shot, moved_node: str | None) -> tuple[dict[str, Any], np.ndarray]:
-    """The figures, and the last frame. The first frame includes the upload and compiling the shaders."""
+def run_bench(shot: Shot, moved_node: str | None, timed_passes: bool) -> tuple[dict[str, Any], np.ndarray, Stats]:
+    """The figures, the last frame, and the stats of the median one. The first includes uploading and compiling."""
     renderer = Renderer()
-    times_s = []
+    times_s, stats = [], []
     for changes, camera in fly_through(shot, moved_node):
+        stats.append(renderer.device.start_stats(timed_passes))
         start_s = time.perf_counter()
         renderer.update(changes)
         pixels = render_view(renderer, camera, shot.settings)
@@ -60,4 +62,4 @@ def run_bench(shot: Shot, moved_node: str | None) -> tuple[dict[str, Any], np.nd
         "lights": len(shot.scene.lights),
         "device": renderer.device.name,
     }
-    return figures, pixels
+    return figures, pixels, stats[times_s.index(statistics.median_high(times_s[WARM_UP_FRAMES:]))]

@@ -41,7 +41,10 @@ def _answer(renderer: Renderer, request: Request, progress: Progress) -> Reply:
     if request.picture is None:
         return Reply(readings=read_meters(renderer, request.settings, progress))
     camera, region_px = request.picture
-    return Reply(render_view(renderer, camera, request.settings, region_px, progress)[::-1])
+    stats = renderer.device.start_stats(timed=True)
+    return Reply(
+        render_view(renderer, camera, request.settings, region_px, progress, request.scores)[::-1], stats=stats
+    )
 
 
 def serve() -> None:

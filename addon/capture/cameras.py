@@ -4,6 +4,7 @@ from typing import Any
 
 import bpy
 
+from ...renderer.errors import FootcandleError
 from ...renderer.scene.cameras import Camera, Film
 from ...renderer.scene.transforms import rigid
 from .context import Capture
@@ -24,3 +25,16 @@ def capture_camera(capture: Capture, obj: bpy.types.Object) -> Camera:
         Film(lens.sensor_fit.lower(), (lens.shift_x, lens.shift_y)),
         (obj.name,),
     )
+
+
+def capture_cameras(capture: Capture) -> dict[str, Camera]:
+    """The active one first, because viewers that know no sidecar open the first."""
+    objects = [obj for obj in (capture.scene.camera, *capture.scene.objects) if obj and obj.type == "CAMERA"]
+    return {obj.name_full: capture_camera(capture, obj.evaluated_get(capture.depsgraph)) for obj in objects}
+
+
+def active_camera(capture: Capture, override: bpy.types.Object | None = None) -> Camera:
+    obj = override or capture.scene.camera
+    if obj is None or obj.type != "CAMERA":
+        raise FootcandleError("The scene has no camera. Add one, and make it the scene's camera.")
+    return capture_camera(capture, obj.evaluated_get(capture.depsgraph))

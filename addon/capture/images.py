@@ -16,6 +16,7 @@ class Channel(NamedTuple):
     image: bpy.types.Image
     number: int
     premultiplied: bool
+    inverted: bool = False
 
 
 def has_pixels(image: bpy.types.Image) -> bool:
@@ -52,10 +53,10 @@ def _has_opacity(image: bpy.types.Image) -> bool:
     return image.alpha_mode in ("STRAIGHT", "PREMUL") and not image.colorspace_settings.is_data
 
 
-def _bytes(image: bpy.types.Image, premultiplied: bool, srgb: bool) -> np.ndarray:
+def _bytes(image: bpy.types.Image, premultiplied: bool, inverted: bool, srgb: bool) -> np.ndarray:
     """Top row first, encoded as asked, so that a shader gets the values that Cycles does."""
     pixels = _floats(image)[::-1]
-    recode = None if srgb == is_color(image) else linear_to_srgb if srgb else srgb_to_linear
+    encoded = is_color(image)
     result = np.empty(pixels.shape, np.uint8)
     # In strips, which stay in the processor's cache.
     for row in range(0, len(pixels), _ROWS_AT_ONCE):
@@ -66,8 +67,12 @@ def _bytes(image: bpy.types.Image, premultiplied: bool, srgb: bool) -> np.ndarra
                 strip[..., :3] = np.minimum(strip[..., :3] / np.maximum(strip[..., 3:], 1e-6), 1)
         elif premultiplied:
             strip[..., :3] *= strip[..., 3:]
-        if recode:
-            strip[..., :3] = recode(strip[..., :3])
+        if encoded and (inverted or not srgb):
+            strip[..., :3] = srgb_to_linear(strip[..., :3])
+        if inverted:
+            strip = 1 - strip
+        if srgb and (inverted or not encoded):
+            strip[..., :3] = linear_to_srgb(strip[..., :3])
         result[row : row + _ROWS_AT_ONCE] = strip * 255 + 0.5
     return result
 
@@ -78,6 +83,7 @@ class Images:
     def __init__(self) -> None:
         self.by_id: dict[str, Image] = {}
         self._see_through: dict[str, bool] = {}
+        self._cut_out: dict[str, bool] = {}
 
     def is_premultiplied(self, node: bpy.types.ShaderNodeTexImage) -> bool:
         """Cycles darkens an Image Texture's colour by its alpha, unless the Alpha output is in use."""
@@ -89,23 +95,43 @@ class Images:
             self._see_through[image.name_full] = bool(_floats(image)[..., 3].min() < 1)
         return self._see_through[image.name_full]
 
-    def add(self, channels: tuple[Channel | None, ...], srgb: bool) -> str:
-        """Gathers red, green, blue and alpha; a missing one is white. Returns the id of the result."""
-        key = repr([srgb, *(channel and (channel.image.name_full, *channel[1:]) for channel in channels)])
+    def is_cut_out(self, key: str) -> bool:
+        """Whether its alpha lies between clear and opaque only along the edges of shapes, as a leaf card's does."""
+        if key not in self._cut_out:
+            alpha = self.by_id[key].pixels[..., 3]
+            partial = (alpha > 8) & (alpha < 247)
+            # What is still partial a few texels away in each direction is a see-through area, not an edge.
+            for shift in ((0, 3), (3, 0), (3, 3), (3, -3)):
+                partial &= np.roll(partial, shift, (0, 1))
+            self._cut_out[key] = bool(
+                min(alpha.shape) >= 32 and partial.mean() < 1e-4 and alpha.min() <= 8 < 247 <= alpha.max()
+            )
+        return self._cut_out[key]
+
+    def add(self, channels: tuple[Channel | None, ...], srgb: bool, clipped: bool = False) -> str:
+        """Gathers red, green, blue and alpha; a missing one is white. Returns the id of the result.
+
+        A `clipped` one gets a border of one texel in which those channels are zero.
+        """
+        key = repr([srgb, clipped, *(channel and (channel.image.name_full, *channel[1:]) for channel in channels)])
         if key not in self.by_id:
-            wanted = {(channel.image, channel.premultiplied) for channel in channels if channel}
+            wanted = {(channel.image, channel.premultiplied, channel.inverted) for channel in channels if channel}
             sources = {source: _bytes(*source, srgb) for source in wanted}
             height, width = np.max([source.shape[:2] for source in sources.values()], axis=0)
             pixels = np.full((height, width, 4), 255, np.uint8)
             for number, channel in enumerate(channels):
                 if channel:
-                    values = sources[channel.image, channel.premultiplied][..., channel.number]
+                    values = sources[channel.image, channel.premultiplied, channel.inverted][..., channel.number]
                     if values.shape != (height, width):
                         rows, columns = (
                             np.arange(new) * old // new for old, new in zip(values.shape, (height, width), strict=True)
                         )
                         values = values[rows][:, columns]
                     pixels[..., number] = values
+            if clipped:
+                inner, pixels = pixels, np.empty((height + 2, width + 2, 4), np.uint8)
+                pixels[:] = [255 * (not channel or channel.inverted) for channel in channels]
+                pixels[1:-1, 1:-1] = inner
             self.by_id[key] = Image(pixels)
         return key
 

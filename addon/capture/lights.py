@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from ...renderer.formats.messages import digest
-from ...renderer.scene.lights import Light, LightOptions, tilt_deg
+from ...renderer.scene.lights import Light, LightOptions, ShadowOptions, tilt_deg
 from ...renderer.scene.meters import Meter, MeterOptions
 from ...renderer.scene.scene import Scene
 from ...renderer.scene.transforms import rigid
@@ -15,6 +15,7 @@ from ..declared import declared_values, ours
 from .context import Capture, instance_id
 from .images import Channel, has_pixels
 from .lamps import lamp_output
+from .linking import LinkSets
 from .materials import rgb
 
 # Fills the rest of a persistent id.
@@ -27,19 +28,24 @@ def _own_id(instance: bpy.types.DepsgraphObjectInstance) -> str:
     return instance_id(instance) + "".join(f"/{number}" for number in numbers if number != _NO_LEVEL)
 
 
-def add_light(capture: Capture, instance: bpy.types.DepsgraphObjectInstance, scene: Scene) -> None:
+def add_light(capture: Capture, instance: bpy.types.DepsgraphObjectInstance, scene: Scene, links: LinkSets) -> None:
     """Leaves out a lamp that gives no light."""
     obj, matrix = instance.object, capture.placed(instance.matrix_world)
     lamp: Any = obj.data
     if lamp.energy < 0:
         capture.say(f"Lamp '{obj.name}' has a negative power, which glTF cannot hold, and is left out.")
     axes = matrix[:3, : 2 if lamp.type == "AREA" else 3]
-    if lamp.energy <= 0 or not np.isfinite(matrix).all() or not axes.any(axis=0).all():
+    # A portal only tells Cycles where the sky gets in.
+    portal = lamp.type == "AREA" and getattr(getattr(lamp, "cycles", None), "is_portal", False)
+    if portal or lamp.energy <= 0 or not np.isfinite(matrix).all() or not axes.any(axis=0).all():
         return
     output = lamp_output(lamp, instance.matrix_world, capture.metres_per_unit, capture.say)
     if output.color.max() <= 0:
         return
-    factors = {"diffuse_factor": max(lamp.diffuse_factor, 0), "specular_factor": max(lamp.specular_factor, 0)}
+    factors = {
+        "diffuse_factor": max(lamp.diffuse_factor, 0) * obj.visible_diffuse,
+        "specular_factor": max(lamp.specular_factor, 0) * obj.visible_glossy,
+    }
     light = scene.lights[_own_id(instance)] = Light(
         output.emitter,
         rigid(matrix),
@@ -50,6 +56,9 @@ def add_light(capture: Capture, instance: bpy.types.DepsgraphObjectInstance, sce
         tuple(owner.name_full for owner in (obj, instance.parent) if owner),
         cookie=_cookie(capture, lamp),
         options=msgspec.convert(declared_values(LightOptions, ours(lamp)) | factors, LightOptions),
+        shadow=msgspec.convert(declared_values(ShadowOptions, ours(lamp)), ShadowOptions),
+        receiver_set=links.add(obj.light_linking.receiver_collection),
+        blocker_sets=tuple(filter(None, [links.add(obj.light_linking.blocker_collection)])),
     )
     if profile := output.profile:
         # Lamps share a profile's object, so most are found without a digest.

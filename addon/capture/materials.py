@@ -28,6 +28,7 @@ class Look(NamedTuple):
     attribute_uses: tuple[bool, bool] = (False, False)
     # Whether Blender's glTF exporter writes this same material.
     standard: bool = False
+    casts_shadow: bool = True
 
 
 # What Cycles gives a face with no material.
@@ -73,6 +74,16 @@ def _occlusion(values: Values, source: Any) -> Value | None:
     return None
 
 
+def _inset(transform: dict[str, Any], padded_px: np.ndarray) -> dict[str, Any]:
+    """The texture transform for an image that has gained a border of one texel."""
+    shrink = (padded_px - 2) / padded_px
+    offset = np.array(transform.get("offset", (0, 0))) * shrink + 1 / padded_px
+    return transform | {
+        "offset": tuple(offset.tolist()),
+        "scale": tuple((shrink * transform.get("scale", (1, 1))).tolist()),
+    }
+
+
 class _Builder:
     def __init__(self, capture: Capture, values: Values) -> None:
         self._capture = capture
@@ -106,6 +117,10 @@ class _Builder:
             textures=self._textures,
         )
         self._gather("base_color", color, color, color, alpha)
+        # A mask looks the same as blending such an image, and costs far less here and in every engine.
+        only_image = material.alpha_mode == "BLEND" and alpha.texture and alpha.attribute is None and alpha.number == 1
+        if only_image and self._capture.images.is_cut_out(self._textures["base_color"].image):
+            material.alpha_mode = "MASK"
         if emission.factor.any():
             self._gather("emissive", emission, emission, emission, None)
         self._gather("metallic_roughness", None, surface.roughness, surface.metallic, None)
@@ -125,7 +140,7 @@ class _Builder:
         values.standard &= color.factor.max() <= 1 and bool(color.texture or not alpha.texture)
         attribute = alpha.attribute if color.attribute is None else color.attribute
         uses = color.attribute is not None, alpha.attribute is not None
-        return Look(material, tuple(self._uv_maps), attribute, uses, bool(values.standard))
+        return Look(material, tuple(self._uv_maps), attribute, uses, bool(values.standard), surface.casts_shadow)
 
     def _normal_map(self, plug: Plug) -> float:
         """Adds the texture, and returns its strength."""
@@ -151,7 +166,7 @@ class _Builder:
             # Where a number is wanted of a colour, green is nearest to its luminance.
             channel = value.channel if value.channel is not None else number if is_rgb else 1
             premultiplied = self._capture.images.is_premultiplied(value.texture.node)
-            channels.append(Channel(image, channel, premultiplied))
+            channels.append(Channel(image, channel, premultiplied, value.inverted))
             # The exporter copies bytes, whatever they encode, and guesses which channel a plain link means.
             recoded = premultiplied or (channel != ALPHA and is_color(image) != (slot in SRGB_SLOTS and number < ALPHA))
             self._values.standard &= not recoded and (
@@ -167,8 +182,13 @@ class _Builder:
             self._values.simplify(f"the projection, frames or tiles of '{node.image.name}'")
         if uv_map not in self._uv_maps:
             self._uv_maps.append(uv_map)
+        # glTF cannot clip, so the image gets a clear border to clamp to.
+        key = self._capture.images.add(tuple(channels), slot in SRGB_SLOTS, clipped := node.extension == "CLIP")
+        if clipped:
+            self._values.standard = False
+            transform = _inset(transform, np.array(self._capture.images.by_id[key].pixels.shape[1::-1]))
         self._textures[slot] = Texture(
-            self._capture.images.add(tuple(channels), slot in SRGB_SLOTS),
+            key,
             self._uv_maps.index(uv_map),
             wrap=(_WRAPS[node.extension],) * 2,
             nearest=node.interpolation == "Closest",

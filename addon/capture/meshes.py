@@ -41,11 +41,11 @@ def _corner_colors(mesh: bpy.types.Mesh, look: Look, corner_vertices: np.ndarray
     return colors[corner_vertices] if attribute.domain == "POINT" else colors
 
 
-def capture_mesh(mesh: Any, looks: list[Look]) -> tuple[Mesh, list[int]]:
-    """The mesh, and the material slot of each of its primitives."""
+def capture_mesh(mesh: Any, looks: list[Look]) -> tuple[Mesh, list[int], list[list[int]]]:
+    """The mesh; and for each of its primitives the material slot, and the places of its UV sets among the UV maps."""
     triangles = _read(mesh.loop_triangles, "loops", 3, np.int32)
     if not len(triangles):
-        return Mesh([]), []
+        return Mesh([]), [], []
     positions = np.nan_to_num(_read(mesh.attributes["position"].data, "vector", 3), posinf=0, neginf=0)
     corner_vertices = _read(mesh.attributes[".corner_vert"].data, "value", 1, np.int32).ravel()
     normals = _read(mesh.corner_normals, "vector", 3)
@@ -71,7 +71,7 @@ def capture_mesh(mesh: Any, looks: list[Look]) -> tuple[Mesh, list[int]]:
                 uv_sets=[values[kept] for values in uv_sets],
             )
         )
-    return Mesh(primitives), used
+    return Mesh(primitives), used, [[_uv_map_index(mesh, name) for name in looks[slot].uv_maps] for slot in used]
 
 
 def _welded(

@@ -6,12 +6,16 @@ from typing import Any
 
 import bpy
 import numpy as np
+from msgspec.structs import replace
 
 from ...renderer.errors import CancelledError
 from ...renderer.scene.geometry import Instance, Visibility
 from ...renderer.scene.scene import Scene
+from ..declared import ours
+from .cameras import capture_cameras
 from .context import Capture, instance_id
 from .lights import add_light, add_meter
+from .linking import LinkSets
 from .materials import DEFAULT_ID, DEFAULT_LOOK, Look, capture_material
 from .meshes import capture_mesh
 
@@ -22,13 +26,17 @@ _UNDRAWN_TYPES = {"CURVES": "hair", "POINTCLOUD": "a point cloud", "VOLUME": "a 
 class Walk:
     """Gives `scene`, and in `looks` what else is known of its materials. A lineage holds names with libraries."""
 
-    def __init__(self, capture: Capture, cancelled: Callable[[], bool] = bool) -> None:
+    def __init__(self, capture: Capture, cancelled: Callable[[], bool] = bool, meshes: bool = True) -> None:
         self._capture = capture
         self._cancelled = cancelled
         self._names: collections.Counter[str] = collections.Counter()
         self._meshes: dict[tuple, tuple[str, list[int]]] = {}
         self.looks: dict[str, Look] = {DEFAULT_ID: DEFAULT_LOOK}
-        scene = self.scene = Scene()
+        # For each mesh, primitive and UV set: its place among the mesh's UV maps.
+        self.uv_maps: dict[str, list[list[int]]] = {}
+        scene = self.scene = Scene(cameras=capture_cameras(capture))
+        links = LinkSets()
+        self._layer = capture.depsgraph.view_layer
 
         # Blender reuses one temporary object for all instances, so nothing of it may be kept past its turn.
         batches: dict[tuple[str, int], tuple[Instance, list[Any]]] = {}
@@ -38,13 +46,13 @@ class Walk:
             template = not instance.is_instance and obj.parent and obj.parent.instance_type in ("VERTS", "FACES")
             if template or not instance.show_self:
                 continue
-            if obj.type == "MESH":
+            if obj.type == "MESH" and meshes:
                 key = instance_id(instance), obj.data.as_pointer()
                 if key not in batches:
                     batches[key] = self._add_instance(key[0], obj, instance.parent), []
                 batches[key][1].append(instance.matrix_world.copy())
             elif obj.type == "LIGHT":
-                add_light(capture, instance, scene)
+                add_light(capture, instance, scene, links)
             elif obj.type == "EMPTY":
                 add_meter(capture, instance, scene)
             elif obj.type in _UNDRAWN_TYPES:
@@ -52,31 +60,52 @@ class Walk:
         for item, matrices in batches.values():
             placed = capture.placed(np.array(matrices))
             item.matrices = placed[np.isfinite(placed).all(axis=(1, 2))]
+            if links:
+                left_out = links.leaving_out(item.lineage)
+                item.visibility = replace(item.visibility, unlit_by=left_out, not_blocking=left_out)
         scene.materials = {key: look.material for key, look in self.looks.items()}
         used = (texture.image for material in scene.materials.values() for texture in material.textures.values())
         cookies = (light.cookie for light in scene.lights.values() if light.cookie)
         scene.images = {key: capture.images.by_id[key] for key in (*used, *cookies)}
 
     def _add_instance(self, name: str, obj: bpy.types.Object, placer: bpy.types.Object | None) -> Instance:
-        materials = [self._material(slot.material) for slot in obj.material_slots] or [DEFAULT_ID]
+        slots_hold = [slot.material for slot in obj.material_slots] or [None]
+        materials = [self._material(self._layer.material_override or material) for material in slots_hold]
         looks = [self.looks[key] for key in materials]
         needs = obj.data.as_pointer(), *((look.uv_maps, look.color_attribute, look.attribute_uses) for look in looks)
         if needs not in self._meshes:
             if self._cancelled():
                 raise CancelledError
             # In Edit Mode, `obj.data` is only a wrapper with no faces to read.
-            mesh, slots = capture_mesh(obj.to_mesh(), looks)
+            mesh, slots, uv_maps = capture_mesh(obj.to_mesh(), looks)
             obj.to_mesh_clear()
             self._meshes[needs] = self._unique(f"mesh {obj.data.name_full}"), slots
-            self.scene.meshes[self._meshes[needs][0]] = mesh
+            self.scene.meshes[self._meshes[needs][0]], self.uv_maps[self._meshes[needs][0]] = mesh, uv_maps
         mesh_id, slots = self._meshes[needs]
         owners = [obj, placer] if placer else [obj]
-        visibility = Visibility(all(o.visible_camera for o in owners), all(o.visible_shadow for o in owners))
+        visibility = self._visibility(owners, [looks[slot] for slot in slots])
         item = Instance(
             mesh_id, [materials[slot] for slot in slots], np.empty(0), visibility, tuple(o.name_full for o in owners)
         )
         self.scene.instances[self._unique(name)] = item
         return item
+
+    def _visibility(self, owners: list[bpy.types.Object], looks: list[Look]) -> Visibility:
+        """Of an object together with what places it."""
+        obj, top = owners[0], owners[-1]
+        if any(system.settings.render_type == "PATH" for system in obj.particle_systems):
+            self._capture.say(f"'{obj.name}' has particle hair, which is not drawn. Convert it to a mesh.")
+        if top.is_holdout or top.is_shadow_catcher:
+            self._capture.say(f"'{top.name}' is drawn as an ordinary object: there are no holdouts or shadow catchers.")
+        groups = [ours(owner) for owner in owners]
+        return Visibility(
+            camera=all(owner.visible_camera for owner in owners)
+            and not top.original.indirect_only_get(view_layer=self._layer),
+            shadow=all(owner.visible_shadow for owner in owners) and any(look.casts_shadow for look in looks),
+            receives_shadows=all(group.receives_shadows for group in groups),
+            cast_distance_m=min(filter(None, (group.cast_distance_m for group in groups)), default=0.0),
+            wind_sway=max(group.wind_sway for group in groups),
+        )
 
     def _material(self, material: bpy.types.Material | None) -> str:
         key = material.name_full if material else DEFAULT_ID

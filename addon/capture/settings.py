@@ -36,6 +36,7 @@ def capture_settings(capture: Capture) -> Settings:
     view: Any = scene.view_settings
     settings = declared_values(Settings, ours(scene)) | {
         "size_px": (width, height),
+        "time_s": scene.frame_current_final * render.fps_base / render.fps,
         "pixel_aspect": render.pixel_aspect_x / render.pixel_aspect_y,
         "transparent_film": render.film_transparent,
         "world_color": rgb(world, 1e12),

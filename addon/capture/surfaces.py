@@ -47,6 +47,7 @@ class Surface:
     emission: Value = _ZERO
     normal: Plug | None = None
     unlit: bool = False
+    casts_shadow: bool = True
 
     @property
     def reflects(self) -> bool:
@@ -91,7 +92,10 @@ def _principled(values: Values, plug: Plug) -> Surface:
 def _other(values: Values, plug: Plug) -> Surface:
     values.standard = False
     if plug.kind == "BSDF_TRANSPARENT":
-        return Surface(alpha=constant(1 - min(values.plain(plug.input("Color")).number, 1)))
+        tint = values.plain(plug.input("Color"))
+        if np.ptp(tint.factor) > 0.01:
+            values.simplify("the tint of a Transparent BSDF")
+        return Surface(alpha=constant(1 - min(tint.number, 1)))
     names = {socket.name for socket in plug.node.inputs if not socket.is_unavailable}
     color = next((values.read(plug.input(name)) for name in ("Color", "Base Color") if name in names), constant(0.5))
     roughness = values.read(plug.input("Roughness")) if "Roughness" in names else constant(0.5)
@@ -110,13 +114,16 @@ def _mixed(values: Values, plug: Plug) -> Surface:
         seen = read_surface(values, sides[control.socket.name == "Is Camera Ray"])
         if seen.reflects or sides[0].kind != "BSDF_TRANSPARENT":
             values.simplify(control.node.bl_label)
-        return dataclasses.replace(seen, unlit=not seen.reflects)
+        shadowless = control.socket.name == "Is Shadow Ray" and sides[1].kind == "BSDF_TRANSPARENT"
+        return dataclasses.replace(seen, unlit=not seen.reflects, casts_shadow=not shadowless)
     a, b = (read_surface(values, side) for side in sides)
     share = constant(0.1) if control.kind in ("FRESNEL", "LAYER_WEIGHT") else values.read(control)
     if sides[0].kind == "BSDF_TRANSPARENT" and a.alpha.number == 0:
         return dataclasses.replace(b, alpha=values.product(b.alpha, share))
+    if sides[1].kind == "BSDF_TRANSPARENT" and b.alpha.number == 0:
+        return dataclasses.replace(a, alpha=values.product(a.alpha, values.complement(share, plug.node.bl_label)))
     amount = min(max(values.flattened(share).number, 0), 1)
-    if not share.constant or (0 < amount < 1 and not (sides[1].kind == "BSDF_TRANSPARENT" and b.alpha.number == 0)):
+    if not share.constant or 0 < amount < 1:
         values.simplify(plug.node.bl_label)
     if amount in (0, 1):
         return b if amount else a

@@ -42,6 +42,8 @@ class Value:
     attribute: str | None = None
     # Set if the value is 1 from here up, and 0 below.
     cutoff: float | None = None
+    # Whether it is 1 minus the texture that the factor multiplies.
+    inverted: bool = False
 
     @property
     def constant(self) -> bool:
@@ -111,6 +113,8 @@ class Values:
                 return self._mix(blend, plug)
             case "MATH":
                 return self._math(plug)
+            case "INVERT" if not plug.input(0).kind and plug.input(0).socket.default_value == 1:
+                return self.complement(self.read(plug.input(1)), node.bl_label)
             case "TEX_IES":
                 self.standard, self.ies_node = False, node
                 if plug.input("Vector").kind:
@@ -133,7 +137,19 @@ class Values:
         if value.texture is None or value.channel == ALPHA:
             return Value(value.factor)
         mean = mean_color(value.texture.node.image)
-        return Value(value.factor * (mean if value.channel is None else mean[value.channel]))
+        mean = mean if value.channel is None else mean[value.channel]
+        return Value(value.factor * (1 - mean if value.inverted else mean))
+
+    def complement(self, value: Value, label: str) -> Value:
+        """1 minus the value."""
+        self.standard = False
+        if value.texture and value.attribute is None and (value.factor == 1).all():
+            return dataclasses.replace(
+                value, inverted=not value.inverted, cutoff=None if value.cutoff is None else 1 - value.cutoff
+            )
+        if not value.constant:
+            self.simplify(label)
+        return Value(1 - self.flattened(value).factor)
 
     def product(self, a: Value, b: Value) -> Value:
         if a.texture and b.texture:
@@ -142,7 +158,7 @@ class Values:
         textured = a if a.texture else b
         attribute = b.attribute if a.attribute is None else a.attribute
         cutoff = b.cutoff if a.cutoff is None else a.cutoff
-        return Value(a.factor * b.factor, textured.texture, textured.channel, attribute, cutoff)
+        return Value(a.factor * b.factor, textured.texture, textured.channel, attribute, cutoff, textured.inverted)
 
     def blend(self, a: Value, b: Value, share: float) -> Value:
         """The nearest thing to a mix: exact for constants, and otherwise the textured side."""
@@ -181,6 +197,8 @@ class Values:
             compare = {"GREATER_THAN": operator.gt, "LESS_THAN": operator.lt}
             result = (_ARITHMETIC | compare)[operation](np.full(3, a.number), np.full(3, b.number))
             return constant(np.clip(result, 0, 1) if plug.node.use_clamp else result)
+        if operation == "SUBTRACT" and a.constant and a.number == 1:
+            return self.complement(b, plug.node.bl_label)
         if operation == "MULTIPLY":
             return self.product(a, b)
         varying, limit = (a, b) if operation == "GREATER_THAN" else (b, a)

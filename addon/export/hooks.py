@@ -15,12 +15,16 @@ class glTF2ExportUserExtension:
     active = False
 
     def gather_tree_filter_tag_hook(self, tree: Any, _settings: Any) -> None:
-        """We write lamps and cameras ourselves. Those that may move keep a bare node, for their animation."""
+        """We write lamps and cameras ourselves. Those that may move keep a bare node, for their animation.
+
+        An armature stays even if it is hidden from renders, because it still poses its meshes.
+        """
         for node in tree.nodes.values() if self.active else ():
             obj = node.blender_object
-            if getattr(obj, "type", "") in ("LIGHT", "CAMERA") and (
-                obj.animation_data or obj.parent or obj.constraints
-            ):
+            if (
+                getattr(obj, "type", "") in ("LIGHT", "CAMERA")
+                and (obj.animation_data or obj.parent or obj.constraints)
+            ) or (getattr(obj, "type", "") == "ARMATURE" and obj.hide_render):
                 node.keep_tag = True
 
     def gather_node_hook(self, node: Any, source: Any, _settings: Any) -> None:

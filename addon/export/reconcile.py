@@ -11,13 +11,20 @@ import numpy as np
 
 from ...renderer.formats.gltf.editor import Editor, Json, json_id, with_id
 from ...renderer.scene.geometry import Instance
-from ...renderer.scene.transforms import Y_UP_FROM_Z_UP
-from ..capture.images import Images
+from ...renderer.scene.transforms import Y_UP_FROM_Z_UP, transform_points
+from ..capture.context import Capture
 from ..capture.materials import DEFAULT_ID
 from ..capture.scene import Walk
 
 # Matching is quadratic. So many copies of one object are scatter, which has no animation of its own to keep.
 _MOST_MATCHED_COPIES = 1000
+# In shares of a mesh's size. A rig whose shape is off by less than the second is worth more than an exact statue.
+_SAME_SHAPE, _NEAR_SHAPE = 0.005, 0.08
+
+
+def _outline(corners: np.ndarray) -> np.ndarray:
+    """A few points that say where a mesh is, whatever the order of its triangles."""
+    return np.concatenate([np.percentile(corners, [0, 25, 50, 75, 100], axis=0), corners.mean(axis=0, keepdims=True)])
 
 
 def _merge(into: Json, fields: Json) -> None:
@@ -29,11 +36,13 @@ def _merge(into: Json, fields: Json) -> None:
 
 
 class Reconciler:
-    def __init__(self, editor: Editor, walk: Walk, images: Images) -> None:
+    def __init__(self, editor: Editor, walk: Walk, capture: Capture) -> None:
         self._editor = editor
         self._scene = walk.scene
         self._looks = walk.looks
-        self._images = images
+        self._uv_maps = walk.uv_maps
+        self._images, self._say = capture.images, capture.say
+        self._renumbered: set[int] = set()
         self._own_materials: dict[str, int] = {}
         self._own_meshes: dict[tuple[str, ...], int] = {}
         self._written = {key: np.zeros(len(item.matrices), bool) for key, item in self._scene.instances.items()}
@@ -43,13 +52,16 @@ class Reconciler:
         by_object = collections.defaultdict(list)
         for key, item in self._scene.instances.items():
             by_object[item.lineage[0]].append(key)
-        for node, world in zip(self._editor.nodes, self._editor.world, strict=True):
+        for index, node in enumerate(self._editor.nodes):
             candidates = by_object[json_id(node)]
             # An id belongs to the node that holds the thing, which for lamps and cameras is one of ours.
             node.pop("extras", None)
-            if "mesh" in node and (key := self._claim(node, world, candidates)):
+            if "mesh" in node and (key := self._claim(index, candidates)):
+                self._renumber_uv_sets(node["mesh"], self._scene.instances[key])
                 node |= with_id(key, node["name"])
             elif "mesh" in node:
+                if "skin" in node and candidates:
+                    self._say(f"'{node['name']}' is exported with no rig: glTF's skinning cannot make its shape.")
                 self._editor.take_mesh_off(node)
         for key, item in self._scene.instances.items():
             if item.materials and len(missing := item.matrices[~self._written[key]]):
@@ -57,25 +69,49 @@ class Reconciler:
                     missing, item.lineage[-1], with_id(key, item.lineage[0]) | {"mesh": self._own_mesh(item)}
                 )
 
-    def _claim(self, node: Json, world: np.ndarray, candidates: list[str]) -> str | None:
+    def _claim(self, index: int, candidates: list[str]) -> str | None:
         """Marks the place that the node stands for as written, and returns its instance's id."""
-        if len(candidates) > _MOST_MATCHED_COPIES:
-            return None
-        for key in candidates:
-            item, free = self._scene.instances[key], ~self._written[key]
-            # A skinned mesh is placed by its joints, and is worth keeping at any price.
-            if "skin" not in node:
-                if len(free) > _MOST_MATCHED_COPIES or not self._same_surface(node["mesh"], item):
-                    continue
+        node, world = self._editor.nodes[index], self._editor.world[index]
+        deforms = "skin" in node or "targets" in self._editor.document["meshes"][node["mesh"]]["primitives"][0]
+        for key in candidates if len(candidates) <= _MOST_MATCHED_COPIES else ():
+            item, free = self._scene.instances[key], np.flatnonzero(~self._written[key])
+            if not 0 < len(free) <= _MOST_MATCHED_COPIES or not self._same_surface(node["mesh"], item):
+                continue
+            if deforms:
+                errors = self._shape_errors(index, item, free)
+                matches = errors <= (_NEAR_SHAPE if "skin" in node else _SAME_SHAPE)
+                if matches.any() and errors[matches].min() > _SAME_SHAPE:
+                    self._say(
+                        f"'{node['name']}' differs a little in the export, which skins it after its other modifiers."
+                    )
+            else:
                 # The exporter turns the vertices to +Y up, where the capture turns the matrix.
-                errors = np.abs(item.matrices - world @ Y_UP_FROM_Z_UP)[:, :3].max(axis=1)
-                free &= (errors <= 1e-4 * np.abs(world[:3, :3]).max() + 1e-5 * np.abs(world[:3]).max(axis=0)).all(
+                errors = np.abs(item.matrices[free] - world @ Y_UP_FROM_Z_UP)[:, :3].max(axis=1)
+                matches = (errors <= 1e-4 * np.abs(world[:3, :3]).max() + 1e-5 * np.abs(world[:3]).max(axis=0)).all(
                     axis=1
                 )
-            if free.any():
-                self._written[key][free.argmax()] = True
+            if matches.any():
+                self._written[key][free[matches.argmax()]] = True
                 return key
         return None
+
+    def _shape_errors(self, index: int, item: Instance, places: np.ndarray) -> np.ndarray:
+        theirs = _outline(self._editor.posed_corners(index))
+        corners = np.concatenate([part.positions[part.indices] for part in self._scene.meshes[item.mesh].primitives])
+        ours = np.array([_outline(transform_points(item.matrices[place], corners)) for place in places])
+        return np.abs(ours - theirs).max(axis=(1, 2)) / max(np.ptp(theirs, axis=0).max(), 1e-12)
+
+    def _renumber_uv_sets(self, mesh: int, item: Instance) -> None:
+        """Our materials count a mesh's UV sets in the order in which they use them."""
+        if mesh in self._renumbered:
+            return
+        self._renumbered.add(mesh)
+        for part, key, places in zip(
+            self._editor.document["meshes"][mesh]["primitives"], item.materials, self._uv_maps[item.mesh], strict=True
+        ):
+            if not self._looks[key].standard:
+                old = dict(part["attributes"])
+                part["attributes"] |= {f"TEXCOORD_{i}": old[f"TEXCOORD_{place}"] for i, place in enumerate(places)}
 
     def _same_surface(self, mesh: int, item: Instance) -> bool:
         document, parts = self._editor.document, self._scene.meshes[item.mesh].primitives
@@ -83,16 +119,11 @@ class Reconciler:
         keys = [json_id(document["materials"][part["material"]]) for part in stock]
         if keys != item.materials or self._editor.triangle_count(mesh) * 3 != sum(len(part.indices) for part in parts):
             return False
-        for key, theirs, ours in zip(keys, stock, parts, strict=True):
-            attributes, look = theirs["attributes"], self._looks[key]
-            if ours.colors is not None and ("COLOR_0" not in attributes or not look.standard):
+        for key, theirs, ours, places in zip(keys, stock, parts, self._uv_maps[item.mesh], strict=True):
+            attributes, standard = theirs["attributes"], self._looks[key].standard
+            if ours.colors is not None and not (standard and "COLOR_0" in attributes):
                 return False
-            # Our materials number a mesh's UV maps in their own way.
-            if (
-                look.uv_maps
-                and not look.standard
-                and (len(look.uv_maps) > 1 or "TEXCOORD_1" in attributes or "TEXCOORD_0" not in attributes)
-            ):
+            if not standard and any(f"TEXCOORD_{place}" not in attributes for place in places):
                 return False
         return True
 

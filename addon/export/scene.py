@@ -10,10 +10,8 @@ from ...renderer.formats.files import staged
 from ...renderer.formats.gltf.editor import Editor
 from ...renderer.formats.gltf.lighting import add_lighting
 from ...renderer.formats.sidecar import VERSION, Sidecar, write_sidecar
-from ...renderer.scene.cameras import Camera
 from ..animation import keeping_the_pose
 from ..as_rendered import as_rendered
-from ..capture.cameras import capture_camera
 from ..capture.context import Capture
 from ..capture.images import Images
 from ..capture.scene import Walk
@@ -34,9 +32,8 @@ def export_scene(context: bpy.types.Context, path: Path) -> list[str]:
         with as_rendered(context):
             capture = Capture(context.evaluated_depsgraph_get(), Images())
             sidecar, walk = _new_sidecar(capture), Walk(capture)
-            walk.scene.cameras = _cameras(capture)
             editor = Editor(_stock_glb(stand_in.with_name("stock.glb")), capture.metres_per_unit)
-        Reconciler(editor, walk, capture.images).run()
+        Reconciler(editor, walk, capture).run()
         files = add_lighting(editor, walk.scene, sidecar)
         editor.write(stand_in)
         write_sidecar(stand_in, sidecar, files)
@@ -70,16 +67,12 @@ def _stock_glb(path: Path) -> bytes:
     return content
 
 
-def _cameras(capture: Capture) -> dict[str, Camera]:
-    """The active one first, because viewers that know no sidecar open the first."""
-    objects = [obj for obj in (capture.scene.camera, *capture.scene.objects) if obj and obj.type == "CAMERA"]
-    return {obj.name_full: capture_camera(capture, obj.evaluated_get(capture.depsgraph)) for obj in objects}
-
-
 def _new_sidecar(capture: Capture) -> Sidecar:
     settings, view, camera = capture_settings(capture), capture.scene.view_settings, capture.scene.camera
     if view.view_transform not in VIEW_TRANSFORMS or view.look != "None":
         capture.say(
             f"The view transform '{view.view_transform}', look '{view.look}', is exported as {settings.view_transform}."
         )
+    if not (layer := capture.depsgraph.view_layer).use:
+        capture.say(f"The active view layer, '{layer.name}', is exported although F12 does not render it.")
     return Sidecar(version=VERSION, settings=settings, active_camera=camera.name_full if camera else None)

@@ -7,7 +7,8 @@ import bpy
 from ...renderer.photometry.units import LUMENS_PER_WATT
 from ..capture.plugs import Plug, surface_plug
 from ..capture.values import Values
-from ..declared import attach_group, detach_group, ours, property_group, split_column
+from ..declared import attach_group, detach_group, ours, property_group
+from ..layout import PropertiesPanel, split_column
 
 _INPUTS = {"BSDF_PRINCIPLED": ("Emission Color", "Emission Strength"), "EMISSION": ("Color", "Strength")}
 
@@ -54,10 +55,8 @@ FootcandleMaterial = property_group(
 )
 
 
-class FOOTCANDLE_PT_emission(bpy.types.Panel):
+class FOOTCANDLE_PT_emission(PropertiesPanel):
     bl_label = "Emission in Nits"
-    bl_space_type = "PROPERTIES"
-    bl_region_type = "WINDOW"
     bl_context = "material"
 
     @classmethod

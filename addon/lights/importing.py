@@ -13,7 +13,7 @@ from ...renderer.errors import FootcandleError
 from ...renderer.formats.gltf.reader import read_gltf
 from ...renderer.formats.luminaires.ies import write_ies
 from ...renderer.scene.declarations import declarations
-from ...renderer.scene.lights import Area, Light, LightOptions, Point, Spot, Sun
+from ...renderer.scene.lights import Area, Light, LightOptions, Point, ShadowOptions, Spot, Sun
 from ...renderer.scene.scene import Scene
 from ...renderer.scene.transforms import rigid
 from ..capture.context import gltf_from_blender, metres_per_unit
@@ -69,6 +69,8 @@ def _add_lamps(context: bpy.types.Context, scene: Scene, intensity_scale: float)
             lamp.use_custom_distance, lamp.cutoff_distance = True, light.range_m / metres
         for option in declarations(LightOptions):
             setattr(lamp if option.blender_control else group, option.name, getattr(light.options, option.name))
+        for option in declarations(ShadowOptions):
+            setattr(group, option.name, getattr(light.shadow, option.name))
         group.profile = texts.get(light.profile)
         group.cookie = _cookie(scene, light.cookie, cookies) if light.cookie else None
         # The reader has applied a profile's tilt, and the text has none left.

@@ -1,7 +1,5 @@
 """The light panel, under any render engine."""
 
-import textwrap
-from collections.abc import Iterable
 from typing import Any
 
 import bpy
@@ -12,34 +10,14 @@ from ...renderer.figures.luminaire import amount, facts_in_words, polar_plot
 from ...renderer.formats.messages import digest
 from ...renderer.photometry.profiles import Profile
 from ...renderer.scene.quantities import SYMBOLS
-from ..declared import ours, split_column
+from ..declared import ours
+from ..layout import PropertiesPanel, draw_facts, draw_wrapped, split_column
 from . import cycles_nodes, luminaires
 from .power import Power
 from .presets import FOOTCANDLE_OT_light_preset
 
 _PLOT_PX = 384
 _plots: list[Any] = []
-
-
-def draw_wrapped(layout: bpy.types.UILayout, text: str, icon: Any = "INFO") -> None:
-    """Blender cuts a label that is too long, and never wraps it."""
-    context = bpy.context
-    column = layout.column(align=True)
-    column.alert = icon == "ERROR"
-    for number, line in enumerate(
-        textwrap.wrap(text, max(int(context.region.width / context.preferences.system.ui_scale - 70) // 6, 12))
-    ):
-        column.label(text=line, icon="BLANK1" if number else icon)
-
-
-def _draw_facts(layout: bpy.types.UILayout, facts: Iterable[tuple[str, str]]) -> None:
-    column = layout.column(align=True)
-    for label, text in facts:
-        row = column.split(factor=0.4)
-        left = row.row()
-        left.alignment = "RIGHT"
-        left.label(text=label)
-        row.label(text=text, translate=False)
 
 
 def _draw_keyable(layout: bpy.types.UILayout, lamp: Any, name: str, keyed: str) -> None:
@@ -59,10 +37,9 @@ def _plot_icon(profile: Profile) -> int:
     return plots[key].icon_id
 
 
-class LampPanel(bpy.types.Panel):
-    bl_space_type = "PROPERTIES"
-    bl_region_type = "WINDOW"
+class LampPanel(PropertiesPanel):
     bl_context = "data"
+    owner = "light"
     lamp_types: tuple[str, ...] = ("POINT", "SPOT", "AREA", "SUN")
 
     @classmethod
@@ -99,7 +76,7 @@ class FOOTCANDLE_PT_light(LampPanel):
             (unit.title(), f"{amount(power.read(unit.upper()))} {symbol}{notes.get(unit, '')}")
             for unit, symbol in SYMBOLS.items()
         ]
-        _draw_facts(self.layout.box(), [*facts, ("Blender", f"{amount(lamp.energy)} W{'/m²' * sun}")])
+        draw_facts(self.layout.box(), [*facts, ("Blender", f"{amount(lamp.energy)} W{'/m²' * sun}")])
         if len({tuple(np.array(obj.matrix_world.to_scale()).round(4)) for obj in power.users}) > 1:
             draw_wrapped(
                 self.layout,
@@ -129,7 +106,7 @@ class FOOTCANDLE_PT_luminaire(_SubPanel):
             row.operator(luminaires.FOOTCANDLE_OT_remove_luminaire.bl_idname, text="", icon="X")
         if profile := power.output.profile:
             self.layout.template_icon(_plot_icon(profile), scale=11)
-            _draw_facts(self.layout, facts_in_words(profile).items())
+            draw_facts(self.layout, facts_in_words(profile).items())
         column = split_column(self, decorate=True)
         if power.has_luminaire:
             _draw_keyable(column, lamp, "dimmer", "energy")
@@ -182,16 +159,12 @@ class SwitchedPanel(_SubPanel):
 
     lamp_types = ("POINT", "SPOT", "AREA")
     switch = ""
-    fields: tuple[str, ...] = ()
 
     def draw_header(self, context: Any) -> None:
         self.layout.prop(ours(context.light), self.switch, text="")
 
     def draw(self, context: Any) -> None:
-        group, column = ours(context.light), split_column(self, decorate=True)
-        column.active = getattr(group, self.switch)
-        for name in self.fields:
-            column.prop(group, name)
+        self.draw_fields(context, self.fields).active = getattr(ours(context.light), self.switch)
 
 
 class FOOTCANDLE_PT_distance_fade(SwitchedPanel):

@@ -6,7 +6,7 @@ import bpy
 from bpy import props
 
 from ...renderer.photometry.temperature import LEAST_KELVIN, MOST_KELVIN
-from ...renderer.scene.lights import LightOptions
+from ...renderer.scene.lights import LightOptions, ShadowOptions
 from ..declared import attach_group, declared_properties, detach_group, property_group, tag_changed
 from . import color
 from .power import DIMMER, WATTS, Power
@@ -117,7 +117,11 @@ _PROPERTIES = {
     "held_watts": props.FloatProperty(default=-1, options={"HIDDEN"}),
     "problem": props.StringProperty(description="Why the last change was refused", options={"HIDDEN"}),
 }
-CLASSES = (property_group("FootcandleLight", _PROPERTIES | declared_properties(LightOptions)),)
+CLASSES = (
+    property_group(
+        "FootcandleLight", _PROPERTIES | declared_properties(LightOptions) | declared_properties(ShadowOptions)
+    ),
+)
 
 
 def attach() -> None:

@@ -1,14 +1,14 @@
 """The `footcandle` command. Each module adds its subcommands, and gives them a `run` that returns the exit code."""
 
 from ..errors import FootcandleError
-from . import luminaire, measure, render
+from . import luminaire, measure, render, shadows
 from .common import Parser, say
 
 
 def main(argv: list[str] | None = None) -> int:
     parser = Parser(prog="footcandle", description="Render and measure the light in glTF files.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (render, measure, luminaire):
+    for module in (render, shadows, measure, luminaire):
         module.add_commands(commands)
     arguments = parser.parse_args(argv)
     try:

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 from typing import Any, get_args
 
+import msgspec
 import numpy as np
 
 from ..bench import run_bench
@@ -16,9 +17,10 @@ from ..passes.display import to_display
 from ..passes.frame import Renderer
 from ..passes.measuring import render_view
 from ..photometry.units import metered_ev100
+from ..scene.budget import has_budget, slots_for
 from ..scene.scene import Changes
 from ..scene.settings import Quality, Settings, ViewKind
-from .common import add_scene_arguments, path_ending_in, say
+from .common import add_scene_arguments, path_ending_in, print_table, say
 
 
 def _size(text: str) -> str:
@@ -43,6 +45,9 @@ def add_commands(commands: Any) -> None:
         command.add_argument(
             "--view", choices=get_args(ViewKind), help="lux or nits in false colour; numbers in an .exr"
         )
+        command.add_argument(
+            "--stats", action="store_true", help="print the time of each pass, draw calls and maps redrawn"
+        )
     bench.add_argument("--json", action="store_true", help="print the figures as JSON")
     bench.add_argument("--move", metavar="NODE", help="also move this node on every frame")
 
@@ -52,6 +57,10 @@ def _load(arguments: argparse.Namespace) -> Shot:
     shot = load_shot(arguments.file, arguments.camera, [*shorthands, *arguments.set])
     for message in shot.messages:
         say(f"{arguments.file}: {message}")
+    if has_budget(shot.settings):
+        slots = slots_for(shot.scene, shot.camera, shot.settings)
+        casting, demoted = sum(slot.casts for slot in slots), sum(bool(slot.reason) for slot in slots)
+        say(f"{arguments.file}: {casting} of {len(slots)} lights cast shadows and {demoted} are demoted.")
     return shot
 
 
@@ -74,15 +83,22 @@ def _save(path: Path, pixels: np.ndarray, settings: Settings) -> None:
 def _render(arguments: argparse.Namespace) -> int:
     shot, renderer = _load(arguments), Renderer()
     renderer.update(Changes(shot.scene))
+    stats = renderer.device.start_stats(timed=arguments.stats)
     _save(arguments.output, render_view(renderer, shot.camera, shot.settings), shot.settings)
+    if arguments.stats:
+        print_table(stats.in_words().items())
     return 0
 
 
 def _bench(arguments: argparse.Namespace) -> int:
     shot = _load(arguments)
-    figures, pixels = run_bench(shot, arguments.move)
+    figures, pixels, stats = run_bench(shot, arguments.move, timed_passes=arguments.stats)
     if arguments.output:
         _save(arguments.output, pixels, shot.settings)
+    if arguments.stats:
+        figures["stats"] = msgspec.to_builtins(stats)
     summary = "first_s {first_s:.3f}, median_s {median_s:.4f}, on {device}"
     print(json.dumps(figures) if arguments.json else summary.format(**figures))
+    if arguments.stats and not arguments.json:
+        print_table(stats.in_words().items())
     return 0

@@ -7,10 +7,12 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
+from ..scene.budget import Scores
 from ..scene.cameras import Camera
 from ..scene.meters import Reading
 from ..scene.scene import TABLES, Changes, Scene
 from ..scene.settings import Region, Settings
+from ..scene.stats import Stats
 
 
 class Request(Struct, eq=False):
@@ -18,6 +20,8 @@ class Request(Struct, eq=False):
     settings: Settings
     # The camera and the part of its picture that is wanted. With none, the scene's meters are read.
     picture: tuple[Camera, Region] | None = None
+    # How the lights rank under a budget, if not by this frame alone.
+    scores: Scores | None = None
 
 
 class Reply(Struct, eq=False):
@@ -25,6 +29,7 @@ class Reply(Struct, eq=False):
 
     pixels: np.ndarray | None = None
     readings: dict[str, Reading] = {}
+    stats: Stats | None = None
     cancelled: bool = False
     error: str | None = None
 

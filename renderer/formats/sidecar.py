@@ -1,16 +1,18 @@
 """`scene.footcandle.json`: what standard glTF cannot hold. Entries are keyed by the ids in the nodes' extras."""
 
+import re
 from pathlib import Path
-from typing import Annotated, Final, Literal
+from typing import Annotated, Final
 
 import msgspec
 from msgspec import Meta, Struct, field
 
 from ..errors import FootcandleError
 from ..photometry.units import LUMENS_PER_WATT
+from ..scene.budget import Slot
 from ..scene.cameras import Film
 from ..scene.geometry import Visibility
-from ..scene.lights import Emitter, Length, LightOptions
+from ..scene.lights import Emitter, Length, LightOptions, ShadowOptions
 from ..scene.meters import MeterOptions
 from ..scene.settings import Settings
 
@@ -26,6 +28,9 @@ class LightEntry(Struct, omit_defaults=True, forbid_unknown_fields=True):
     # The name of a PNG file in the sidecar's folder.
     cookie: Annotated[str, Meta(pattern=r"^[^/\\:\x00]+$")] | None = None
     options: LightOptions = LightOptions()
+    shadow: ShadowOptions = ShadowOptions()
+    receiver_set: str | None = None
+    blocker_sets: tuple[str, ...] = ()
 
 
 class MeterEntry(Struct, forbid_unknown_fields=True):
@@ -39,7 +44,7 @@ class Sidecar(Struct, forbid_unknown_fields=True, kw_only=True):
     """Lighting for the glTF file of the same name, in glTF's axes and metres."""
 
     schema: str = field(default="", name="$schema")
-    version: Literal[1]
+    version: Annotated[int, Meta(ge=1, le=VERSION)]
     lumens_per_watt: Annotated[float, Meta(gt=0)] = LUMENS_PER_WATT
     settings: Settings = Settings()
     active_camera: str | None = None
@@ -47,6 +52,8 @@ class Sidecar(Struct, forbid_unknown_fields=True, kw_only=True):
     lights: dict[str, LightEntry] = {}
     meters: dict[str, MeterEntry] = {}
     objects: dict[str, Visibility] = {}
+    # What the budget in the settings gives each light, for readers that do not rank lights themselves.
+    shadow_slots: list[Slot] = []
 
 
 class _Header(Struct):
@@ -74,7 +81,10 @@ def read_sidecar(gltf_path: Path) -> Sidecar | None:
     except UnicodeDecodeError as error:
         raise FootcandleError(f"{path}: is not UTF-8 text. Save it as UTF-8.") from error
     except (OSError, msgspec.DecodeError, RecursionError) as error:
-        raise FootcandleError(f"{path}: {error}. Correct that, or export the scene again.") from error
+        cause = re.sub(
+            r"\(byte (\d+)\)", lambda at: f"(line {len(text.encode()[: int(at[1]) + 1].splitlines())})", str(error)
+        )
+        raise FootcandleError(f"{path}: {cause}. Correct that, or export the scene again.") from error
 
 
 def write_sidecar(gltf_path: Path, sidecar: Sidecar, files: dict[str, bytes]) -> None:

@@ -1,10 +1,12 @@
 """An OpenGL 4.1 context with no window, and the programs compiled in it."""
 
+import contextlib
 import functools
 import os
 import re
 import sys
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, cast
 
@@ -12,9 +14,11 @@ import moderngl
 import numpy as np
 
 from ..errors import FootcandleError
+from ..scene.stats import Stats
 
 SHADERS = Path(__file__).parents[2] / "shaders"
 _MOST_EGL_DEVICES = 8
+_GL_DEPTH_CLAMP = 0x864F
 _LINUX_REMEDY = (
     "Install your GPU's driver, or Mesa's software renderer "
     "(Debian and Ubuntu: apt install libegl1 libgl1 libgl1-mesa-dri; Fedora: dnf install mesa-libEGL mesa-libGL "
@@ -99,6 +103,7 @@ class Device:
         self.max_texture_px: int = self.gl.info["GL_MAX_TEXTURE_SIZE"]
         self.program = functools.cache(functools.partial(Program, self.gl))
         self._covers: dict[Program, moderngl.VertexArray] = {}
+        self.start_stats(timed=False)
 
     def cover(self, target: moderngl.Framebuffer, name: str, defines: tuple[str, ...] = (), /, **inputs: Any) -> None:
         """Runs shaders/passes/NAME.frag on every pixel of the target's viewport."""
@@ -108,11 +113,39 @@ class Device:
         target.use()
         program.set(**inputs)
         self._covers[program].render(moderngl.TRIANGLES, vertices=3)
+        self.stats.draw_calls += 1
 
-    def state(self, depth_test: bool = False, blend: tuple[int, ...] | None = None) -> None:
-        self.gl.enable_only(moderngl.DEPTH_TEST * depth_test | moderngl.BLEND * bool(blend))
+    def state(
+        self,
+        depth_test: bool = False,
+        depth_clamp: bool = False,
+        blend: tuple[int, ...] = (),
+        least_alpha: bool = False,
+    ) -> None:
+        """With `least_alpha`, blending keeps the smaller alpha."""
+        gl: Any = self.gl
+        gl.enable_only(moderngl.DEPTH_TEST * depth_test | moderngl.BLEND * bool(blend))
+        (gl.enable_direct if depth_clamp else gl.disable_direct)(_GL_DEPTH_CLAMP)
         if blend:
-            self.gl.blend_func = blend  # type: ignore[assignment]
+            gl.blend_func, gl.blend_equation = (
+                blend,
+                (moderngl.FUNC_ADD, moderngl.MIN if least_alpha else moderngl.FUNC_ADD),
+            )
+
+    def start_stats(self, timed: bool) -> Stats:
+        """Timing waits for the GPU after each pass, which slows a frame a little."""
+        self.stats, self._timed = Stats(), timed
+        return self.stats
+
+    @contextlib.contextmanager
+    def timing(self, name: str) -> Iterator[None]:
+        times_s = self.stats.pass_s
+        start_s, before_s = time.perf_counter(), sum(times_s.values())
+        yield
+        if self._timed:
+            self.gl.finish()
+            within_s = sum(times_s.values()) - before_s
+            times_s[name] = times_s.get(name, 0.0) + time.perf_counter() - start_s - within_s
 
     def texture(self, size: tuple[int, int], dtype: str, components: int = 4) -> moderngl.Texture:
         """An unfiltered texture to draw into."""

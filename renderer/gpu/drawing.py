@@ -1,6 +1,7 @@
 """Draws a scene's items: one call for each group where GL 4.3 is there, and one for each batch elsewhere."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -8,9 +9,10 @@ import moderngl
 import numpy as np
 
 from ..scene.scene import Changes, Scene
+from ..scene.settings import Settings
 from ..scene.transforms import boxes_in_frustum
 from .device import Device, gl_matrix
-from .items import Group, Items, State
+from .items import CasterChange, Group, Items, State
 from .materials import Materials
 from .vertices import Vertices
 
@@ -49,9 +51,10 @@ class Drawing:
         self._commands = device.gl.buffer(reserve=20, dynamic=True)
         self._inputs: dict[State, tuple[tuple[str, ...], dict[str, Any]]] = {}
         self.items = Items(scene, {})
+        self._wind = 0.0, 0.0, 0.0
 
-    def update(self, changes: Changes) -> np.ndarray:
-        """Follows changes that the scene already has. Returns the boxes in which shadow casters changed."""
+    def update(self, changes: Changes) -> list[CasterChange]:
+        """Follows changes that the scene already has. Returns where shadow casters changed."""
         scene, images = self._scene, changes.ids("images")
         if images:
             self._materials.forget_images(images)
@@ -62,13 +65,24 @@ class Drawing:
             changes = Changes(put, changes.removed)
         reshaped = bool(changes.ids("meshes") or changes.ids("materials") or changes.removed.get("instances"))
         if not reshaped and not changes.put.instances:
-            return np.zeros((0, 2, 3))
-        before = self.items.caster_boxes(changes)
+            return []
+        before = self.items.changed_casters(changes)
         if reshaped or not self.items.move(changes.put.instances):
             self._inputs.clear()
             self._vertices.update(scene.meshes, changes.ids("meshes"))
             self.items = Items(scene, self._vertices.spans)
-        return np.concatenate([before, self.items.caster_boxes(changes)])
+            # The new items do not know which of them the maps were drawn without.
+            before += self.items.as_changes(self.items.limits_casting)
+        return before + self.items.changed_casters(changes)
+
+    def start_frame(self, position: np.ndarray | None, settings: Settings) -> list[CasterChange]:
+        """Follows the camera and the wind. Returns where shadow casters changed."""
+        changed, turn = self.items.follow_camera(position), math.radians(settings.wind_direction_deg)
+        wind = math.cos(turn), -math.sin(turn), 2 * math.pi * (settings.time_s * settings.wind_frequency_hz % 10)
+        if wind != self._wind:
+            self._wind = wind
+            changed += self.items.as_changes(self.items.sways > 0)
+        return changed
 
     def visible(self, clip_from_world: np.ndarray, among: np.ndarray) -> np.ndarray:
         return np.flatnonzero(boxes_in_frustum(clip_from_world, self.items.boxes) & among)
@@ -81,6 +95,10 @@ class Drawing:
         """Into the bound depth buffer. A one-sided face casts a shadow from both sides, but is seen from one."""
         groups = self.items.surface_groups if as_seen else self.items.shadow_groups
         self._draw_solids_and_rest(items, eye, _Pass("depth", groups, as_seen, (), {}))
+
+    def draw_veils(self, items: np.ndarray, eye: Eye) -> None:
+        """What see-through casters let through, and their depth, into the bound target."""
+        self._draw(items, eye, _Pass("depth", self.items.shadow_groups, False, ("VEIL",), {}), solids=False)
 
     def _draw_solids_and_rest(self, items: np.ndarray, eye: Eye, how: _Pass) -> None:
         # Where the near plane cuts a solid open, its inside shows.
@@ -107,11 +125,12 @@ class Drawing:
             own_defines, own_inputs = (
                 (("POSITION_ONLY",), {}) if how.shader == "depth" and not state.holes else self._state_inputs(state)
             )
+            own_defines += ("SWAYS",) * (state.sway > 0)
             program = self._device.program("passes/mesh.vert", f"passes/{how.shader}.frag", own_defines + how.defines)
             if program is not current:
                 current = program
-                program.set(**how.inputs | eye.inputs)
-            program.set(**own_inputs)
+                program.set(**how.inputs | eye.inputs, wind=self._wind)
+            program.set(**own_inputs, sway=state.sway, receiver_class=state.receiver_class / 65535)
             gl.front_face = "cw" if state.mirrored != eye.mirrored else "ccw"
             one_sided = how.as_seen and not self._scene.materials[state.material].double_sided
             (gl.enable if solids or one_sided else gl.disable)(moderngl.CULL_FACE)
@@ -139,11 +158,13 @@ class Drawing:
         def one_call(array: moderngl.VertexArray, mode: int, commands: np.ndarray) -> None:
             _refill(self._commands, commands)
             array.render_indirect(self._commands, mode, len(commands))
+            self._device.stats.draw_calls += 1
 
         def call_by_call(array: moderngl.VertexArray, mode: int, commands: np.ndarray) -> None:
             for index_count, instances, first_index, _, first_row in commands.tolist():
                 _refill(placements, rows[first_row : first_row + instances])
                 array.render(mode, index_count, first_index, instances)
+            self._device.stats.draw_calls += len(commands)
 
         if self._device.gl.version_code < 430:
             return call_by_call

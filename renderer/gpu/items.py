@@ -26,6 +26,16 @@ class State(NamedTuple):
     holes: bool
     material: str
     mirrored: bool
+    sway: float
+    # Its place in `Items.receiver_classes`.
+    receiver_class: int
+
+
+class CasterChange(NamedTuple):
+    """Boxes in which casters changed, for all lamps but those of these blocker sets."""
+
+    exempt_sets: tuple[str, ...]
+    boxes: np.ndarray
 
 
 class Group(NamedTuple):
@@ -56,11 +66,19 @@ class Items:
         order = np.argsort(codes, kind="stable")
         distinct, starts = np.unique(codes[order], return_index=True)
         kind_list, batches = list(kinds), []
+        # Whether an object takes shadows, and the receiver sets that leave it out. The first is the usual one.
+        classes: dict[tuple[bool, tuple[str, ...]], int] = {(True, ()): 0}
         for code, places in zip(distinct.tolist(), np.split(order, starts[1:]), strict=False):
             mesh, materials, visibility = kind_list[code // 2]
             for span, key in zip(spans[mesh], materials, strict=True):
                 state = State(
-                    span.layout, span.primitive.topology, has_holes(scene.materials[key]), key, bool(code % 2)
+                    span.layout,
+                    span.primitive.topology,
+                    has_holes(scene.materials[key]),
+                    key,
+                    bool(code % 2),
+                    visibility.wind_sway,
+                    classes.setdefault((visibility.receives_shadows, visibility.unlit_by), len(classes)),
                 )
                 batches.append((state, span, visibility, places))
         batches.sort(key=lambda batch: batch[0])
@@ -68,7 +86,7 @@ class Items:
         states = [batch[0] for batch in batches]
         self.surface_groups = _groups(states)
         # An opaque caster's material does not matter, which makes for far fewer groups.
-        self.shadow_groups = _groups([s._replace(material=s.material * s.holes) for s in states])
+        self.shadow_groups = _groups([s._replace(material=s.material * s.holes, receiver_class=0) for s in states])
         self.commands = np.array([(s.index_count, 0, s.first_index, 0, 0) for _, s, _, _ in batches], np.uint32)
         self.batch = np.repeat(np.arange(len(batches)), [len(batch[3]) for batch in batches]).astype(int)
         self._place = np.concatenate([np.zeros(0, int), *(batch[3] for batch in batches)])
@@ -76,16 +94,24 @@ class Items:
         flags = [
             (
                 shown.camera,
-                shown.camera and is_blended(scene.materials[s.material]),
+                is_blended(scene.materials[s.material]),
                 shown.shadow and s.topology == "triangles",
                 not s.holes and span.index_count * len(places) >= 3 * _FEWEST_TRIANGLES_TO_CULL and span.solid,
                 shown.camera and not s.holes and span.index_count <= 3 * _MOST_OCCLUDER_TRIANGLES,
             )
             for s, span, shown, places in batches
         ]
-        self.seen, self.blended, self.casts, self.solid, self.simple = (
-            np.array(flags, bool).reshape(-1, 5)[self.batch].T
-        )
+        self.seen, self.veils, self.casts, self.solid, self.simple = np.array(flags, bool).reshape(-1, 5)[self.batch].T
+        self.receiver_classes = list(classes)
+        exemptions: dict[tuple[str, ...], int] = {}
+        numbers = [
+            (s.sway, shown.cast_distance_m, exemptions.setdefault(shown.not_blocking, len(exemptions)))
+            for s, _, shown, _ in batches
+        ]
+        self.sways, self._cast_distances_m, self._exemption = np.array(numbers, float).reshape(-1, 3)[self.batch].T
+        self._exemptions = list(exemptions)
+        self._casters: dict[tuple[str, ...], np.ndarray] = {}
+        self._near = np.ones(len(self.batch), bool)
         self.rows = np.zeros((len(self.batch), 3, 4), np.float32)
         self.boxes = np.zeros((len(self.batch), 2, 3))
         self._place_items(np.arange(len(self.batch)))
@@ -106,15 +132,45 @@ class Items:
         self._place_items(np.flatnonzero(moved[self._place]))
         return True
 
-    def caster_boxes(self, changes: Changes) -> np.ndarray:
-        """The boxes of the shadow casters whose instance, mesh or material is among `changes`."""
+    def changed_casters(self, changes: Changes) -> list[CasterChange]:
+        """The shadow casters whose instance, mesh or material is among `changes`."""
         keys, meshes, materials = (set(changes.ids(table)) for table in ("instances", "meshes", "materials"))
         if meshes or materials:
             keys |= {k for k, i in self._instances.items() if i.mesh in meshes or not materials.isdisjoint(i.materials)}
         touched = np.zeros(len(self._matrices), bool)
         for key in keys & self._instances.keys():
             touched[self._places(key)] = True
-        return self.boxes[touched[self._place] & self.casts]
+        return self.as_changes(touched[self._place])
+
+    def as_changes(self, items: np.ndarray) -> list[CasterChange]:
+        return [
+            CasterChange(sets, self.boxes[items & self.casts & (self._exemption == i)])
+            for i, sets in enumerate(self._exemptions)
+        ]
+
+    def casters(self, blocker_sets: tuple[str, ...]) -> np.ndarray:
+        """Which items cast for a lamp with these sets."""
+        if blocker_sets not in self._casters:
+            blocking = np.array([set(sets).isdisjoint(blocker_sets) for sets in self._exemptions], bool)
+            self._casters[blocker_sets] = self.casts & self._near & blocking[self._exemption.astype(int)]
+        return self._casters[blocker_sets]
+
+    def follow_camera(self, position: np.ndarray | None) -> list[CasterChange]:
+        """Items with a cast distance stop casting beyond it. With no camera, all cast."""
+        if not self._cast_distances_m.any():
+            return []
+        gaps_m = (
+            0
+            if position is None
+            else np.linalg.norm(np.maximum(np.abs(self.boxes[:, 0] - position) - self.boxes[:, 1], 0), axis=1)
+        )
+        before, self._near = self._near, (self._cast_distances_m == 0) | (gaps_m <= self._cast_distances_m)
+        self._casters.clear()
+        return self.as_changes(before != self._near)
+
+    @property
+    def limits_casting(self) -> np.ndarray:
+        return self._cast_distances_m > 0
 
     def _places(self, key: str) -> slice:
         return slice(self._first_place[key], self._first_place[key] + len(self._instances[key].matrices))
@@ -123,4 +179,7 @@ class Items:
         matrices = self._matrices[self._place[items]]
         self.rows[items] = matrices[:, :3]
         self.boxes[items] = transform_boxes(matrices, self._local_boxes[items])
+        # Room for the wind to lean each item by its height.
+        heights_m = np.maximum(self.boxes[items, 0, 1] + self.boxes[items, 1, 1] - matrices[:, 1, 3], 0)
+        self.boxes[items, 1] += (self.sways[items] * heights_m)[:, None] * (1, 0, 1)
         self.bounds = union_box(self.boxes)

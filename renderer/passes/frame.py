@@ -17,6 +17,7 @@ from ..gpu.device import shared_device, texture_of
 from ..gpu.drawing import Drawing
 from ..gpu.light_maps import LightMaps
 from ..photometry.units import LUMENS_PER_WATT, REC709_LUMINANCE
+from ..scene.budget import Scores, Slot, allocate, has_budget, slots_for
 from ..scene.cameras import Camera
 from ..scene.lights import Light
 from ..scene.scene import Changes, Scene
@@ -24,7 +25,7 @@ from ..scene.settings import Region, Settings, sample_count
 from .gbuffer import NOTHING, GBuffer, optional_targets
 from .light_table import LightTable
 from .lighting import Lighting, Sample
-from .shadows import Shadows
+from .shadows.maps import Shadows
 from .tiles import Tiles
 from .view import View, pixel_jitters
 
@@ -59,6 +60,8 @@ class Take(NamedTuple):
     settings: Settings
     region_px: Region
     work_plane: bool = False
+    # Empty if there is no budget.
+    slots: dict[str, Slot] = {}
 
 
 class Renderer:
@@ -71,7 +74,7 @@ class Renderer:
         self._light_maps = LightMaps(self.device)
         self._lights = self._table({})
         self.shadows = Shadows(self.device, self._drawing)
-        self._lighting = Lighting(self.device, self.shadows)
+        self._lighting = Lighting(self.device, self._drawing, self.shadows)
         self._optional_targets: tuple[str, ...] = ()
         self._targets: _Targets | None = None
 
@@ -84,16 +87,27 @@ class Renderer:
             self._optional_targets = optional_targets(self.scene.materials.values())
 
     def render(
-        self, camera: Camera, settings: Settings, region_px: Region | None = None, progress: Progress = lambda _: None
+        self,
+        camera: Camera,
+        settings: Settings,
+        region_px: Region | None = None,
+        progress: Progress = lambda _: None,
+        scores: Scores | None = None,
     ) -> np.ndarray:
-        """Scene-linear, premultiplied float RGBA, top row first. `progress` may raise to stop the frame."""
+        """Scene-linear, premultiplied float RGBA, top row first.
+
+        `progress` may raise to stop the frame. `scores` rank the lights under a budget, in place of this frame's own.
+        """
         world = np.array(settings.world_color) * (settings.indirect != "off")
         floor = settings.ambient_floor_lux / (math.pi * LUMENS_PER_WATT) * (settings.indirect != "off")
         inputs = {
             "world_color": tuple(world + max(floor - REC709_LUMINANCE @ world, 0)),
             "background": (0.0,) * 4 if settings.transparent_film else (*world, 1.0),
         }
-        take = Take(camera, settings, region_px or (0, 0, *settings.size_px))
+        slots = []
+        if has_budget(settings):
+            slots = allocate(self.scene, settings, scores) if scores else slots_for(self.scene, camera, settings)
+        take = Take(camera, settings, region_px or (0, 0, *settings.size_px), slots={slot.id: slot for slot in slots})
         return self._accumulate(take, self._lights, (), inputs, progress)
 
     def irradiance(self, take: Take, lights: dict[str, Light], progress: Progress) -> np.ndarray:
@@ -112,6 +126,10 @@ class Renderer:
             self._targets = _Targets(*key)
         targets = self._targets
         targets.picture.clear()
+        # A meter finds every caster, however far from it.
+        self.shadows.atlas.invalidate(
+            self._drawing.start_frame(None if defines else take.camera.pose[:3, 3], take.settings)
+        )
         for number, jitter in enumerate(pixel_jitters(samples)):
             inputs = inputs | {
                 "mip_bias": 0.0 if samples < 4 else -1.0 if samples < 16 else -1.5,
@@ -125,34 +143,42 @@ class Renderer:
                 take, targets, number, Sample(targets.picture, targets.tiles, view, lights, defines, checkpoint), inputs
             )
         pixels = np.empty((size_px[1], size_px[0], 4), np.float32)
-        texture_of(targets.picture).read_into(pixels)
+        with self.device.timing("readback"):
+            texture_of(targets.picture).read_into(pixels)
         if self.device.gl.error == "GL_OUT_OF_MEMORY":
             raise FootcandleError("The GPU ran out of memory. Render smaller, or use smaller textures.")
         return pixels[::-1]
 
     def _add_sample(self, take: Take, targets: _Targets, number: int, sample: Sample, inputs: dict[str, Any]) -> None:
         drawing, tiles, view = self._drawing, targets.tiles, sample.view
-        seen = drawing.visible(view.eye.clip_from_world, drawing.items.seen & (not take.work_plane))
-        if take.work_plane:
-            targets.opaque.fill_with_plane(view)
-            receivers = tiles.measure_plane(targets.opaque, view)
-        else:
-            targets.opaque.draw_opaque(drawing, seen, view, inputs)
-            receivers = tiles.measure(targets.opaque, view)
-        if not number:
-            self.shadows.plan(sample.lights, receivers, take.camera, take.settings)
-        self.shadows.start_sample(number)
-
-        if len(blended := seen[drawing.items.blended[seen]]):
-            targets.veil.clear(1, 1, 1, -NOTHING)
+        timing = self.device.timing
+        with timing("surfaces"):
+            seen = drawing.visible(view.eye.clip_from_world, drawing.items.seen & (not take.work_plane))
+            if take.work_plane:
+                targets.opaque.fill_with_plane(view)
+            else:
+                targets.opaque.draw_opaque(drawing, seen, view, inputs)
+        with timing("light culling"):
+            receivers = (tiles.measure_plane if take.work_plane else tiles.measure)(targets.opaque, view)
+        with timing("shadow maps"):
+            if not number:
+                self.shadows.plan(sample.lights, receivers, take.camera, take.settings, take.slots)
+            self.shadows.start_sample(number)
+        if len(blended := seen[drawing.items.veils[seen]]):
             inputs = inputs | {"veil": texture_of(targets.veil)}
-            layer_inputs = inputs | {"background": (0.0,) * 4, "opaque_depth": targets.opaque.textures["g_depth"]}
-            for _ in range(MOST_LAYERS):
-                targets.layer.draw_layer(drawing, blended, view, layer_inputs)
-                if (layer := tiles.measure(targets.layer, view)).empty:
-                    break
-                self._lighting.shade(sample, targets.layer, layer, layer_inputs)
-                self.device.state(blend=(moderngl.ZERO, moderngl.SRC_COLOR, moderngl.ONE, moderngl.ZERO))
-                self.device.cover(targets.veil, "veil", **targets.layer.textures)
-            tiles.measure(targets.opaque, view)
-        self._lighting.shade(sample, targets.opaque, receivers, inputs)
+            with timing("see-through layers"):
+                self._add_layers(targets, blended, sample, inputs)
+                tiles.measure(targets.opaque, view)
+        with timing("lighting"):
+            self._lighting.shade(sample, targets.opaque, receivers, inputs)
+
+    def _add_layers(self, targets: _Targets, items: np.ndarray, sample: Sample, inputs: dict[str, Any]) -> None:
+        targets.veil.clear(1, 1, 1, -NOTHING)
+        inputs = inputs | {"background": (0.0,) * 4, "opaque_depth": targets.opaque.textures["g_depth"]}
+        for _ in range(MOST_LAYERS):
+            targets.layer.draw_layer(self._drawing, items, sample.view, inputs)
+            if (receivers := targets.tiles.measure(targets.layer, sample.view)).empty:
+                break
+            self._lighting.shade(sample, targets.layer, receivers, inputs)
+            self.device.state(blend=(moderngl.ZERO, moderngl.SRC_COLOR, moderngl.ONE, moderngl.ZERO))
+            self.device.cover(targets.veil, "veil", **targets.layer.textures)

@@ -3,7 +3,7 @@
     g_depth     float      metres along the view axis, or NOTHING
     g_base      16-bit x4  base colour, metallic
     g_normals   16-bit x4  the shading normal and the face's, each octahedral
-    g_finish    16-bit x4  roughness, occlusion, coverage, spare
+    g_finish    16-bit x4  roughness, occlusion, coverage, class of receiver
     g_specular  16-bit x4  specular tint and reflectance; only if a material has its own
     g_emission  float x4   only if a material glows
 

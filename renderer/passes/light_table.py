@@ -7,9 +7,11 @@ import numpy as np
 
 from ..gpu.device import Device
 from ..gpu.light_maps import LightMaps
-from ..photometry.units import LUMENS_PER_WATT, REC709_LUMINANCE
-from ..scene.lights import Area, Light, Point, Spot, Sun, half_spread_rad
+from ..photometry.units import LUMENS_PER_WATT, REC709_LUMINANCE, exposure_scale
+from ..scene.lights import Area, Light, Point, Spot, Sun, half_angle_rad, half_spread_rad
+from ..scene.quantities import per_intensity
 from ..scene.scene import Scene
+from ..scene.settings import Settings
 
 # A tile's mask has this many bits. A scene may have any number of batches.
 BATCH_LIGHTS = 128
@@ -31,15 +33,6 @@ ROW = np.dtype(
 )
 
 
-def half_angle_rad(light: Light) -> float:
-    """Of a cone about the lamp's axis that holds all its light."""
-    emitter = light.emitter
-    if isinstance(emitter, Spot):
-        sine, cosine = math.sin(emitter.outer_rad), math.cos(emitter.outer_rad)
-        return math.atan2(sine * (max if cosine > 0 else min)(emitter.stretch), cosine)
-    return half_spread_rad(emitter) if isinstance(emitter, Area) and light.profile is None else math.pi
-
-
 def _options_row(light: Light, profiles: dict[str, int], cookies: dict[str, int]) -> list[float]:
     """A row of `Options` in shaders/lib/light_options.glsl."""
     options, emitter = light.options, light.emitter
@@ -58,6 +51,22 @@ def _options_row(light: Light, profiles: dict[str, int], cookies: dict[str, int]
         *(value * (options.custom_falloff and not isinstance(emitter, Sun)) for value in falloff),
         *(options.ambient, 0, 0, 0),
     ]
+
+
+def _peak_gain(light: Light, scene: Scene) -> float:
+    """Its greatest candela, for each unit of its intensity."""
+    profile = None if light.profile is None else scene.profiles[light.profile]
+    return (
+        1.0
+        if profile is None and not isinstance(light.emitter, Area)
+        else per_intensity("candela", light.emitter, profile, 1, 1)
+    )
+
+
+def _range_m(light: Light) -> float:
+    """A lamp never shines past its shadows."""
+    limits = light.range_m, light.shadow.shadow_far_m * light.wants_shadow
+    return math.inf if isinstance(light.emitter, Sun) else min(filter(None, limits), default=math.inf)
 
 
 def _fade(light: Light) -> tuple[float, float, float]:
@@ -95,8 +104,6 @@ def _row(light: Light) -> tuple:
         fields["smooth_edge"] = emitter.edge == "smoothstep"
     fields |= {"position": position, "color": color, "x": x, "y": y, "z": z}
     fields |= {"bound_cos": math.cos(bound_rad), "bound_sin": math.sin(bound_rad)}
-    if light.range_m and not isinstance(emitter, Sun):
-        fields["inverse_range"] = 1 / light.range_m
     return tuple(fields.get(name, 0.0) for name in ROW.names or ())
 
 
@@ -117,14 +124,19 @@ class LightBatch(NamedTuple):
 
 class LightTable:
     def __init__(self, device: Device, maps: LightMaps, scene: Scene, lights: dict[str, Light]) -> None:
-        lit = [light for _, light in sorted(lights.items()) if light.intensity > 0 and any(light.color)]
-        positions = np.array([light.pose[:3, 3] for light in lit])
-        self.lights = [lit[i] for i in _neighbour_order(positions, np.arange(len(lit)))]
+        lit = [key for key, light in sorted(lights.items()) if light.intensity > 0 and any(light.color)]
+        positions = np.array([lights[key].pose[:3, 3] for key in lit])
+        self.ids = [lit[i] for i in _neighbour_order(positions, np.arange(len(lit)))]
+        self.lights = [lights[key] for key in self.ids]
+        self.ranges_m = np.array([_range_m(light) for light in self.lights])
+        # With a custom falloff, a lamp may be bright at any distance.
+        self._inverse_square = np.array(
+            [not isinstance(light.emitter, Sun) and not light.options.custom_falloff for light in self.lights], bool
+        )
+        self._least_irradiance: float | None = None
         self.rows = np.array([_row(light) for light in self.lights], ROW)
         self.brightness = np.array([light.intensity * (REC709_LUMINANCE @ light.color) for light in self.lights])
-        self.brightness *= [
-            1 if light.profile is None else scene.profiles[light.profile].peak_candela() for light in self.lights
-        ]
+        self.brightness *= [_peak_gain(light, scene) for light in self.lights]
         self._fades_m = np.array([_fade(light) for light in self.lights]).reshape(-1, 3)
         profiles, cookies = maps.layers(scene, self.lights)
         options = np.array([_options_row(light, profiles, cookies) for light in self.lights], "f4").reshape(-1, 16)
@@ -152,6 +164,37 @@ class LightTable:
             "CHEATS": options[:, 6:13] != (1, 1, 0, 0, 0, 0, 0),
         }
         self.defines = tuple(name for name, users in features.items() if users.any())
+
+    def limit_reach(self, settings: Settings, typical_irradiance: float) -> None:
+        """Gives each lamp the range at which its light falls to its share of the threshold.
+
+        The window that fades a lamp out never takes more than its light at that range, so the threshold bounds what
+        all of them lose. It is a share of white at the exposure or, in a dimmer picture, of a typical pixel.
+        """
+        white = math.inf if settings.ev100 is None else math.pi / exposure_scale(settings.ev100)
+        # Rounded, so that the ranges seldom change as the camera moves.
+        typical = 4.0 ** math.floor(math.log(typical_irradiance, 4)) if typical_irradiance > 0 else 0.0
+        least = settings.light_threshold * min(white, typical) / max(self._inverse_square.sum(), 1)
+        if least == self._least_irradiance:
+            return
+        self._least_irradiance, ranges_m = least, self.ranges_m
+        if least:
+            reach_m = np.sqrt(self.brightness / LUMENS_PER_WATT / least) + self.rows["radius"]
+            ranges_m = np.where(self._inverse_square, np.minimum(ranges_m, reach_m), ranges_m)
+        self.rows["inverse_range"] = 1 / ranges_m
+        # For leaving out casters, with room for the lamp's size and for a beam's viewpoint behind it.
+        self.reaches_m: list[float] = (
+            2
+            ** np.ceil(
+                np.log2(
+                    ranges_m
+                    + self.rows["radius"]
+                    * (2 + 1 / np.maximum(self.rows["bound_sin"], 4e-3) * (self.rows["kind"] == AREA))
+                )
+            )
+        ).tolist()
+        for batch in self.batches:
+            batch.inputs["Lights"].write(self.rows[batch.numbers.start : batch.numbers.stop].tobytes())
 
     def fades(self, eye: np.ndarray) -> np.ndarray:
         """Two rows: how much of each light is left at its distance from the camera, and how much of its shadow."""

@@ -8,10 +8,11 @@ import moderngl
 import numpy as np
 
 from ..gpu.device import Device
+from ..gpu.drawing import Drawing
 from . import tiles
 from .gbuffer import GBuffer
-from .light_table import BATCH_LIGHTS, LightTable
-from .shadows import Shadows
+from .light_table import BATCH_LIGHTS, LightBatch, LightTable
+from .shadows.maps import Shadows
 from .view import View
 
 # Keeps each call short, for Windows' GPU watchdog, our own heartbeat and cancelling.
@@ -30,8 +31,9 @@ class Sample(NamedTuple):
 
 
 class Lighting:
-    def __init__(self, device: Device, shadows: Shadows) -> None:
+    def __init__(self, device: Device, drawing: Drawing, shadows: Shadows) -> None:
         self._device = device
+        self._drawing = drawing
         self._shadows = shadows
         self._tables = {}
         for name, table in zip(
@@ -44,16 +46,20 @@ class Lighting:
         """The sample's tiles have just measured `gbuffer`, and gave `receivers`."""
         picture, screen, table, view = sample.picture, sample.tiles, sample.lights, sample.view
         defines = (*tiles.DEFINES, *gbuffer.defines, *table.defines, *self._shadows.defines, *sample.defines)
-        defines += ("VEILED",) * ("veil" in inputs)
+        defines += ("VEILED",) * ("veil" in inputs) + ("LINKS",) * (len(self._drawing.items.receiver_classes) > 1)
         inputs = inputs | view.inputs | gbuffer.textures | self._tables | {"tile_lights": screen.masks}
         width, height = picture.size
         for number, batch in enumerate(table.batches):
             weights = self._shadows.weights[batch.numbers]
             inputs["light_weights"] = weights.astype(np.float32).tobytes().ljust(4 * BATCH_LIGHTS, b"\0")
-            reaching = screen.cull(batch, weights > 0, view)
+            with self._device.timing("light culling"):
+                reaching = screen.cull(batch, weights > 0, view)
             if number and not reaching:
                 continue
-            own = batch.inputs | self._shadows.inputs(batch, reaching, receivers.box) | {"first_batch": not number}
+            with self._device.timing("shadow maps"):
+                own = batch.inputs | self._shadows.inputs(batch, reaching, receivers.box) | {"first_batch": not number}
+            if "LINKS" in defines:
+                own["links"] = self._links(table, batch)
             self._device.state(blend=(moderngl.ONE, moderngl.ONE))
             rows = max(_MOST_LIGHT_PIXELS_A_CALL // (width * (len(reaching) + 4)), tiles.TILE_PX)
             for row in range(0, height, rows):
@@ -62,3 +68,16 @@ class Lighting:
                 sample.checkpoint()
                 picture.viewport = 0, row, width, min(rows, height - row)
                 self._device.cover(picture, "lighting", defines, **inputs, **own)
+
+    def _links(self, table: LightTable, batch: LightBatch) -> moderngl.Texture:
+        """A row for each class of receiver: the mask of the lights that light it, then whether it takes shadows."""
+        sets = [table.lights[i].receiver_set for i in batch.numbers]
+        classes = self._drawing.items.receiver_classes
+        texture = self._device.texture((2, len(classes)), "u4")
+        texture.write(
+            b"".join(
+                tiles.light_mask([name not in unlit_by for name in sets]) + tiles.light_mask([shadowed])
+                for shadowed, unlit_by in classes
+            )
+        )
+        return texture

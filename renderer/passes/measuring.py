@@ -10,6 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from ..photometry.units import LUMENS_PER_WATT, REC709_LUMINANCE
+from ..scene.budget import Scores
 from ..scene.cameras import Camera, Film
 from ..scene.lights import Light, Sun, physical
 from ..scene.meters import Meter, Reading, reading
@@ -40,6 +41,8 @@ def _sky_suns(settings: Settings, count: int, up: np.ndarray | None) -> Iterator
 
 def _lux(renderer: Renderer, take: Take, sky: list[dict[str, Light]], progress: Progress) -> np.ndarray:
     lamps = {key: physical(light) for key, light in renderer.scene.lights.items()}
+    scales = dict.fromkeys(("sun_shadow_scale", "spot_shadow_scale", "cube_shadow_scale"), 1.0)
+    take = take._replace(settings=replace(take.settings, light_threshold=0.0, shadow_budget="none", **scales))
     once = take._replace(settings=replace(take.settings, quality="fast", samples=1))
     steps = [(lamps, take), *((suns, once) for suns in sky)]
     total = np.zeros(())
@@ -63,7 +66,9 @@ def read_meters(renderer: Renderer, settings: Settings, progress: Progress = lam
 def _read(renderer: Renderer, meter: Meter, settings: Settings, progress: Progress) -> Reading:
     (columns, rows), (width_m, height_m) = meter.grid()
     camera = Camera(meter.pose, height_m / 2, -1.0, 1.0, orthographic=True, film=Film("vertical"))
-    own = Settings(
+    own = replace(
+        settings,
+        quality="high",
         samples=_METER_SAMPLES,
         filter_width_px=0,
         size_px=(columns, rows),
@@ -79,12 +84,15 @@ def render_view(
     settings: Settings,
     region_px: Region | None = None,
     progress: Progress = lambda _: None,
+    scores: Scores | None = None,
 ) -> np.ndarray:
     """`Renderer.render` for any `view`. A measured view has its lux or nits in red, green and blue alike."""
     if settings.view == "lit":
-        return renderer.render(camera, settings, region_px, progress)
+        return renderer.render(camera, settings, region_px, progress, scores)
     if settings.view == "luminance":
-        values = renderer.render(camera, settings, region_px, progress)[..., :3] @ REC709_LUMINANCE * LUMENS_PER_WATT
+        values = (
+            renderer.render(camera, settings, region_px, progress, scores)[..., :3] @ REC709_LUMINANCE * LUMENS_PER_WATT
+        )
     else:
         sky = list(_sky_suns(settings, min(64 * math.isqrt(sample_count(settings)), 512), None))
         values = _lux(renderer, Take(camera, settings, region_px or (0, 0, *settings.size_px)), sky, progress)

@@ -26,6 +26,11 @@ class Receivers(NamedTuple):
     empty: bool
 
 
+def light_mask(flags: np.ndarray | list[bool]) -> bytes:
+    """A bit for each light of a batch."""
+    return np.packbits(np.array(flags, bool), bitorder="little").tobytes().ljust(BATCH_LIGHTS // 8, b"\0")
+
+
 class Tiles:
     def __init__(self, device: Device, size_px: tuple[int, int]) -> None:
         self._device = device
@@ -61,10 +66,15 @@ class Tiles:
     def cull(self, batch: LightBatch, shining: np.ndarray, view: View) -> list[int]:
         """Fills `masks` for the G-buffer last measured. Returns which of the `shining` lights reach it."""
         self._device.state()
-        mask = np.packbits(shining, bitorder="little").tobytes().ljust(BATCH_LIGHTS // 8, b"\0")
         depths = texture_of(self._depths)
         self._device.cover(
-            self._masks, "tile_lights", DEFINES, tile_depths=depths, shining=mask, **batch.inputs, **view.inputs
+            self._masks,
+            "tile_lights",
+            DEFINES,
+            tile_depths=depths,
+            shining=light_mask(shining),
+            **batch.inputs,
+            **view.inputs,
         )
         bits = int.from_bytes(
             np.bitwise_or.reduce(np.frombuffer(self.masks.read(), "<u4").reshape(-1, 4)).tobytes(), "little"

@@ -51,6 +51,8 @@ def _in_words(kind: Any) -> str:
     match kind:
         case inspect.BoolType():
             return "true, false"
+        case inspect.VarTupleType():
+            return "a list of names"
         case inspect.TupleType():
             return f"{len(kind.item_types)} numbers, each {_in_words(kind.item_types[0])}"
         case inspect.UnionType():

@@ -1,9 +1,11 @@
 """Meshes and the places where they stand."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from msgspec import Struct
+
+from .declarations import about
 
 Topology = Literal["triangles", "lines", "points"]
 
@@ -27,8 +29,19 @@ class Mesh(Struct, eq=False):
 class Visibility(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """What an object takes part in."""
 
-    camera: bool = True
-    shadow: bool = True
+    camera: Annotated[bool, about("Camera", "It is seen", "Ray Visibility")] = True
+    shadow: Annotated[bool, about("Shadow", "It casts shadows", "Ray Visibility")] = True
+    receives_shadows: Annotated[bool, about("Receive Shadows", "Shadows fall on it")] = True
+    cast_distance_m: Annotated[
+        float, about("Cast Distance", "Copies farther from the camera cast no shadow. 0 sets no limit", ge=0, le=1e9)
+    ] = 0.0
+    wind_sway: Annotated[
+        float, about("Wind Sway", "How far the wind leans it and its shadow, as a share of its height", ge=0, le=1)
+    ] = 0.0
+    unlit_by: Annotated[tuple[str, ...], about("Unlit By", "The receiver sets that leave it out", "Light Linking")] = ()
+    not_blocking: Annotated[
+        tuple[str, ...], about("Not Blocking", "The blocker sets that leave it out", "Shadow Linking")
+    ] = ()
 
 
 class Instance(Struct, eq=False):

@@ -103,6 +103,62 @@ class LightOptions(Struct, frozen=True, omit_defaults=True, forbid_unknown_field
     ] = 0.0
 
 
+class ShadowOptions(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    shadow_mode: Annotated[
+        Literal["auto", "always", "never"],
+        about("Budget", "Auto competes for a shadow, and Always comes before those that do"),
+    ] = "auto"
+    shadow_priority: Annotated[
+        int, about("Priority", "A higher one comes first, however dim the lamp", ge=-1000, le=1000)
+    ] = 0
+    main_light: Annotated[bool, about("Main Light", "It has the first claim. With none chosen, the strongest has")] = (
+        False
+    )
+    shadow_update: Annotated[
+        Literal["on_change", "every_frame", "once"],
+        about("Update", "When its maps are redrawn. Once keeps the casters where the scene's first frame has them"),
+    ] = "on_change"
+    shadow_strength: Annotated[float, about("Strength", "How much of the light a shadow takes", ge=0, le=1)] = 1.0
+    shadow_bias_texels: Annotated[
+        float, about("Bias", "How many texels nearer to the lamp a caster must be than what it shades", ge=0, le=100)
+    ] = 1.0
+    shadow_filter: Annotated[
+        Literal["soft", "pcf"],
+        about("Filter", "Soft follows the lamp's size and the blocker's distance. PCF is cheaper"),
+    ] = "soft"
+    penumbra_cap_texels: Annotated[
+        float, about("Penumbra Cap", "The widest soft edge, in texels. 0 sets no cap", ge=0, le=1e4)
+    ] = 0.0
+    shadow_near_m: Annotated[
+        float, _length("Near", "What is nearer to a local lamp casts no shadow. 0 is automatic")
+    ] = 0.0
+    shadow_far_m: Annotated[
+        float, _length("Far", "Where a local lamp's shadows end, and so its light. 0 follows its reach")
+    ] = 0.0
+    sun_layout: Annotated[
+        Literal["auto", "cascades", "box"],
+        about("Layout", "Auto fits a sun's maps to what the picture shows. The others are those of game engines"),
+    ] = "auto"
+    cascade_count: Annotated[int, about("Cascades", "How many maps a sun has; for Auto, at most", ge=1, le=4)] = 4
+    shadow_distance_m: Annotated[float, about("Max Distance", "Where the last cascade ends", ge=0.1, le=1e9)] = 100.0
+    split_blend: Annotated[
+        float, about("Split Blend", "0 spaces the cascades evenly, and 1 logarithmically", ge=0, le=1)
+    ] = 0.8
+    split_1_m: Annotated[
+        float, _length("Split 1", "Where the first cascade ends. Splits that do not rise leave it to the blend")
+    ] = 0.0
+    split_2_m: Annotated[float, _length("Split 2", "Where the second cascade ends")] = 0.0
+    split_3_m: Annotated[float, _length("Split 3", "Where the third cascade ends")] = 0.0
+    box_size_m: Annotated[float, _length("Box Size", "The side of the box. 0 fits it to the scene")] = 0.0
+    box_pinned: Annotated[
+        bool, about("Pinned", "Centre the box on the sun's object, rather than follow the camera")
+    ] = False
+
+    @property
+    def sun_maps(self) -> int:
+        return 1 if self.sun_layout == "box" else self.cascade_count
+
+
 class Light(Struct, eq=False):
     emitter: Emitter
     pose: np.ndarray
@@ -117,6 +173,28 @@ class Light(Struct, eq=False):
     profile: str | None = None
     cookie: str | None = None
     options: LightOptions = LightOptions()
+    shadow: ShadowOptions = ShadowOptions()
+    # It does not light objects that are `unlit_by` this set, and ignores casters `not_blocking` one of these.
+    receiver_set: str | None = None
+    blocker_sets: tuple[str, ...] = ()
+
+    @property
+    def wants_shadow(self) -> bool:
+        return self.casts_shadow and self.shadow.shadow_mode != "never"
+
+
+def half_angle_rad(light: Light) -> float:
+    """Of a cone about the lamp's axis that holds all its light."""
+    emitter = light.emitter
+    if isinstance(emitter, Spot):
+        sine, cosine = math.sin(emitter.outer_rad), math.cos(emitter.outer_rad)
+        return math.atan2(sine * (max if cosine > 0 else min)(emitter.stretch), cosine)
+    return half_spread_rad(emitter) if isinstance(emitter, Area) and light.profile is None else math.pi
+
+
+def needs_cube(light: Light) -> bool:
+    # A wider cone wastes so much of a single map that a cube is sharper.
+    return not isinstance(light.emitter, Sun) and half_angle_rad(light) > math.radians(62)
 
 
 def tilt_deg(pose: np.ndarray) -> float:
@@ -127,4 +205,9 @@ def tilt_deg(pose: np.ndarray) -> float:
 def physical(light: Light) -> Light:
     """The lamp as a light meter finds it: with its profile and cookie, and no range, fade or other cheat."""
     kept = ("cookie_strength", "cookie_size_m", "ignore_housing", "housing_size_m")
-    return replace(light, range_m=None, options=LightOptions(**{name: getattr(light.options, name) for name in kept}))
+    return replace(
+        light,
+        range_m=None,
+        shadow=ShadowOptions(),
+        options=LightOptions(**{name: getattr(light.options, name) for name in kept}),
+    )

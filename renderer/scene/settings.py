@@ -26,6 +26,14 @@ Side = Annotated[int, Meta(ge=1, le=MAX_PICTURE_SIDE_PX)]
 Radiance = Annotated[float, Meta(ge=0, le=1e12)]
 
 
+def _cap(title: str, what: str) -> Meta:
+    return about(title, f"The most {what}. -1 takes it from the budget", ge=-1, le=1_000_000)
+
+
+def _scale(title: str, what: str) -> Meta:
+    return about(title, f"Scales the side of {what} shadow maps, to the nearest power of two", ge=0.03, le=4)
+
+
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     quality: Annotated[Quality, about("Quality", "Samples a pixel (1, 4, 16 or 64), and how fine the shadows are")] = (
         "high"
@@ -85,6 +93,41 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     ] = 0.0
     legend_most: Annotated[
         float, about("Legend Maximum", "Where the false-colour scale ends. 0 fits it to the picture", ge=0, le=1e12)
+    ] = 0.0
+    shadow_budget: Annotated[
+        Literal["none", "mobile", "web", "desktop", "rayrai"],
+        about("Budget", "The shadows that a kind of engine can afford"),
+    ] = "none"
+    max_shadowed_lights: Annotated[int, _cap("Shadowed Lights", "lights with a shadow")] = -1
+    max_2d_maps: Annotated[int, _cap("2D Maps", "suns and spots with a shadow")] = -1
+    max_cube_maps: Annotated[int, _cap("Cube Maps", "point, area and very wide spot lamps with a shadow")] = -1
+    max_lights: Annotated[int, _cap("Lights", "lights that shine at all")] = -1
+    max_shadow_memory_mb: Annotated[int, _cap("Memory", "megabytes of shadow maps")] = -1
+    budget_cameras: Annotated[
+        Literal["all", "active"],
+        about("Cameras", "Deal the shadows in rounds among all the scene's cameras, or for one"),
+    ] = "all"
+    sun_shadow_scale: Annotated[float, _scale("Sun", "suns'")] = 1.0
+    spot_shadow_scale: Annotated[float, _scale("Spot", "spots' 2D")] = 1.0
+    cube_shadow_scale: Annotated[float, _scale("Cube", "cube")] = 1.0
+    light_threshold: Annotated[
+        float,
+        about(
+            "Light Threshold",
+            "The share of a typical pixel's light that all the lamps together may lose by having a reach",
+            ge=0,
+            le=1,
+        ),
+    ] = 0.002
+    wind_direction_deg: Annotated[
+        float,
+        about(
+            "Direction", "Where the wind blows to, in degrees anticlockwise from +X as seen from above", ge=-360, le=360
+        ),
+    ] = 0.0
+    wind_frequency_hz: Annotated[float, about("Frequency", "Gusts a second", ge=0, le=100)] = 0.5
+    time_s: Annotated[
+        float, about("Time", "The moment of the wind that is drawn", "The current frame", ge=-1e9, le=1e9)
     ] = 0.0
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sys
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -78,8 +79,9 @@ def debian_blender(suite: str) -> Blender:
     prefix = ["bwrap", "--die-with-parent", "--dev-bind", "/dev", "/dev", "--proc", "/proc"]
     for name in sorted(_FROM_ROOT):
         prefix += ["--ro-bind", str(root / name), f"/{name}"] * (root / name).exists()
-    in_use = {part for path in (CHECKOUT, CACHE.absolute(), Path.cwd()) for part in path.parts[1:2]}
-    for name in sorted((_SHARED_WITH_HOST | in_use) - _FROM_ROOT):
+    named = [Path(word) for word in sys.argv if word.startswith("/")]
+    in_use = {part for path in (CHECKOUT, CACHE.absolute(), Path.cwd(), *named) for part in path.parts[1:2]}
+    for name in sorted((_SHARED_WITH_HOST | in_use) - _FROM_ROOT - {"dev", "proc"}):
         prefix += ["--bind-try", f"/{name}", f"/{name}"]
     for name in _FROM_HOST:
         prefix += ["--ro-bind-try", name, name]

@@ -10,6 +10,8 @@ const float LEAST_ALPHA = 0.002;
 
 struct Surface {
     vec3 position, normal, face, to_eye;
+    float depth_m;
+    bool takes_shadows;
     float n_dot_v, alpha;
     vec2 table_uv;
     float ior, dielectric_f0;

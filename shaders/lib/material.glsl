@@ -15,6 +15,9 @@ uniform float coverage_factor;
 // Below zero when many samples a pixel do the filtering.
 uniform float mip_bias;
 
+// Coverage this near to 0 or 1 is rounded, which keeps most of a leaf card out of the see-through passes.
+const float FAINT = 0.004;
+
 vec2 mapped(vec2 uv, vec4 mapping[2]) {
     uv = vec2(dot(mapping[0].xyz, vec3(uv, 1.0)), dot(mapping[1].xyz, vec3(uv, 1.0)));
     return mix(uv, 1.0 - abs(mod(uv, 2.0) - 1.0), vec2(mapping[0].w, mapping[1].w));

@@ -12,7 +12,7 @@ float share_from(int i, Surface s, vec3 jitter) {
 }
 
 float shadowing(int i, Surface s, vec3 noise) {
-    if (shadows[i].faces == 0.0) return 1.0;
+    if (shadows[i].faces == 0.0 || !s.takes_shadows) return 1.0;
     float seen = visibility(i, s.position, s.face, lights[i].kind == SUN, noise);
 #ifdef SHADOW_JITTER
     // Samples come in pairs at opposite points of a large lamp. The nearer, brighter one counts for more, and
@@ -22,7 +22,11 @@ float shadowing(int i, Surface s, vec3 noise) {
         seen *= here + opposite > 0.0 ? 2.0 * here / (here + opposite) : 1.0;
     }
 #endif
-    return mix(1.0, seen, shadows[i].strength);
+    float strength = shadows[i].strength;
+#ifdef SHADOW_LIMITS
+    if (shadows[i].distance_m > 0.0) strength *= saturate(10.0 * (1.0 - s.depth_m / shadows[i].distance_m));
+#endif
+    return mix(1.0, seen, strength);
 }
 
 vec3 reflected_light(int i, Surface s, vec3 noise) {

@@ -20,13 +20,16 @@ struct Shadow {
     float least_filter_texels;
     // A flat lamp's half sides over `radius`; zero for a ball, which is round from every side.
     vec2 outline;
-    float strength;
+    float strength, lift_m;
+    // `distance_m` is 0 unless a sun's maps leave part of the scene out.
+    float bias_texels, most_filter_texels, distance_m;
 };
 
 layout(std140) uniform Shadows { Shadow shadows[BATCH_LIGHTS]; };
 // For each light, level and face: the centre and half size of what the map shows, and its packed place in the atlas.
 layout(std140) uniform ShadowMaps { vec4 maps[BATCH_MAPS]; };
-uniform sampler2D shadow_atlas;
+uniform sampler2D shadow_atlas, shadow_veils;
+uniform float atlas_texel;
 
 struct Map {
     vec2 centre, corner_texels;
@@ -35,7 +38,8 @@ struct Map {
 
 struct Receiver {
     vec2 at, slope;
-    float nearness;
+    // With the bias, and what one texel of distance adds to it.
+    float nearness, texel_nearness;
 };
 
 Map unpack_map(vec4 entry) {
@@ -44,72 +48,112 @@ Map unpack_map(vec4 entry) {
     return Map(entry.xy, vec2(place & 255, (place >> 8) & 255) * ATLAS_CELL_PX, size, 0.5 * size / entry.z);
 }
 
-// The finest map that shows everything within `margin` of `at`.
-Map finest_map(int i, int face, vec2 at, float margin) {
+// The finest map that shows everything within `margin` of `at`. Near a map's rim, `chance` picks the next one more
+// and more often, which blends the two.
+Map finest_map(int i, int face, vec2 at, float margin, float chance) {
     int first = int(shadows[i].first_map) + face;
     vec4 entry = maps[first];
     for (int level = 1; level < int(shadows[i].levels); level++) {
         vec4 finer = maps[first + level * int(shadows[i].faces)];
         vec2 offset = abs(at - finer.xy);
-        entry = max(offset.x, offset.y) + margin < 0.985 * finer.z ? finer : entry;
+        entry = max(offset.x, offset.y) + margin < (0.985 - 0.08 * chance) * finer.z ? finer : entry;
     }
     return unpack_map(entry);
 }
 
-Receiver make_receiver(vec3 p, vec3 n, bool sun, Map map) {
-    // A little lift, and a texel towards the light, keep the point clear of faces that meet its own in a hollow.
+Receiver make_receiver(int i, vec3 p, vec3 n, bool sun, Map map) {
+    // A little lift, and the bias towards the light, keep the point clear of faces that meet its own in a hollow.
     // More lift would shorten the shadows of ledges in grazing light.
     float texel_m = (sun ? 1.0 : p.z) / map.texels_per_unit;
     p += n * (0.15 * texel_m);
-    float inverse_z = sun ? 1.0 : 1.0 / p.z;
+    float inverse_z = sun ? 1.0 : 1.0 / p.z, texel_nearness = texel_m * inverse_z * inverse_z;
     // A face seen edge-on has an endless slope.
     float facing = sun ? min(n.z, -0.02) : min(dot(n, p), -0.02 * p.z);
-    return Receiver(p.xy * inverse_z, n.xy / facing, sun ? texel_m - p.z : inverse_z + texel_m * inverse_z * inverse_z);
+    // The last term is a few steps of the 24-bit depth.
+    float nearness = (sun ? -p.z : inverse_z) + shadows[i].bias_texels * texel_nearness - 4e-7 * shadows[i].depth_scale;
+    return Receiver(p.xy * inverse_z, n.xy / facing, nearness, texel_nearness);
 }
 
-// For the four texels around a spot, how much nearer to the light they are than the receiver and its plane.
-vec4 leads(int i, Map map, Receiver r, vec2 offset, out vec4 weights) {
+// The four texels around a spot.
+struct Tap {
+    vec2 uv;
+    // How much nearer to the light than the receiver they are, and its plane is.
+    vec4 weights, lead, plane;
+};
+
+vec4 lead_of(int i, Receiver r, vec4 depths) { return shadows[i].depth_bias - r.nearness + shadows[i].depth_scale * depths; }
+
+Tap take_tap(int i, Map map, Receiver r, vec2 offset) {
     vec2 here = (r.at - map.centre) * map.texels_per_unit + 0.5 * map.size_texels;
     vec2 spot = clamp(here + offset * map.texels_per_unit, 0.5, map.size_texels - 0.501) - 0.5;
-    vec2 first = floor(spot), f = spot - first;
-    vec4 depths = textureGather(shadow_atlas, (map.corner_texels + first + 1.0) / vec2(textureSize(shadow_atlas, 0)));
-    weights = vec4(1.0 - f.x, f.x, f.x, 1.0 - f.x) * vec4(f.y, f.y, 1.0 - f.y, 1.0 - f.y);
-    vec2 slope = r.slope / map.texels_per_unit;
-    vec4 plane = dot(slope, first + 0.5 - here) + vec4(slope.y, slope.x + slope.y, slope.x, 0.0);
-    // A few steps of the 24-bit depth.
-    float tolerance = -4e-7 * shadows[i].depth_scale;
-    return shadows[i].depth_bias + shadows[i].depth_scale * depths - (r.nearness + tolerance) - max(plane, 0.0);
+    vec2 first = floor(spot), f = spot - first, slope = r.slope / map.texels_per_unit;
+    vec2 uv = (map.corner_texels + first + 1.0) * atlas_texel;
+    return Tap(uv, vec4(1.0 - f.x, f.x, f.x, 1.0 - f.x) * vec4(f.y, f.y, 1.0 - f.y, 1.0 - f.y),
+               lead_of(i, r, textureGather(shadow_atlas, uv)),
+               dot(slope, first + 0.5 - here) + vec4(slope.y, slope.x + slope.y, slope.x, 0.0));
 }
 
-float unblocked(int i, Map map, Receiver r, vec2 offset, float least_lead) {
-    vec4 weights;
-    vec4 lead = leads(i, map, r, offset, weights);
-    return dot(weights, step(lead, vec4(least_lead)));
+// For each texel, 1 if nothing in it leads both the receiver and its plane by more than `least_lead`.
+vec4 unblocked(Tap tap, float least_lead) { return step(tap.lead, max(tap.plane, 0.0) + least_lead); }
+
+vec4 let_through(int i, Receiver r, Tap tap) {
+#ifdef SHADOW_VEILS
+    vec4 in_front = step(lead_of(i, r, textureGather(shadow_veils, tap.uv, 1)), max(tap.plane, 0.0));
+    return max(textureGather(shadow_veils, tap.uv, 0), in_front);
+#else
+    return vec4(1.0);
+#endif
 }
 
-const mat2 GOLDEN_TURN = mat2(cos(GOLDEN_ANGLE), sin(GOLDEN_ANGLE), -sin(GOLDEN_ANGLE), cos(GOLDEN_ANGLE));
+float filtered(int i, Map map, Receiver r, vec3 noise) {
+    Tap tap = take_tap(i, map, r, noise.xy * (sqrt(noise.z) * shadows[i].least_filter_texels / map.texels_per_unit));
+    return dot(tap.weights, unblocked(tap, 0.0) * let_through(i, r, tap));
+}
 
 #ifdef SOFT_SHADOWS
-// The radius of the penumbra at the receiver, in the map's units.
-float penumbra(int i, Map map, Receiver r, float search, mat2 outline, vec3 noise) {
-    float sum = 0.0, count = 0.0, radius = shadows[i].radius;
+const mat2 GOLDEN_TURN = mat2(cos(GOLDEN_ANGLE), sin(GOLDEN_ANGLE), -sin(GOLDEN_ANGLE), cos(GOLDEN_ANGLE));
+
+// The radius of the penumbra at the receiver, in the map's units; and whether the middle of the lamp is hidden.
+float penumbra(int i, Map map, Receiver r, float search, mat2 outline, vec3 noise, out bool hidden) {
+    float sum = 0.0, count = 0.0, widest = 1e30;
     vec2 direction = noise.xy;
-    for (int tap = 0; tap < int(shadows[i].taps); tap++) {
+    for (int k = 0; k < int(shadows[i].taps); k++) {
         // Taps crowd towards the middle, where the blockers of narrow penumbrae are.
-        float reach = tap == 0 ? 0.0 : search * square((tap - noise.z) / (shadows[i].taps - 1));
-        vec4 weights;
-        vec4 widths = radius * leads(i, map, r, outline * direction * reach, weights);
+        float reach = k == 0 ? 0.0 : search * square((k - noise.z) / (shadows[i].taps - 1.0));
+        Tap tap = take_tap(i, map, r, outline * direction * reach);
+        vec4 widths = shadows[i].radius * (tap.lead - max(tap.plane, 0.0));
         // A blocker counts only if its own penumbra comes this far.
         vec4 counts = step(max(0.8 * reach - 1.0 / map.texels_per_unit, 1e-12), widths);
         sum += dot(counts, widths);
         count += dot(counts, vec4(1.0));
+        // Behind a near blocker, far ones must not widen the filter past it.
+        widest = k == 0 && count == 4.0 ? sum / 4.0 : widest;
         direction = GOLDEN_TURN * direction;
     }
-    return sum / max(count, 1.0);
+    hidden = widest < 1e30;
+    return min(sum / max(count, 1.0), widest);
+}
+
+float softened(int i, Map map, Receiver r, float width, mat2 outline, bool hidden, vec3 noise) {
+    float sum = 0.0, count = 0.0;
+    vec2 direction = noise.xy;
+    for (int k = 0; k < int(shadows[i].taps); k++) {
+        float reach = width * sqrt((k + noise.z) / shadows[i].taps);
+        Tap tap = take_tap(i, map, r, outline * direction * reach);
+        // What is much too close to the receiver to hide this part of the lamp is the receiver's own relief.
+        vec4 lit = unblocked(tap, 0.1 * reach / shadows[i].radius);
+        // In a shadow, light that lands far from the receiver's plane says nothing: it may be beyond a wall.
+        vec4 leeway = 0.5 * abs(tap.plane) + r.texel_nearness * (4.0 + reach * map.texels_per_unit);
+        vec4 weights = tap.weights * (1.0 - lit * float(hidden) * step(leeway, tap.plane - tap.lead));
+        sum += dot(weights, lit * let_through(i, r, tap));
+        count += dot(weights, vec4(1.0));
+        direction = GOLDEN_TURN * direction;
+    }
+    return sum / max(count, 1e-6);
 }
 #endif
 
-// The same turns as FACE_FRAMES in shadow_projectors.py.
+// The same turns as FACE_FRAMES in projectors.py.
 vec3 onto_face(vec3 v, int axis, bool behind) {
     v = axis == 0 ? v : axis == 1 ? v.yzx : v.zxy;
     return vec3(v.xy, behind ? -v.z : v.z);
@@ -117,10 +161,8 @@ vec3 onto_face(vec3 v, int axis, bool behind) {
 
 // The share of light `i` that reaches a point on a face. `noise` is a unit vector and a number from 0 to 1.
 float visibility(int i, vec3 position, vec3 face_normal, bool sun, vec3 noise) {
-    // Positions are only good to a few bits, which matters far from the origin.
-    vec4 lifted = vec4(position + face_normal * (1e-6 * max3(abs(position))), 1.0);
     mat3x4 frame = mat3x4(shadows[i].frame[0], shadows[i].frame[1], shadows[i].frame[2]);
-    vec3 p = lifted * frame, n = vec4(face_normal, 0.0) * frame;
+    vec3 n = vec4(face_normal, 0.0) * frame, p = vec4(position, 1.0) * frame + n * shadows[i].lift_m;
     vec3 across = vec3(shadows[i].outline.x, 0.0, 0.0), up = vec3(0.0, shadows[i].outline.y, 0.0);
     int face = 0;
 #ifdef SHADOW_CUBES
@@ -137,35 +179,35 @@ float visibility(int i, vec3 position, vec3 face_normal, bool sun, vec3 noise) {
 #endif
     p.z = sun ? p.z : max(p.z, 1e-6);
     vec2 at = sun ? p.xy : p.xy / p.z;
+#ifdef SHADOW_LIMITS
+    vec4 widest = maps[int(shadows[i].first_map)];
+    if (shadows[i].distance_m > 0.0 && any(greaterThan(abs(at - widest.xy), widest.zz))) return 1.0;
+#endif
+    float width = 0.0, stretch = 1.0;
 #ifdef SOFT_SHADOWS
+    // How a step across the lamp moves a blocker across the map.
+    mat2 outline = mat2(1.0);
+    bool hidden = false;
     if (shadows[i].radius > 0.0) {
-        // As far as the penumbra of a blocker at the top of the scene, or three quarters of the way to the lamp.
-        float search = min(shadows[i].radius * (sun ? p.z + shadows[i].depth_bias : 3.0 / p.z), shadows[i].widest_penumbra);
-        // How a step across the lamp moves a blocker across the map.
-        mat2 outline = mat2(1.0);
 #ifdef AREAS
         if (shadows[i].outline.x > 0.0) outline = mat2(across.xy - at * across.z, up.xy - at * up.z);
+        stretch = max(length(outline[0]), length(outline[1]));
 #endif
-        float stretch = max(length(outline[0]), length(outline[1]));
-        Map wide = finest_map(i, face, at, 0.25 * search * stretch);
-        float width = min(penumbra(i, wide, make_receiver(p, n, sun, wide), search, outline, noise), shadows[i].widest_penumbra);
-        Map map = finest_map(i, face, at, width * stretch);
-        Receiver r = make_receiver(p, n, sun, map);
-        float least_width = shadows[i].least_filter_texels / map.texels_per_unit;
-        if (width * stretch * map.texels_per_unit < 0.5) return unblocked(i, map, r, noise.xy * sqrt(noise.z) * least_width, 0.0);
-        float sum = 0.0;
-        vec2 direction = noise.xy;
-        for (int tap = 0; tap < int(shadows[i].taps); tap++) {
-            float reach = sqrt((tap + noise.z) / shadows[i].taps);
-            // What is much too close to the receiver to hide this part of the lamp is the receiver's own relief.
-            sum += unblocked(i, map, r, outline * direction * reach * max(width, least_width / stretch),
-                             0.1 * reach * width / shadows[i].radius);
-            direction = GOLDEN_TURN * direction;
-        }
-        return sum / shadows[i].taps;
+        // As far as the penumbra of a blocker at the top of the scene, or three quarters of the way to the lamp.
+        float search = min(shadows[i].radius * (sun ? p.z + shadows[i].depth_bias : 3.0 / p.z), shadows[i].widest_penumbra);
+        Map wide = finest_map(i, face, at, 0.25 * search * stretch, noise.z);
+        search = min(search, shadows[i].most_filter_texels / wide.texels_per_unit);
+        width = min(penumbra(i, wide, make_receiver(i, p, n, sun, wide), search, outline, noise, hidden), shadows[i].widest_penumbra);
     }
 #endif
-    Map map = finest_map(i, face, at, 0.0);
-    vec2 offset = noise.xy * (sqrt(noise.z) * shadows[i].least_filter_texels / map.texels_per_unit);
-    return unblocked(i, map, make_receiver(p, n, sun, map), offset, 0.0);
+    Map map = finest_map(i, face, at, width * stretch, noise.z);
+    Receiver r = make_receiver(i, p, n, sun, map);
+#ifdef SOFT_SHADOWS
+    float texels = width * stretch * map.texels_per_unit;
+    if (texels >= 0.5) {
+        width *= min(max(texels, shadows[i].least_filter_texels), shadows[i].most_filter_texels) / texels;
+        return softened(i, map, r, width, outline, hidden, noise);
+    }
+#endif
+    return filtered(i, map, r, noise);
 }

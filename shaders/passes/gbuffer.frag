@@ -25,14 +25,11 @@ uniform bool orthographic;
 uniform vec2 metallic_roughness_factor;
 uniform vec3 emissive_factor;
 uniform vec4 specular_factor;
-uniform float normal_scale, occlusion_strength;
+uniform float normal_scale, occlusion_strength, receiver_class;
 uniform sampler2D metallic_roughness_map, normal_map, occlusion_map, emissive_map, specular_map, specular_color_map;
 uniform vec4 metallic_roughness_mapping[2], normal_mapping[2], occlusion_mapping[2], emissive_mapping[2];
 uniform vec4 specular_mapping[2], specular_color_mapping[2];
 uniform sampler2D veil, opaque_depth;
-
-// Coverage this near to 0 or 1 is rounded, which keeps most of a leaf card out of the layers.
-const float FAINT = 0.004;
 
 #ifdef NORMAL_UV
 vec3 bumped(vec3 normal, float side) {
@@ -114,7 +111,7 @@ void main() {
     out_depth = depth_m;
     out_base = vec4(base.rgb, metallic_roughness.x);
     out_normals = vec4(to_octahedral(normal), to_octahedral(face));
-    out_finish = vec4(metallic_roughness.y, occlusion, base.a, 0.0);
+    out_finish = vec4(metallic_roughness.y, occlusion, base.a, receiver_class);
 #ifdef SPECULAR_TARGET
     // A colour above 1 raises the reflectance, as Blender's Specular IOR Level does above 0.5.
     float peak = max(max3(specular.rgb), 1.0);

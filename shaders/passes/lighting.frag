@@ -3,7 +3,7 @@
 #include "lib/shading.glsl"
 
 uniform sampler2D g_depth, g_base, g_normals, g_finish, g_specular, g_emission, veil;
-uniform usampler2D tile_lights;
+uniform usampler2D tile_lights, links;
 // The first batch also adds what does not come from lamps.
 uniform bool first_batch;
 uniform vec3 world_color;
@@ -38,6 +38,13 @@ void main() {
 #endif
     Surface s = make_surface(position_at(gl_FragCoord.xy, depth_m), from_octahedral(normals.xy), from_octahedral(normals.zw),
                              -normalize(ray_direction(gl_FragCoord.xy)), base.rgb, base.a, finish.r, specular);
+    s.depth_m = depth_m;
+    s.takes_shadows = true;
+#ifdef LINKS
+    int receiver_class = int(finish.a * 65535.0 + 0.5);
+    mask &= texelFetch(links, ivec2(0, receiver_class), 0);
+    s.takes_shadows = texelFetch(links, ivec2(1, receiver_class), 0).x != 0u;
+#endif
     vec3 color = vec3(0.0);
 #ifndef IRRADIANCE
     if (first_batch) {

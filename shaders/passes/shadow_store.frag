@@ -1,6 +1,15 @@
-// Copies a freshly drawn depth map into its place in the atlas.
-uniform sampler2D depth_map;
+// Copies a freshly drawn map into its place in the atlas.
+uniform sampler2D depth_map, veil_map;
 uniform ivec2 corner;
-out float out_depth;
+layout(location = 0) out float out_depth;
+#ifdef VEILS
+layout(location = 1) out vec2 out_veil;
+#endif
 
-void main() { out_depth = texelFetch(depth_map, ivec2(gl_FragCoord.xy) - corner, 0).r; }
+void main() {
+    ivec2 texel = ivec2(gl_FragCoord.xy) - corner;
+    out_depth = texelFetch(depth_map, texel, 0).r;
+#ifdef VEILS
+    out_veil = texelFetch(veil_map, texel, 0).ra;
+#endif
+}

@@ -11,5 +11,5 @@ void main() {
     out_depth = 0.0;
     out_base = vec4(1.0, 1.0, 1.0, 0.0);
     out_normals = to_octahedral(-forward).xyxy;
-    out_finish = vec4(1.0);
+    out_finish = vec4(1.0, 1.0, 1.0, 0.0);
 }

@@ -114,3 +114,14 @@ def test_sample_renders(run, path):
     pixels = read_exr("out.exr")
     assert np.isfinite(pixels).all()
     assert pixels.std() > 0.02 * pixels.mean()
+
+
+def test_stats_and_the_budgets_report(run, scene):
+    _, printed, said = run(
+        "render", scene, "-o", "out.exr", "--size", "8x8", "--stats", "--set", "max_shadowed_lights=0"
+    )
+    assert "0 of 1 lights cast shadows and 1 are demoted" in said
+    assert {"Lighting", "Surfaces", "Draw", "Maps"} <= set(printed.split())
+    assert "over 0 2D maps" in run("shadows", scene, "--set", "max_2d_maps=0")[1]
+    stats = json.loads(run("bench", scene, "--json", "--stats", "--size", "8x8", "--quality", "fast")[1])["stats"]
+    assert stats["maps_reused"] > 0

@@ -71,9 +71,12 @@ def test_the_scene_is_left_as_it_was(lit):
     floor.keyframe_insert("location", frame=1)
     floor.keyframe_insert("location", frame=20)
     lit.scene.frame_set(7)
+    floor.location.x = 3
 
     def state():
-        objects = [(obj.name, obj.hide_viewport, obj.hide_get(), obj.select_get()) for obj in bpy.data.objects]
+        objects = [
+            (obj.name, obj.hide_viewport, obj.hide_get(), obj.select_get(), *obj.location) for obj in bpy.data.objects
+        ]
         counts = [len(getattr(bpy.data, name)) for name in ("images", "materials", "meshes")]
         return objects, counts, subdivision.levels, lit.scene.frame_current, bpy.context.mode
 

@@ -72,6 +72,6 @@ def test_meters_read_the_same_in_the_panel_and_from_the_export(stage):
         "--json",
     ]
     assert json.loads(subprocess.check_output(command))["meters"] == [
-        pytest.approx(point, rel=1e-3),
-        pytest.approx(plane, rel=1e-3),
+        pytest.approx(point, abs=0.01),
+        pytest.approx(plane, abs=0.01),
     ]

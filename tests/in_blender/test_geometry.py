@@ -77,6 +77,23 @@ def armature(stage):
     stage.scene.frame_set(8)
 
 
+def hidden_armature(stage):
+    armature(stage)
+    bpy.data.objects["Armature"].hide_render = True
+
+
+def armature_turned_off(stage):
+    armature(stage)
+    bpy.data.objects["Cylinder"].modifiers[0].show_render = False
+
+
+def layer_settings(stage):
+    stage.shape("monkey", red(), (0, 0, 0.8))
+    stage.lamp("AREA", energy=500).data.cycles.is_portal = True
+    stage.lamp("POINT", energy=500).visible_diffuse = False
+    bpy.context.view_layer.material_override = matt((0.2, 0.6, 0.2))
+
+
 def shape_keys(stage):
     cube = stage.shape("cube", red(), (0, 0, 0.5), size=1)
     cube.shape_key_add()
@@ -145,7 +162,7 @@ def material_slots(stage):
 BUILDERS = (
     *(modifiers, geometry_nodes, collection_instances, vertex_instances, particles, curves_text_and_metaballs),
     *(armature, shape_keys, linked_library, negative_scale_and_shear, inside_out_shell, visibility, unit_scale),
-    material_slots,
+    *(material_slots, hidden_armature, armature_turned_off, layer_settings),
 )
 
 
@@ -156,8 +173,9 @@ def test_matches_cycles_and_survives_export(stage, build):
     stage.assert_like_cycles(3)
 
 
-def test_export_keeps_skin_animation_and_morph_targets(stage):
-    armature(stage)
+@pytest.mark.parametrize("rig", [armature, hidden_armature])
+def test_export_keeps_skin_animation_and_morph_targets(stage, rig):
+    rig(stage)
     shape_keys(stage)
     stage.export()
     document = stage.document()

@@ -137,6 +137,25 @@ def half_transparent(material, _plane):
     )
 
 
+def transparent_second(material, _plane):
+    holes = texture(material, 13, alpha=True).outputs["Alpha"]
+    set_surface(
+        material, node(material, "MixShader", {0: holes, 1: bsdf(material), 2: node(material, "BsdfTransparent")})
+    )
+
+
+def inverted(material, _plane):
+    gloss = node(material, "SeparateColor", {0: texture(material, 14, data=True)})
+    rough = node(material, "Math", {0: 1.0, 1: gloss}, operation="SUBTRACT")
+    feed(bsdf(material), {"Base Color": node(material, "Invert", {"Color": texture(material, 15)}), "Roughness": rough})
+
+
+def clipped(material, _plane):
+    inputs = {"Vector": node(material, "TexCoord").outputs["UV"], "Location": (-0.5, -0.2, 0), "Scale": (2, 1.5, 1)}
+    decal = texture(material, 16, inputs={"Vector": node(material, "Mapping", inputs)}, extension="CLIP")
+    feed(bsdf(material), {"Base Color": decal, "Alpha": decal.outputs["Alpha"]})
+
+
 def no_material(_material, plane):
     plane.data.materials.clear()
 
@@ -146,7 +165,7 @@ PATTERNS = {
     for build in (
         *(base_colour, tinted, second_uv_map, packed_metal_and_roughness, separate_maps, normal_map, vertex_colours),
         *(unused_alpha, unused_vertex_colours, alpha_mask, alpha_blend, group_and_reroute, textured_diffuse),
-        *(diffuse_with_vertex_colours, half_transparent, no_material),
+        *(diffuse_with_vertex_colours, half_transparent, transparent_second, inverted, clipped, no_material),
     )
 } | {"point_mapping": mapped("POINT", "MIRROR"), "texture_mapping": mapped("TEXTURE", "EXTEND")}
 
@@ -160,6 +179,19 @@ def test_node_pattern_matches_cycles_and_survives_export(stage, name):
     stage.lamp("SUN", (2, 3, 4), (0, 0, 0), energy=3, angle=0.02)
     stage.assert_like_cycles()
     assert stage.export() == []
+
+
+@pytest.mark.parametrize(("inside", "mode"), [(1.0, "MASK"), (0.5, "BLEND")])
+def test_alpha_that_only_cuts_out_becomes_a_mask(stage, inside, mode):
+    pixels = np.ones((64, 64, 4))
+    pixels[..., 3] = np.clip(24 - np.hypot(*np.mgrid[-32:32, -32:32]), 0, 1)
+    pixels[24:40, 24:40, 3] = inside
+    material = principled()
+    feed(bsdf(material), {"Alpha": node(material, "TexImage", image=image(pixels)).outputs["Alpha"]})
+    stage.shape("plane", material, (0, 0, 0.6), size=3)
+    stage.still_life()
+    stage.assert_like_cycles()
+    assert stage.document()["materials"][0]["alphaMode"] == mode
 
 
 def test_unlit_ignores_lamps(stage):

@@ -70,10 +70,10 @@ def test_shadow_maps_are_redrawn_only_when_they_must_be():
     renderer = renderer_for(scene)
 
     def redrawn(**put):
-        before = renderer.shadows.atlas.maps_drawn
+        stats = renderer.device.start_stats(timed=False)
         renderer.update(Changes(Scene(**put)))
         renderer.render(VIEW, SETTINGS)
-        return renderer.shadows.atlas.maps_drawn - before
+        return stats.maps_redrawn
 
     everything = redrawn()
     assert redrawn() == 0

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from footcandle.renderer.passes.turns import Turns
+from footcandle.renderer.passes.shadows.turns import Turns
 from footcandle.renderer.passes.view import pixel_jitters
 from footcandle.renderer.photometry.temperature import blackbody_rgb
 from footcandle.renderer.scene import transforms

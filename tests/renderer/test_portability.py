@@ -18,12 +18,14 @@ MESH = ["HAS_NORMAL", "HAS_COLOR", "UV_SETS 2", "UV_ATTRIBUTES a_uv0, a_uv1", "H
 TARGETS = ["SPECULAR_TARGET 4", "EMISSION_TARGET 5"]
 LIGHTING = [*DEFINES, "BATCH_MAPS 1020", "ATLAS_CELL_PX 32"]
 EVERY_LAMP = ["SUNS", "BULBS", "AREAS", "SPREADS", "SIZED_LAMPS", "SHADOW_CUBES", "SHADOW_JITTER", "SOFT_SHADOWS"]
-EVERY_LAMP += ["PROFILES", "COOKIES", "CHEATS"]
+EVERY_LAMP += ["PROFILES", "COOKIES", "CHEATS", "SHADOW_LIMITS", "SHADOW_VEILS", "LINKS"]
 VARIANTS = [
     ("cover.vert", []),
     ("mesh.vert", ["POSITION_ONLY"]),
-    ("mesh.vert", [*MESH, "HAS_TANGENT"]),
+    ("mesh.vert", [*MESH, "HAS_TANGENT", "SWAYS"]),
     ("depth.frag", MESH),
+    ("depth.frag", [*MESH, "VEIL"]),
+    ("shadow_store.frag", ["VEILS"]),
     ("gbuffer.frag", [*MESH, *TARGETS, "LAYER"]),
     ("gbuffer.frag", [*MESH, *TARGETS, "HAS_TANGENT", "UNLIT", "NO_FACES"]),
     ("lighting.frag", LIGHTING),

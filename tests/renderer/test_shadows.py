@@ -7,18 +7,18 @@ from footcandle.renderer.scene.lights import Area, Point, Spot, Sun
 from footcandle.renderer.scene.materials import Image, Material, Texture
 from footcandle.renderer.scene.scene import Scene
 from support.gltf import SQUARE_UVS
-from support.scenes import CUBE, QUAD, add, camera, floor, from_above, grid, lamp, render, sphere
+from support.scenes import CUBE, QUAD, add, camera, floor, from_above, grid, lamp, render, sphere, visibility
 
 EMITTERS = [Sun(), Sun(0.05), Point(), Point(0.1), Spot(outer_rad=0.9), Spot(outer_rad=1.55), Area((0.5, 0.5))]
 
 
-def visibility(scene, view, **options):
-    """The picture with shadows over the picture without."""
-    shadowed = render(scene, view, **options)[..., 0]
-    for light in scene.lights.values():
-        light.casts_shadow = False
-    unshadowed = render(scene, view, **options)[..., 0]
-    return np.divide(shadowed, unshadowed, out=np.ones_like(shadowed), where=unshadowed > 0.05 * unshadowed.max())
+def sealed_room():
+    """Four metres each way, with walls of 10 cm."""
+    scene = floor(20)
+    for axis in range(3):
+        for side in (-1, 1):
+            add(scene, f"wall {axis} {side}", CUBE, np.eye(3)[axis] * 2 * side + (0, 2, 0), 2.05 - 2 * np.eye(3)[axis])
+    return scene
 
 
 @pytest.mark.parametrize("scale", [0.01, 1, 100])
@@ -43,13 +43,34 @@ def test_no_acne_on_a_floor_in_grazing_light_or_on_a_ball(emitter, quality):
 
 @pytest.mark.parametrize("emitter", EMITTERS, ids=repr)
 def test_no_light_leaks_into_a_sealed_room(emitter):
-    scene = floor(20)
-    for axis in range(3):
-        for side in (-1, 1):
-            add(scene, f"wall {axis} {side}", CUBE, np.eye(3)[axis] * 2 * side + (0, 2, 0), 2.05 - 2 * np.eye(3)[axis])
+    scene = sealed_room()
     scene.lights["lamp"] = lamp(emitter, (5, 6, 3))
     for target in ((2, 0, 2), (2, 4, 2), (-2, 0, -2)):
         assert render(scene, camera((0, 2, 0), target, 100))[..., :3].max() == 0
+
+
+@pytest.mark.parametrize("quality", ["fast", "high"])
+def test_large_lamp_just_above_a_sealed_room_does_not_leak(quality):
+    scene = sealed_room()
+    scene.lights["lamp"] = lamp(Area((4, 4)), (0.3, 5, 0.2), target=(0.3, 0, 0.2))
+    outside = render(scene, camera((0, 9, 0.1), (0, 4, 0), 10), quality=quality)[..., :3].mean()
+    for target in ((2, 0, 2), (2, 4, 2)):
+        assert render(scene, camera((0, 2, 0), target, 100), quality=quality)[..., :3].mean() < 1e-4 * outside
+
+
+@pytest.mark.parametrize("half_size_m", [5, 500])
+def test_a_tiny_shade_blocks_its_lamp_on_a_floor_of_any_size(half_size_m):
+    scene = add(floor(half_size_m), "shade", CUBE, (0, 1, 0), 0.005)
+    scene.lights["lamp"] = lamp(Point(), (0, 1, 0))
+    assert render(scene, from_above(3, 0.4))[..., :3].max() == 0
+
+
+def test_see_through_casters_multiply_and_leave_no_pattern():
+    scene = floor()
+    for height, alpha in ((1, 0.5), (2, 0.2)):
+        add(scene, str(height), QUAD, (0, height, 0), 3, Material(alpha=alpha, alpha_mode="BLEND"))
+    scene.lights["sun"] = lamp(Sun(), (0.2, 1, 0))
+    assert visibility(scene, from_above(1)) == pytest.approx(0.4, abs=1e-3)
 
 
 def test_small_thing_on_a_vast_floor_has_a_sharp_shadow():

@@ -76,3 +76,12 @@ def renderer_for(scene):
 
 def render(scene, view, size=64, quality="fast", **settings):
     return renderer_for(scene).render(view, Settings(quality=quality, size_px=(size, size), **settings))
+
+
+def visibility(scene, view, **options):
+    """The picture with shadows over the picture without."""
+    shadowed = render(scene, view, **options)[..., 0]
+    for light in scene.lights.values():
+        light.casts_shadow = False
+    unshadowed = render(scene, view, **options)[..., 0]
+    return np.divide(shadowed, unshadowed, out=np.ones_like(shadowed), where=unshadowed > 0.05 * unshadowed.max())

@@ -1,5 +1,6 @@
 """Adds to a .glb that another program wrote, and keeps all of it that we do not understand."""
 
+import functools
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -10,11 +11,13 @@ import numpy as np
 
 from ...scene.geometry import Primitive
 from ...scene.materials import Material
-from ...scene.transforms import compose, decompose, normalized, unshear
+from ...scene.transforms import compose, decompose, normalized, transform_points, unshear
 from ..sidecar import ID_KEY, sidecar_folder
 from . import schema
+from .accessors import Accessors
 from .container import unwrap, wrap_glb
 from .materials import material_json
+from .meshes import joint_matrices, read_primitive
 from .nodes import NodeTree
 
 Json = dict[str, Any]
@@ -98,6 +101,20 @@ class Editor:
         bounds = {"min": primitive.positions.min(axis=0).tolist(), "max": primitive.positions.max(axis=0).tolist()}
         self.document["accessors"][attributes["POSITION"]] |= bounds
         return {"attributes": attributes, "indices": self._accessor(primitive.indices), "material": material}
+
+    @functools.cached_property
+    def _as_read(self) -> tuple[schema.Document, Accessors]:
+        document = msgspec.convert(self.document, schema.Document)
+        return document, Accessors(document, memoryview(bytes(self._binary)), Path())
+
+    def posed_corners(self, index: int) -> np.ndarray:
+        """The world position of each triangle's corners, after the node's morph targets and skin."""
+        document, accessors = self._as_read
+        node = document.nodes[index]
+        mesh, joints = document.meshes[node.mesh or 0], joint_matrices(node, document, self.world, accessors)
+        parts = [read_primitive(part, accessors, node.weights or mesh.weights, joints) for part in mesh.primitives]
+        corners = np.concatenate([part.positions[part.indices] for part in parts if part])
+        return transform_points(self.world[index], corners) if joints is None else corners
 
     def triangle_count(self, mesh: int) -> int:
         return (

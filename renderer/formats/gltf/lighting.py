@@ -2,6 +2,7 @@
 
 import hashlib
 
+from ...scene.budget import has_budget, slots_for
 from ...scene.geometry import Visibility
 from ...scene.scene import Scene
 from ...scene.settings import picture_aspect
@@ -35,7 +36,13 @@ def add_lighting(editor: Editor, scene: Scene, sidecar: Sidecar) -> dict[str, by
             extensions["EXT_lights_ies"] = {"light": profiles[light.profile]} | profile_json(light)
         editor.place(light.pose[None], light.lineage[-1], with_id(key, name) | {"extensions": extensions})
         sidecar.lights[key] = LightEntry(
-            light.emitter, light.casts_shadow, names.get(light.cookie or ""), light.options
+            light.emitter,
+            light.casts_shadow,
+            names.get(light.cookie or ""),
+            light.options,
+            light.shadow,
+            light.receiver_set,
+            light.blocker_sets,
         )
     for key, camera in scene.cameras.items():
         name = camera.names[0]
@@ -46,4 +53,7 @@ def add_lighting(editor: Editor, scene: Scene, sidecar: Sidecar) -> dict[str, by
         editor.place(meter.pose[None], key, with_id(key, meter.name))
         sidecar.meters[key] = MeterEntry(meter.size_m, meter.options)
     sidecar.objects = {key: item.visibility for key, item in scene.instances.items() if item.visibility != Visibility()}
+    if scene.cameras and has_budget(sidecar.settings):
+        camera = scene.cameras.get(sidecar.active_camera or "") or next(iter(scene.cameras.values()))
+        sidecar.shadow_slots = slots_for(scene, camera, sidecar.settings)
     return {names[key]: png for key, png in cookies.items()}

@@ -32,6 +32,9 @@ def read_light(source: schema.Light, pose: np.ndarray, entry: LightEntry | None,
         entry.casts_shadow,
         lineage,
         options=entry.options,
+        shadow=entry.shadow,
+        receiver_set=entry.receiver_set,
+        blocker_sets=entry.blocker_sets,
     )
 
 

@@ -6,7 +6,7 @@ from ...scene.geometry import Primitive, Topology
 from ...scene.transforms import normalized
 from . import schema
 from .accessors import Accessors, as_floats
-from .container import GltfError
+from .container import GltfError, pick
 
 _WIDTHS = {"POSITION": (3,), "NORMAL": (3,), "TANGENT": (4,), "COLOR": (3, 4), "TEXCOORD": (2,)}
 _SKIN_WIDTHS = {"JOINTS": (4,), "WEIGHTS": (4,)}
@@ -42,6 +42,24 @@ def read_primitive(
     normals = attributes.get("NORMAL")
     tangents = None if normals is None else attributes.get("TANGENT")
     return Primitive(attributes["POSITION"], indices, normals, tangents, colors, uv_sets, topology)
+
+
+def joint_matrices(
+    node: schema.Node, document: schema.Document, world: np.ndarray, accessors: Accessors
+) -> np.ndarray | None:
+    """Those of the node's skin, if it has one. `world` has a matrix for every node."""
+    if node.skin is None:
+        return None
+    skin = pick(document.skins, node.skin, "skin")
+    for joint in skin.joints:
+        pick(document.nodes, joint, "node")
+    posed = world[list(skin.joints)]
+    if skin.inverse_bind_matrices is None:
+        return posed
+    inverse_binds = accessors.floats(skin.inverse_bind_matrices, 16).reshape(-1, 4, 4).transpose(0, 2, 1)
+    if len(inverse_binds) < len(posed):
+        raise GltfError("a skin has fewer inverse bind matrices than joints")
+    return posed @ inverse_binds[: len(posed)]
 
 
 def _attributes_and_indices(

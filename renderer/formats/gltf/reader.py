@@ -27,7 +27,7 @@ from .cameras import read_camera
 from .container import GltfError, pick, read_uri, unwrap
 from .lights import read_light
 from .materials import read_material
-from .meshes import read_primitive
+from .meshes import joint_matrices, read_primitive
 from .nodes import NodeTree, node_id
 
 
@@ -165,24 +165,13 @@ class _Reader:
         weights = node.weights or source.weights
         key = f"mesh {index}, skin {node.skin}, weights {weights}"
         if key not in self.scene.meshes:
-            joints = None if node.skin is None else self._joints(pick(self._document.skins, node.skin, "skin"))
+            joints = joint_matrices(node, self._document, self._tree.world, self._accessors)
             mesh, materials = self.scene.meshes.setdefault(key, Mesh([])), self._mesh_materials.setdefault(key, [])
             for part in source.primitives:
                 if primitive := read_primitive(part, self._accessors, weights, joints):
                     mesh.primitives.append(primitive)
                     materials.append(self._material(part.material))
         return key
-
-    def _joints(self, skin: schema.Skin) -> np.ndarray:
-        for joint in skin.joints:
-            pick(self._document.nodes, joint, "node")
-        posed = self._tree.world[list(skin.joints)]
-        if skin.inverse_bind_matrices is None:
-            return posed
-        inverse_binds = self._accessors.floats(skin.inverse_bind_matrices, 16).reshape(-1, 4, 4).transpose(0, 2, 1)
-        if len(inverse_binds) < len(posed):
-            raise GltfError("a skin has fewer inverse bind matrices than joints")
-        return posed @ inverse_binds[: len(posed)]
 
     def _material(self, index: int | None) -> str:
         key = f"material {index}"

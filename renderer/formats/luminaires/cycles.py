@@ -15,7 +15,7 @@ from .ies import TYPE_A, TYPE_B, mirrors_deg, read_table, unfolded, write_ies
 
 # The node's output for each candela in the file.
 FACTOR_PER_CANDELA = 4 * math.pi / 177.83
-_C_DEG, _GAMMA_DEG = np.linspace(0, 360, 145), np.linspace(0, 180, 361)
+_C_DEG, _GAMMA_DEG = np.linspace(0, 360, 289), np.linspace(0, 180, 361)
 
 
 def _catmull_rom(axis: np.ndarray, values: np.ndarray, wraps: bool) -> np.ndarray:
@@ -56,7 +56,7 @@ def as_cycles_shows(text: str, flat: bool) -> Profile:
 
 def text_for_cycles(profile: Profile, flat: bool) -> str:
     """The inverse of `as_cycles_shows`, sampled so finely that the node's interpolation changes nothing."""
-    candela = profile.resampled(270 - _C_DEG, _GAMMA_DEG)
+    candela = profile.resampled(270 - _C_DEG[::2], _GAMMA_DEG)
     if flat:
         candela /= np.maximum(np.cos(np.radians(_GAMMA_DEG)), 0.02)
-    return write_ies(replace(profile, c_deg=_C_DEG, gamma_deg=_GAMMA_DEG, candela=candela)).replace("\r", "")
+    return write_ies(replace(profile, c_deg=_C_DEG[::2], gamma_deg=_GAMMA_DEG, candela=candela)).replace("\r", "")

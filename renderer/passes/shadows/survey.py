@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..scene.settings import Preset
-from ..scene.transforms import transform_points
-from .light_table import SUN, LightTable
-from .shadow_projectors import FACE_FRAMES, Projector, Window
-from .tiles import Receivers
+from ...photometry.units import LUMENS_PER_WATT
+from ...scene.settings import Preset
+from ...scene.transforms import transform_points
+from ..light_table import SUN, LightTable
+from ..tiles import Receivers
+from .projectors import FACE_FRAMES, Projector, Window
 
 LEAST_MAP_PX = 32
 MOST_FOCUSED_LIGHTS = 14
@@ -33,18 +34,17 @@ _CANDIDATE_SHARES = np.array([1.0, 0.8, 0.6, 0.4, 0.25, 0.12, 0.05])
 class Needs(NamedTuple):
     """For each light."""
 
-    size_px: list[int]
+    wanted_px: np.ndarray
     large: list[bool]
     # Its share of the light in the picture, with shadows ignored.
     shares: np.ndarray
     # Light numbers, most important first.
     focused: list[int]
+    # Not for each light: what the local lamps put on a typical surface in the picture, in pixel values.
+    typical_irradiance: float
 
 
-def survey(
-    table: LightTable, projectors: list[Projector | None], receivers: Receivers, preset: Preset, budget_px: int
-) -> Needs:
-    """`budget_px` is the room in the atlas for the maps that every lamp has."""
+def survey(table: LightTable, projectors: list[Projector | None], receivers: Receivers, preset: Preset) -> Needs:
     rows = table.rows
     faces, half_size, radius = (
         np.array([(len(p.faces), p.window.half_size, p.radius) if p else (0, 1, 0) for p in projectors])
@@ -58,11 +58,10 @@ def survey(
     squares = (lamps**2).sum(axis=1)[:, None] - 2 * lamps @ points.T + (points**2).sum(axis=1)
     distances_m = np.sqrt(np.maximum(squares, 1e-6))
     along_m = (lamps * rows["z"]).sum(axis=1)[:, None] - rows["z"] @ points.T
-    lit = (along_m >= distances_m * (rows["bound_cos"][:, None] - 1e-3)) & (
-        distances_m * rows["inverse_range"][:, None] < 1
-    )
+    lit = (along_m >= distances_m * (rows["bound_cos"][:, None] - 1e-3)) & (distances_m < table.ranges_m[:, None])
     weights = lit / (distances_m**2 + rows["radius"][:, None] ** 2)
     # Each receiver has one vote, shared among the lamps by how much they light it.
+    local = (table.brightness * ~suns / LUMENS_PER_WATT) @ weights
     weights[suns] = 1
     weights *= (table.brightness / table.brightness.max(initial=1e-30)).astype("f4")[:, None]
     weights /= weights.sum(axis=0) + 1e-30
@@ -74,27 +73,34 @@ def survey(
         weighted_m @ (1 / receivers.footprints_m[::stride]) / (importance + 1e-30) / preset.shadow_texel_px
     )
     useful = throw_m / (radius * _FINEST_USEFUL_SHARE + 1e-12)
-    wanted_px = np.clip(2 * half_size * np.minimum(texels_per_tangent, useful), _LEAST_WANTED_PX, preset.shadow_map_px)
-    size_px = np.where(suns, 2 * preset.shadow_map_px, 2 ** np.ceil(np.log2(wanted_px))).astype(int)
-    while faces @ size_px**2 > budget_px and size_px.max() > LEAST_MAP_PX:
-        size_px = np.minimum(size_px, size_px.max() // 2)
+    wanted_px = np.clip(2 * half_size * np.minimum(texels_per_tangent, useful), _LEAST_WANTED_PX, 1 << 16)
+    wanted_px = np.where(suns, 1 << 16, 2 ** np.ceil(np.log2(wanted_px))).astype(int)
 
     ranked = np.argsort(-importance * (faces > 0), kind="stable")[:MOST_FOCUSED_LIGHTS]
     focused = [i for i in ranked.tolist() if faces[i] and importance[i] > 0]
     large = radius / np.where(suns, 1, throw_m) > _LARGE_LAMP_RAD
-    return Needs(size_px.tolist(), large.tolist(), importance / max(len(points), 1), focused)
+    typical = float(np.median(local[local > 0])) if local.any() else 0.0
+    return Needs(wanted_px, large.tolist(), importance / max(len(points), 1), focused, typical)
+
+
+def fitted_sizes_px(sizes_px: np.ndarray, maps: np.ndarray, room_px: int) -> list[int]:
+    """Halves the largest until that many maps of each size fit."""
+    while maps @ sizes_px**2 > room_px and sizes_px.max() > LEAST_MAP_PX:
+        sizes_px = np.minimum(sizes_px, sizes_px.max() // 2)
+    return sizes_px.tolist()
 
 
 def finer_windows(
     projector: Projector,
-    base_px: int,
-    fine_px: int,
+    sizes_px: tuple[int, int],
+    levels: int,
     receivers: Receivers,
     texel_px: float,
     lamp_radius_m: float,
     share: float,
 ) -> dict[int, list[Window]]:
-    """For each face that gains from them, windows for maps of `fine_px`, coarsest first."""
+    """For each face that gains from them, windows to go over the base map, coarsest first. `sizes_px` are of both."""
+    base_px, fine_px = sizes_px
     local = transform_points(projector.frame, receivers.positions)
     wanted = receivers.footprints_m * texel_px
     sun = projector.far_m is not None
@@ -111,19 +117,19 @@ def finer_windows(
         if not sun:
             needy &= np.abs(at).max(axis=1) < (1 if projector.face_count > 1 else projector.window.half_size)
         if np.log2(base_texel / texels[needy]).sum() > least_gain:
-            found[face] = _best_windows(at[needy], texels[needy], base_texel, fine_px, least_gain)
+            found[face] = _best_windows(at[needy], texels[needy], base_texel, fine_px, least_gain, levels - 1)
     return found
 
 
 def _best_windows(
-    at: np.ndarray, wanted: np.ndarray, base_texel: float, size_px: int, least_gain: float
+    at: np.ndarray, wanted: np.ndarray, base_texel: float, size_px: int, least_gain: float, most: int
 ) -> list[Window]:
     """Tries squares around the neediest receivers, keeps the one that does most good, and goes on with the rest."""
     order = np.argsort(wanted, kind="stable")
     at, wanted = at[order], wanted[order]
     have = np.full(len(at), base_texel)
     windows: list[Window] = []
-    while len(windows) < MOST_LEVELS - 1 and len(at):
+    while len(windows) < most and len(at):
         last = np.ceil(_CANDIDATE_SHARES * len(at)).astype(int) - 1
         low, high = np.minimum.accumulate(at)[last], np.maximum.accumulate(at)[last]
         # The margin covers the gaps between receivers, and the rounding of the centre.

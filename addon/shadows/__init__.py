@@ -1,0 +1,1 @@
+"""Shadow budgets and shadow settings."""

@@ -1,0 +1,166 @@
+"""The Shadow Budget panel: every light, what it gets, and why."""
+
+import types
+from typing import Any
+
+import bpy
+
+from ...renderer.errors import FootcandleError
+from ...renderer.scene.budget import Slot, has_budget, slots_for
+from ...renderer.scene.scene import Scene
+from ..capture.cameras import active_camera, capture_cameras
+from ..capture.context import Capture
+from ..capture.images import Images
+from ..capture.lights import add_light
+from ..capture.linking import LinkSets
+from ..capture.settings import capture_settings
+from ..declared import attach_group, detach_group, ours, property_group
+from ..layout import PropertiesPanel, draw_wrapped, split_column
+
+
+class _Report:
+    """Made when the panel is drawn, and kept until something changes."""
+
+    slots: list[Slot] = []
+    owners: list[str] = []
+    budgeted = False
+    made_for: Any = None
+
+
+def _rendered_objects(layer: bpy.types.LayerCollection) -> set[bpy.types.Object]:
+    if layer.collection.hide_render:
+        return set()
+    own = set() if layer.exclude else {obj for obj in layer.collection.objects if not obj.hide_render}
+    return own.union(*map(_rendered_objects, layer.children))
+
+
+def current_slots(context: Any) -> list[Slot]:
+    """What F12 would give each light at this frame, whatever the viewport hides."""
+    if _Report.made_for == (made_for := (context.scene.name_full, context.view_layer.name)):
+        return _Report.slots
+    capture, scene, links = Capture(context.view_layer.depsgraph, Images()), Scene(), LinkSets()
+    rendered = _rendered_objects(context.view_layer.layer_collection)
+    for obj in (obj for obj in rendered if obj.type == "LIGHT"):
+        own: Any = types.SimpleNamespace(object=obj, matrix_world=obj.matrix_world, is_instance=False, parent=None)
+        add_light(capture, own, scene, links)
+    for instance in capture.depsgraph.object_instances:
+        if instance.is_instance and instance.object.type == "LIGHT" and instance.parent.original in rendered:
+            add_light(capture, instance, scene, links)
+    scene.cameras = capture_cameras(capture)
+    # During playback a light keeps its place until another is clearly better, so that the list does not flicker.
+    playing = context.screen and context.screen.is_animation_playing
+    incumbents = {slot.id for slot in _Report.slots if slot.casts and playing}
+    settings = capture_settings(capture)
+    _Report.slots, _Report.budgeted = (
+        slots_for(scene, active_camera(capture), settings, incumbents),
+        has_budget(settings),
+    )
+    _Report.owners, _Report.made_for = [scene.lights[slot.id].lineage[-1] for slot in _Report.slots], made_for
+    return _Report.slots
+
+
+def _forget(*_: Any) -> None:
+    _Report.made_for = None
+
+
+def _active_row(_group: Any) -> int:
+    active = bpy.context.view_layer.objects.active
+    return _Report.owners.index(active.name_full) if active and active.name_full in _Report.owners else -1
+
+
+def _select_row(_group: Any, row: int) -> None:
+    objects = bpy.context.view_layer.objects
+    if not 0 <= row < len(_Report.owners) or bpy.context.mode != "OBJECT":
+        return
+    for obj in objects:
+        obj.select_set(chosen := obj.name_full == _Report.owners[row])
+        if chosen:
+            objects.active = obj
+
+
+FootcandleRow = property_group("FootcandleRow", {})
+FootcandleWindow = property_group(
+    "FootcandleWindow",
+    {
+        "budget_rows": bpy.props.CollectionProperty(type=FootcandleRow),
+        "budget_row": bpy.props.IntProperty(
+            name="Light", description="Click to select it", get=_active_row, set=_select_row
+        ),
+    },
+)
+
+
+class FOOTCANDLE_UL_budget(bpy.types.UIList):
+    # Blender counts these arguments.
+    def draw_item(  # type: ignore[override]
+        self, _context: Any, layout: Any, _data: Any, _item: Any, _icon: Any, _active: Any, _name: Any, index: int
+    ) -> None:
+        slot = _Report.slots[index]
+        row = layout.split(factor=0.42, align=True)
+        icon = "ERROR" if slot.reason else "OUTLINER_OB_LIGHT" if slot.casts else "LIGHT"
+        row.label(text=f"{slot.rank}  {slot.name}", icon=icon, translate=False)
+        row.label(text=slot.reason or ", ".join(filter(None, slot.in_words())))
+
+
+class FOOTCANDLE_PT_budget(PropertiesPanel):
+    bl_label = "Shadow Budget"
+
+    def draw(self, context: Any) -> None:
+        split_column(self).prop(ours(context.scene), "shadow_budget")
+        try:
+            slots = current_slots(context)
+        except FootcandleError as error:
+            draw_wrapped(self.layout, str(error))
+            return
+        group = ours(context.window_manager)
+        if [row.name for row in group.budget_rows] != [slot.name for slot in slots]:
+            group.budget_rows.clear()
+            for slot in slots:
+                group.budget_rows.add().name = slot.name
+        self.layout.template_list("FOOTCANDLE_UL_budget", "", group, "budget_rows", group, "budget_row", rows=6)
+        if 0 <= (row := group.budget_row) < len(slots) and slots[row].reason:
+            draw_wrapped(self.layout, f"{slots[row].name}: {slots[row].reason}", "ERROR")
+        casting, demoted = sum(slot.casts for slot in slots), sum(bool(slot.reason) for slot in slots)
+        memory = f"{'up to ' * (not _Report.budgeted)}{sum(slot.memory_mb for slot in slots):,.0f} MB"
+        self.layout.label(text=f"{casting} cast, {demoted} demoted, {memory}")
+
+
+class FOOTCANDLE_PT_budget_limits(PropertiesPanel):
+    bl_label = "Limits"
+    bl_parent_id = "FOOTCANDLE_PT_budget"
+    bl_options = {"DEFAULT_CLOSED"}
+    fields = (
+        "max_shadowed_lights",
+        "max_2d_maps",
+        "max_cube_maps",
+        "max_lights",
+        "max_shadow_memory_mb",
+        "budget_cameras",
+        "light_threshold",
+    )
+
+
+class FOOTCANDLE_PT_budget_resolution(PropertiesPanel):
+    bl_label = "Resolution Scale"
+    bl_parent_id = "FOOTCANDLE_PT_budget"
+    bl_options = {"DEFAULT_CLOSED"}
+    fields = ("sun_shadow_scale", "spot_shadow_scale", "cube_shadow_scale")
+
+
+CLASSES = (
+    FootcandleRow,
+    FootcandleWindow,
+    FOOTCANDLE_UL_budget,
+    FOOTCANDLE_PT_budget,
+    FOOTCANDLE_PT_budget_limits,
+    FOOTCANDLE_PT_budget_resolution,
+)
+HANDLERS = dict.fromkeys(("depsgraph_update_post", "frame_change_post", "load_post", "undo_post", "redo_post"), _forget)
+
+
+def attach() -> None:
+    attach_group(bpy.types.WindowManager, FootcandleWindow)
+
+
+def detach() -> None:
+    detach_group(bpy.types.WindowManager)

@@ -1,0 +1,30 @@
+"""`footcandle shadows`."""
+
+import argparse
+import json
+from typing import Any
+
+import msgspec
+
+from ..formats.shot import load_shot
+from ..scene.budget import slots_for
+from .common import add_scene_arguments, print_table
+
+
+def add_commands(commands: Any) -> None:
+    command = commands.add_parser("shadows", help="list which lights keep their shadows under the budget")
+    command.set_defaults(run=_report)
+    add_scene_arguments(command)
+    command.add_argument("--camera", metavar="NAME", help="the camera that is served first")
+    command.add_argument("--json", action="store_true", help="print JSON, not a table")
+
+
+def _report(arguments: argparse.Namespace) -> int:
+    shot = load_shot(arguments.file, arguments.camera, arguments.set)
+    slots = slots_for(shot.scene, shot.camera, shot.settings)
+    if arguments.json:
+        print(json.dumps({"lights": msgspec.to_builtins(slots)}, indent=2))
+    else:
+        rows = [(str(slot.rank), slot.name, *slot.in_words(), slot.reason) for slot in slots]
+        print_table([("rank", "light", "shadow", "memory", "demoted"), *rows])
+    return 0
