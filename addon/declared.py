@@ -23,7 +23,8 @@ def tag_changed(group: Any, _context: Any) -> None:
 
 
 def _property(declaration: Declaration) -> Any:
-    kind, unit = declaration.type, declaration.name.rpartition("_")[2]
+    kind: Any = declaration.type
+    unit = declaration.name.rpartition("_")[2]
     common: dict[str, Any] = {
         "name": declaration.title + _UNIT_LABELS.get(unit, ""),
         "description": declaration.description,
@@ -44,6 +45,8 @@ def _property(declaration: Declaration) -> Any:
         case inspect.FloatType():
             subtype = "PIXEL" if unit == "px" else "FACTOR" if (kind.ge, kind.le) == (0, 1) else "NONE"
             return props.FloatProperty(min=kind.ge, max=kind.le, subtype=subtype, **common)
+        case inspect.TupleType():
+            return props.FloatVectorProperty(subtype="COLOR", min=0, soft_max=1, max=kind.item_types[0].le, **common)
     raise TypeError(f"No Blender property fits {declaration.name}")
 
 
@@ -54,8 +57,14 @@ def declared_properties(struct: type[Struct]) -> dict[str, Any]:
 
 def declared_values(struct: type[Struct], group: Any) -> dict[str, Any]:
     values = {field.name: getattr(group, field.name) for field in declarations(struct) if not field.blender_control}
+    return {name: _plain(value) for name, value in values.items()}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, int | str):
+        return value
     # Rounding undoes single precision, so that a default is still the default.
-    return {name: float(f"{value:.7g}") if isinstance(value, float) else value for name, value in values.items()}
+    return float(f"{value:.7g}") if isinstance(value, float) else tuple(map(_plain, value))
 
 
 def property_group(name: str, properties: dict[str, Any]) -> Any:

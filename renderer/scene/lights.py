@@ -177,6 +177,8 @@ class Light(Struct, eq=False):
     # It does not light objects that are `unlit_by` this set, and ignores casters `not_blocking` one of these.
     receiver_set: str | None = None
     blocker_sets: tuple[str, ...] = ()
+    # A sun that was taken out of the world's panorama. It goes out with the world.
+    of_world: bool = False
 
     @property
     def wants_shadow(self) -> bool:

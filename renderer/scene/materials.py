@@ -54,4 +54,7 @@ class Material(Struct):
     occlusion_strength: float = 1.0
     double_sided: bool = False
     unlit: bool = False
+    # Scale the world's light on it: all of it, and its reflection once more.
+    world_factor: float = 1.0
+    world_specular_factor: float = 1.0
     textures: dict[Slot, Texture] = {}

@@ -10,6 +10,7 @@ from .lights import Light
 from .materials import Image, Material
 from .meters import Meter
 from .transforms import box_around, transform_boxes, union_box
+from .world import Panorama, World
 
 
 class Scene(Struct, eq=False):
@@ -21,6 +22,8 @@ class Scene(Struct, eq=False):
     profiles: dict[str, Profile] = {}
     cameras: dict[str, Camera] = {}
     meters: dict[str, Meter] = {}
+    panoramas: dict[str, Panorama] = {}
+    worlds: dict[str, World] = {}
 
     def apply(self, changes: "Changes") -> None:
         for name in TABLES:

@@ -40,9 +40,29 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     )
     samples: Annotated[int, about("Samples", "Samples a pixel. 0 takes the number from the quality", ge=0, le=4096)] = 0
     indirect: Annotated[
-        Literal["auto", "off"],
-        about("Indirect Light", "Auto adds the world's light and background. Off draws lamps and emission only"),
+        Literal["auto", "off", "baked"],
+        about(
+            "Indirect Light",
+            "Auto bakes whatever bounced light is missing. Baked uses only your own bakes. "
+            "Off draws lamps and emission only, with no world",
+        ),
     ] = "auto"
+    bounces: Annotated[
+        int, about("Bounces", "How often baked light bounces. -1 goes on until nothing changes", ge=-1, le=1024)
+    ] = -1
+    contact_occlusion: Annotated[
+        float, about("Contact Occlusion", "Darkens indirect light in gaps too small for the grids", ge=0, le=1)
+    ] = 1.0
+    background: Annotated[
+        Literal["world", "blurred", "color", "hidden"],
+        about("Background", "What the camera sees of the world. The light is the same"),
+    ] = "world"
+    background_blur: Annotated[
+        float, about("Blur", "A blurred background is the world as a metal this rough reflects it", ge=0, le=1)
+    ] = 0.3
+    background_color: Annotated[
+        tuple[Radiance, Radiance, Radiance], about("Colour", "A plain background, as linear RGB where 1 is 683 nits")
+    ] = (0.05, 0.05, 0.05)
     filter_width_px: Annotated[
         float, about("Filter Width", "Width of the anti-aliasing filter, in pixels", ge=0, le=10)
     ] = 1.5
