@@ -48,11 +48,13 @@ class GBuffer:
         self._clear()
         # Large, simple things go into the depth buffer first, so that little is shaded only to be covered.
         centres, half_sizes = drawing.items.boxes[items].transpose(1, 0, 2)
-        large = half_sizes.max(axis=1) > _LEAST_OCCLUDER_RADIUS_PX * view.footprints_m(view.depths_m(centres))
+        depths_m = view.depths_m(centres)
+        large = half_sizes.max(axis=1) > _LEAST_OCCLUDER_RADIUS_PX * view.footprints_m(depths_m)
         self._depth_buffer.use()
         drawing.draw_depths(items[large & drawing.items.simple[items]], view.eye, as_seen=True)
         self._target.use()
-        drawing.draw_surfaces(items, view.eye, self.defines, inputs | view.inputs)
+        nearest_first = items[np.lexsort((depths_m, drawing.items.batch[items]))]
+        drawing.draw_surfaces(nearest_first, view.eye, self.defines, inputs | view.inputs)
 
     def draw_layer(self, drawing: Drawing, items: np.ndarray, view: View, inputs: dict[str, Any]) -> None:
         self._clear()

@@ -25,12 +25,21 @@ struct Light {
 layout(std140) uniform Lights { Light lights[BATCH_LIGHTS]; };
 uniform int light_count;
 
-bool may_reach(int i, vec3 centre, float radius_m) {
-    vec3 offset = centre - lights[i].position;
-    float along = -dot(offset, lights[i].z), across = length(offset + lights[i].z * along);
-    float margin_m = radius_m + lights[i].radius;
-    bool in_cone = across * lights[i].bound_cos - along * lights[i].bound_sin < margin_m;
-    return lights[i].kind == SUN || (in_cone && (length(offset) - radius_m) * lights[i].inverse_range < 1.0);
+// Whether its light may come within `radius_m` of the line from `a` to `b`.
+bool may_reach(int i, vec3 a, vec3 b, float radius_m) {
+    vec3 start = a - lights[i].position, line = b - a, axis = -lights[i].z;
+    vec3 nearest = start + line * saturate(-dot(start, line) / (dot(line, line) + 1e-20));
+    // across x cos - along x sin, the distance from the cone, has one turning point along the line.
+    float rise = dot(line, axis), cosine = lights[i].bound_cos, sine = lights[i].bound_sin;
+    vec3 aside = start - axis * dot(start, axis), drift = line - axis * rise;
+    float drift2 = dot(drift, drift) + 1e-20, closest = -dot(aside, drift) / drift2;
+    float gap_m = length(aside + drift * closest), slack = square(cosine) * drift2 - square(sine * rise);
+    float turning = slack > 0.0 ? closest + gap_m * sine * rise * inversesqrt(slack * drift2) : rise > 0.0 ? 1.0 : 0.0;
+    float t = saturate(turning), outside_m = length(aside + drift * t) * cosine - (dot(start, axis) + rise * t) * sine;
+    // A cone wider than a half space is not convex, and the line's ends are its best points.
+    if (cosine < 0.0) outside_m = min(length(aside) * cosine, length(aside + drift) * cosine - rise * sine) - dot(start, axis) * sine;
+    bool in_range = (length(nearest) - radius_m) * lights[i].inverse_range < 1.0;
+    return lights[i].kind == SUN || (in_range && outside_m < radius_m + lights[i].radius);
 }
 
 struct Arrival {

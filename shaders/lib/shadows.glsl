@@ -113,8 +113,8 @@ float filtered(int i, Map map, Receiver r, vec3 noise) {
 #ifdef SOFT_SHADOWS
 const mat2 GOLDEN_TURN = mat2(cos(GOLDEN_ANGLE), sin(GOLDEN_ANGLE), -sin(GOLDEN_ANGLE), cos(GOLDEN_ANGLE));
 
-// The radius of the penumbra at the receiver, in the map's units; and whether the middle of the lamp is hidden.
-float penumbra(int i, Map map, Receiver r, float search, mat2 outline, vec3 noise, out bool hidden) {
+// The radius of the penumbra at the receiver, in the map's units; and the lead of what hides the lamp's middle.
+float penumbra(int i, Map map, Receiver r, float search, mat2 outline, vec3 noise, out float hiding_lead) {
     float sum = 0.0, count = 0.0, widest = 1e30;
     vec2 direction = noise.xy;
     for (int k = 0; k < int(shadows[i].taps); k++) {
@@ -130,11 +130,11 @@ float penumbra(int i, Map map, Receiver r, float search, mat2 outline, vec3 nois
         widest = k == 0 && count == 4.0 ? sum / 4.0 : widest;
         direction = GOLDEN_TURN * direction;
     }
-    hidden = widest < 1e30;
+    hiding_lead = widest < 1e30 ? widest / shadows[i].radius : 0.0;
     return min(sum / max(count, 1.0), widest);
 }
 
-float softened(int i, Map map, Receiver r, float width, mat2 outline, bool hidden, vec3 noise) {
+float softened(int i, Map map, Receiver r, float width, mat2 outline, float hiding_lead, vec3 noise) {
     float sum = 0.0, count = 0.0;
     vec2 direction = noise.xy;
     for (int k = 0; k < int(shadows[i].taps); k++) {
@@ -142,9 +142,11 @@ float softened(int i, Map map, Receiver r, float width, mat2 outline, bool hidde
         Tap tap = take_tap(i, map, r, outline * direction * reach);
         // What is much too close to the receiver to hide this part of the lamp is the receiver's own relief.
         vec4 lit = unblocked(tap, 0.1 * reach / shadows[i].radius);
-        // In a shadow, light that lands far from the receiver's plane says nothing: it may be beyond a wall.
+        // In a shadow, light that lands far from the receiver's plane, or level with the blocker, says nothing:
+        // it may be beyond a wall, or on the roof.
         vec4 leeway = 0.5 * abs(tap.plane) + r.texel_nearness * (4.0 + reach * map.texels_per_unit);
-        vec4 weights = tap.weights * (1.0 - lit * float(hidden) * step(leeway, tap.plane - tap.lead));
+        vec4 elsewhere = max(step(leeway, tap.plane - tap.lead), step(0.6 * hiding_lead, tap.lead));
+        vec4 weights = tap.weights * (1.0 - lit * float(hiding_lead > 0.0) * elsewhere);
         sum += dot(weights, lit * let_through(i, r, tap));
         count += dot(weights, vec4(1.0));
         direction = GOLDEN_TURN * direction;
@@ -180,14 +182,16 @@ float visibility(int i, vec3 position, vec3 face_normal, bool sun, vec3 noise) {
     p.z = sun ? p.z : max(p.z, 1e-6);
     vec2 at = sun ? p.xy : p.xy / p.z;
 #ifdef SHADOW_LIMITS
-    vec4 widest = maps[int(shadows[i].first_map)];
-    if (shadows[i].distance_m > 0.0 && any(greaterThan(abs(at - widest.xy), widest.zz))) return 1.0;
+    if (shadows[i].distance_m > 0.0) {
+        Map best = finest_map(i, face, at, 0.0, 0.0);
+        if (any(greaterThan(abs(at - best.centre) * best.texels_per_unit, vec2(0.5 * best.size_texels)))) return 1.0;
+    }
 #endif
     float width = 0.0, stretch = 1.0;
 #ifdef SOFT_SHADOWS
     // How a step across the lamp moves a blocker across the map.
     mat2 outline = mat2(1.0);
-    bool hidden = false;
+    float hiding_lead = 0.0;
     if (shadows[i].radius > 0.0) {
 #ifdef AREAS
         if (shadows[i].outline.x > 0.0) outline = mat2(across.xy - at * across.z, up.xy - at * up.z);
@@ -197,7 +201,7 @@ float visibility(int i, vec3 position, vec3 face_normal, bool sun, vec3 noise) {
         float search = min(shadows[i].radius * (sun ? p.z + shadows[i].depth_bias : 3.0 / p.z), shadows[i].widest_penumbra);
         Map wide = finest_map(i, face, at, 0.25 * search * stretch, noise.z);
         search = min(search, shadows[i].most_filter_texels / wide.texels_per_unit);
-        width = min(penumbra(i, wide, make_receiver(i, p, n, sun, wide), search, outline, noise, hidden), shadows[i].widest_penumbra);
+        width = min(penumbra(i, wide, make_receiver(i, p, n, sun, wide), search, outline, noise, hiding_lead), shadows[i].widest_penumbra);
     }
 #endif
     Map map = finest_map(i, face, at, width * stretch, noise.z);
@@ -206,7 +210,7 @@ float visibility(int i, vec3 position, vec3 face_normal, bool sun, vec3 noise) {
     float texels = width * stretch * map.texels_per_unit;
     if (texels >= 0.5) {
         width *= min(max(texels, shadows[i].least_filter_texels), shadows[i].most_filter_texels) / texels;
-        return softened(i, map, r, width, outline, hidden, noise);
+        return softened(i, map, r, width, outline, hiding_lead, noise);
     }
 #endif
     return filtered(i, map, r, noise);

@@ -7,9 +7,6 @@ uniform sampler2D tile_depths;
 uniform uvec4 shining;
 out uvec4 out_mask;
 
-// A tile across a depth edge is long and thin. Several spheres fit it far better than one.
-const int SPHERES = 8;
-
 void main() {
     vec2 depths_m = texelFetch(tile_depths, ivec2(gl_FragCoord.xy), 0).xy;
     out_mask = uvec4(0u);
@@ -17,12 +14,8 @@ void main() {
     vec2 centre = gl_FragCoord.xy * TILE_PX;
     vec3 near = position_at(centre, depths_m.x), far = position_at(centre, depths_m.y);
     float width_m = distance(far, position_at(centre + 0.5 * TILE_PX, depths_m.y));
-    float radius_m = width_m + distance(near, far) / (2 * SPHERES);
     for (int i = 0; i < light_count; i++) {
         uint bit = shining[i >> 5] & 1u << (i & 31);
-        if (bit == 0u || !may_reach(i, mix(near, far, 0.5), width_m + 0.5 * distance(near, far))) continue;
-        bool reached = false;
-        for (int k = 0; k < SPHERES; k++) reached = reached || may_reach(i, mix(near, far, (k + 0.5) / SPHERES), radius_m);
-        out_mask |= uvec4(equal(ivec4(i >> 5), ivec4(0, 1, 2, 3))) * (reached ? bit : 0u);
+        if (bit != 0u && may_reach(i, near, far, width_m)) out_mask |= uvec4(equal(ivec4(i >> 5), ivec4(0, 1, 2, 3))) * bit;
     }
 }

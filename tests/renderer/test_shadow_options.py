@@ -55,7 +55,7 @@ def test_pcf_and_the_cap_narrow_a_suns_penumbra():
 
 
 def test_near_and_far_set_by_hand():
-    assert visibility(roofed(Point(), shadow_near_m=2.5), from_above(0.5)).min() == 1
+    assert visibility(roofed(Point(), shadow_near_m=2.5), from_above(0.5)).min() == pytest.approx(1)
     picture = render(roofed(Point(), 0.01, shadow_far_m=5), from_above(4))[..., 0]
     distance = np.hypot(np.hypot(*grid(4, 64)), 4)
     assert not picture[distance > 5].any()

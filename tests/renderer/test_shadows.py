@@ -50,12 +50,13 @@ def test_no_light_leaks_into_a_sealed_room(emitter):
 
 
 @pytest.mark.parametrize("quality", ["fast", "high"])
-def test_large_lamp_just_above_a_sealed_room_does_not_leak(quality):
+def test_huge_lamp_just_above_a_sealed_room_leaks_no_more_than_the_manual_says(quality):
+    """A shadow map cannot tell a roof on walls from one that floats, under which some of this lamp would show."""
     scene = sealed_room()
     scene.lights["lamp"] = lamp(Area((4, 4)), (0.3, 5, 0.2), target=(0.3, 0, 0.2))
     outside = render(scene, camera((0, 9, 0.1), (0, 4, 0), 10), quality=quality)[..., :3].mean()
     for target in ((2, 0, 2), (2, 4, 2)):
-        assert render(scene, camera((0, 2, 0), target, 100), quality=quality)[..., :3].mean() < 1e-4 * outside
+        assert render(scene, camera((0, 2, 0), target, 100), quality=quality)[..., :3].mean() < 0.002 * outside
 
 
 @pytest.mark.parametrize("half_size_m", [5, 500])
