@@ -106,8 +106,8 @@ class Device:
         self.start_stats(timed=False)
 
     def cover(self, target: moderngl.Framebuffer, name: str, defines: tuple[str, ...] = (), /, **inputs: Any) -> None:
-        """Runs shaders/passes/NAME.frag on every pixel of the target's viewport."""
-        program = self.program("passes/cover.vert", f"passes/{name}.frag", defines)
+        """Runs shaders/passes/NAME.frag, or shaders/FOLDER/NAME.frag, on every pixel of the target's viewport."""
+        program = self.program("passes/cover.vert", f"{name}.frag" if "/" in name else f"passes/{name}.frag", defines)
         if program not in self._covers:
             self._covers[program] = self.gl.vertex_array(program.gl_program, [])
         target.use()
@@ -131,6 +131,10 @@ class Device:
                 blend,
                 (moderngl.FUNC_ADD, moderngl.MIN if least_alpha else moderngl.FUNC_ADD),
             )
+
+    def check_memory(self) -> None:
+        if self.gl.error == "GL_OUT_OF_MEMORY":
+            raise FootcandleError("The GPU ran out of memory. Render smaller, or use smaller textures or fewer probes.")
 
     def start_stats(self, timed: bool) -> Stats:
         """Timing waits for the GPU after each pass, which slows a frame a little."""

@@ -32,6 +32,15 @@ def glows(material: Material) -> bool:
     return material.unlit or any(material.emissive)
 
 
+def coverage_factor(material: Material) -> float:
+    return 1 - min(material.transmission, 1) * (1 - _GLASS_COVERAGE)
+
+
+def head_on_reflectance(material: Material) -> float:
+    # KHR_materials_ior gives 0 the meaning of an infinite index.
+    return material.specular * ((material.ior - 1) / (material.ior + 1)) ** 2
+
+
 class Materials:
     def __init__(self, device: Device, images: dict[str, Image]) -> None:
         self._device = device
@@ -43,24 +52,23 @@ class Materials:
 
     def shader_inputs(self, material: Material, uv_set_count: int) -> tuple[list[str], dict[str, Any]]:
         """The defines and uniforms that draw `material` on a mesh with that many UV sets."""
-        # KHR_materials_ior gives 0 the meaning of an infinite index.
-        reflectance = ((material.ior - 1) / (material.ior + 1)) ** 2
         defines = [f"ALPHA_{material.alpha_mode}"] + ["UNLIT"] * material.unlit
         inputs: dict[str, Any] = {
             "base_color_factor": (*material.base_color, material.alpha),
             "alpha_cutoff": material.alpha_cutoff,
-            "coverage_factor": 1 - min(material.transmission, 1) * (1 - _GLASS_COVERAGE),
+            "coverage_factor": coverage_factor(material),
             "metallic_roughness_factor": (material.metallic, material.roughness),
             "emissive_factor": material.emissive,
-            "specular_factor": (*material.specular_color, material.specular * reflectance),
+            "specular_factor": (*material.specular_color, head_on_reflectance(material)),
             "normal_scale": material.normal_scale,
             "occlusion_strength": material.occlusion_strength,
+            "world_factors": (material.world_factor, material.world_specular_factor),
         }
         for slot, use in material.textures.items():
             uvs = f"v_uv[{use.uv_set}]" if use.uv_set < uv_set_count else "vec2(0.0)"
             defines.append(f"{slot.upper()}_UV {uvs}")
             inputs[f"{slot}_map"] = self._texture(slot, use)
-            inputs[f"{slot}_mapping"] = _mapping(use).tobytes()
+            inputs[f"{slot}_mapping"] = uv_mapping(use).tobytes()
         return defines, inputs
 
     def _texture(self, slot: Slot, use: Texture) -> moderngl.Texture:
@@ -78,7 +86,7 @@ class Materials:
         return self._textures[key]
 
 
-def _mapping(use: Texture) -> np.ndarray:
+def uv_mapping(use: Texture) -> np.ndarray:
     """A row for u and one for v: KHR_texture_transform's matrix, then whether to mirror, which moderngl cannot."""
     sin, cos = math.sin(use.rotation_rad), math.cos(use.rotation_rad)
     linear = np.array([[cos, sin], [-sin, cos]]) * use.scale

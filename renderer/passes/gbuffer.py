@@ -6,8 +6,9 @@
     g_finish    16-bit x4  roughness, occlusion, coverage, class of receiver
     g_specular  16-bit x4  specular tint and reflectance; only if a material has its own
     g_emission  float x4   only if a material glows
+    g_world     half x2    what the world's light and its reflection are scaled by; only if a material scales them
 
-GL 4.1 promises eight targets, which leaves two for what other features will need.
+GL 4.1 promises eight targets, which leaves one for what other features will need.
 """
 
 from collections.abc import Iterable
@@ -24,11 +25,14 @@ from .view import View
 NOTHING = 1e30
 _LEAST_OCCLUDER_RADIUS_PX = 100
 _ALWAYS = {"depth": ("f4", 1), "base": ("nu2", 4), "normals": ("nu2", 4), "finish": ("nu2", 4)}
-_OPTIONAL = {"specular": ("nu2", 4), "emission": ("f4", 4)}
+_OPTIONAL = {"specular": ("nu2", 4), "emission": ("f4", 4), "world": ("f2", 2)}
 
 
 def optional_targets(materials: Iterable[Material]) -> tuple[str, ...]:
-    used = [(has_own_specular(material) or material.unlit, glows(material)) for material in materials]
+    used = [
+        (has_own_specular(m) or m.unlit, glows(m), (m.world_factor, m.world_specular_factor) != (1, 1))
+        for m in materials
+    ]
     return tuple(name for i, name in enumerate(_OPTIONAL) if any(flags[i] for flags in used))
 
 
@@ -60,10 +64,6 @@ class GBuffer:
         self._clear()
         self._target.use()
         drawing.draw_surfaces(items, view.eye, (*self.defines, "LAYER"), inputs | view.inputs)
-
-    def fill_with_plane(self, view: View) -> None:
-        self._device.state()
-        self._device.cover(self._target, "work_plane", **view.inputs)
 
     def _clear(self) -> None:
         self._depths.clear(NOTHING)

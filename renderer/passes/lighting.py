@@ -1,6 +1,7 @@
 """Shades a G-buffer, a batch of lights at a time, and adds the result to the picture."""
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,7 +28,28 @@ class Sample(NamedTuple):
     view: View
     lights: LightTable
     defines: tuple[str, ...]
+    number: int
     checkpoint: Callable[[], None]
+
+    def strips(self, device: Device, cost: int) -> Iterator[None]:
+        """Sets the picture's viewport to one strip after another. `cost` is a pixel's, in lights."""
+        width, height = self.picture.size
+        rows = max(_MOST_LIGHT_PIXELS_A_CALL // (width * cost), tiles.TILE_PX)
+        for row in range(0, height, rows):
+            if row:
+                device.gl.finish()
+            self.checkpoint()
+            self.picture.viewport = 0, row, width, min(rows, height - row)
+            yield
+
+
+@functools.cache
+def ggx_tables(device: Device) -> dict[str, moderngl.Texture]:
+    textures, tables = {}, np.load(Path(__file__).with_name("ggx_tables.npy"))
+    for name, table in zip(("ggx_albedo", "ggx_cosines"), tables, strict=True):
+        texture = textures[name] = device.gl.texture(table.shape[:2], 4, table, dtype="f4")
+        texture.repeat_x = texture.repeat_y = False
+    return textures
 
 
 class Lighting:
@@ -35,12 +57,7 @@ class Lighting:
         self._device = device
         self._drawing = drawing
         self._shadows = shadows
-        self._tables = {}
-        for name, table in zip(
-            ("ggx_albedo", "ggx_cosines"), np.load(Path(__file__).with_name("ggx_tables.npy")), strict=True
-        ):
-            texture = self._tables[name] = device.gl.texture(table.shape[:2], 4, table, dtype="f4")
-            texture.repeat_x = texture.repeat_y = False
+        self._tables = ggx_tables(device)
 
     def shade(self, sample: Sample, gbuffer: GBuffer, receivers: tiles.Receivers, inputs: dict[str, Any]) -> None:
         """The sample's tiles have just measured `gbuffer`, and gave `receivers`."""
@@ -48,7 +65,6 @@ class Lighting:
         defines = (*tiles.DEFINES, *gbuffer.defines, *table.defines, *self._shadows.defines, *sample.defines)
         defines += ("VEILED",) * ("veil" in inputs) + ("LINKS",) * (len(self._drawing.items.receiver_classes) > 1)
         inputs = inputs | view.inputs | gbuffer.textures | self._tables | {"tile_lights": screen.masks}
-        width, height = picture.size
         for number, batch in enumerate(table.batches):
             weights = self._shadows.weights[batch.numbers]
             inputs["light_weights"] = weights.astype(np.float32).tobytes().ljust(4 * BATCH_LIGHTS, b"\0")
@@ -61,12 +77,7 @@ class Lighting:
             if "LINKS" in defines:
                 own["links"] = self._links(table, batch)
             self._device.state(blend=(moderngl.ONE, moderngl.ONE))
-            rows = max(_MOST_LIGHT_PIXELS_A_CALL // (width * (len(reaching) + 4)), tiles.TILE_PX)
-            for row in range(0, height, rows):
-                if row:
-                    self._device.gl.finish()
-                sample.checkpoint()
-                picture.viewport = 0, row, width, min(rows, height - row)
+            for _ in sample.strips(self._device, len(reaching) + 4):
                 self._device.cover(picture, "lighting", defines, **inputs, **own)
 
     def _links(self, table: LightTable, batch: LightBatch) -> moderngl.Texture:

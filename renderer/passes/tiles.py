@@ -13,7 +13,6 @@ from .light_table import BATCH_LIGHTS, LightBatch
 from .view import View
 
 TILE_PX = 16
-_MOST_PLANE_RECEIVERS, _PLANE_DETAIL_M = 2000, 0.004
 DEFINES = (f"TILE_PX {TILE_PX}", f"BATCH_LIGHTS {BATCH_LIGHTS}")
 
 
@@ -52,16 +51,6 @@ class Tiles:
             box[1] += TILE_PX * view.footprints_m(greatest_m[filled]).max()
         positions = view.positions(self._centres_px[hit] + 0.5, centre_m[hit])
         return Receivers(positions, view.footprints_m(centre_m[hit]) * view.detail, box, not filled.any())
-
-    def measure_plane(self, gbuffer: GBuffer, view: View) -> Receivers:
-        """For a meter's plane, whose few pixels each need an exact shadow."""
-        width, height = gbuffer.textures["g_depth"].size
-        step = math.ceil(math.sqrt(width * height / _MOST_PLANE_RECEIVERS))
-        pixels = np.mgrid[:width:step, :height:step].reshape(2, -1).T + 0.5
-        positions = view.positions(pixels, np.zeros(len(pixels)))
-        return self.measure(gbuffer, view)._replace(
-            positions=positions, footprints_m=np.full(len(pixels), _PLANE_DETAIL_M)
-        )
 
     def cull(self, batch: LightBatch, shining: np.ndarray, view: View) -> list[int]:
         """Fills `masks` for the G-buffer last measured. Returns which of the `shining` lights reach it."""

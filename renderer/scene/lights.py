@@ -194,6 +194,12 @@ def half_angle_rad(light: Light) -> float:
     return half_spread_rad(emitter) if isinstance(emitter, Area) and light.profile is None else math.pi
 
 
+def hollow_m(light: Light, bulb_share: float = 1.0) -> float:
+    """Half the side of the cube around a lamp in which nothing casts. As in Cycles, that is so inside a bulb."""
+    bulb_m = 0.6 * bulb_share * light.emitter.radius_m if isinstance(light.emitter, Point) else 0.0
+    return max(light.shadow.shadow_near_m or bulb_m, light.options.housing_size_m / 2 * light.options.ignore_housing)
+
+
 def needs_cube(light: Light) -> bool:
     # A wider cone wastes so much of a single map that a cube is sharper.
     return not isinstance(light.emitter, Sun) and half_angle_rad(light) > math.radians(62)

@@ -10,6 +10,7 @@ from .lights import Light
 from .materials import Image, Material
 from .meters import Meter
 from .transforms import box_around, transform_boxes, union_box
+from .volumes import Grid, Volume
 from .world import Panorama, World
 
 
@@ -24,6 +25,8 @@ class Scene(Struct, eq=False):
     meters: dict[str, Meter] = {}
     panoramas: dict[str, Panorama] = {}
     worlds: dict[str, World] = {}
+    volumes: dict[str, Volume] = {}
+    grids: dict[str, Grid] = {}
 
     def apply(self, changes: "Changes") -> None:
         for name in TABLES:

@@ -25,7 +25,14 @@ struct Light {
 layout(std140) uniform Lights { Light lights[BATCH_LIGHTS]; };
 uniform int light_count;
 
-// Whether its light may come within `radius_m` of the line from `a` to `b`.
+// Whether its light may come within `radius_m` of a point.
+bool may_reach(int i, vec3 position, float radius_m) {
+    vec3 offset = position - lights[i].position;
+    float along = -dot(offset, lights[i].z), across = length(offset + lights[i].z * along);
+    return lights[i].kind == SUN || across * lights[i].bound_cos - along * lights[i].bound_sin < radius_m + lights[i].radius + 1e-6 * across;
+}
+
+// The same for the line from `a` to `b`, and with the light's range.
 bool may_reach(int i, vec3 a, vec3 b, float radius_m) {
     vec3 start = a - lights[i].position, line = b - a, axis = -lights[i].z;
     vec3 nearest = start + line * saturate(-dot(start, line) / (dot(line, line) + 1e-20));

@@ -1,8 +1,11 @@
 const float PI = 3.14159265;
 const float GOLDEN_ANGLE = 2.39996323;
+const mat2 GOLDEN_TURN = mat2(cos(GOLDEN_ANGLE), sin(GOLDEN_ANGLE), -sin(GOLDEN_ANGLE), cos(GOLDEN_ANGLE));
+const vec3 LUMINANCE = vec3(0.2126, 0.7152, 0.0722);
 
 float saturate(float x) { return clamp(x, 0.0, 1.0); }
 float square(float x) { return x * x; }
+vec4 square(vec4 x) { return x * x; }
 float max3(vec3 v) { return max(v.x, max(v.y, v.z)); }
 vec3 safe_normalize(vec3 v) { return v * inversesqrt(max(dot(v, v), 1e-36)); }
 

@@ -111,8 +111,6 @@ float filtered(int i, Map map, Receiver r, vec3 noise) {
 }
 
 #ifdef SOFT_SHADOWS
-const mat2 GOLDEN_TURN = mat2(cos(GOLDEN_ANGLE), sin(GOLDEN_ANGLE), -sin(GOLDEN_ANGLE), cos(GOLDEN_ANGLE));
-
 // The radius of the penumbra at the receiver, in the map's units; and the lead of what hides the lamp's middle.
 float penumbra(int i, Map map, Receiver r, float search, mat2 outline, vec3 noise, out float hiding_lead) {
     float sum = 0.0, count = 0.0, widest = 1e30;

@@ -57,7 +57,6 @@ vec3 agx(vec3 color) {
     float drift = fract(hue_of(formed) - hue_of(inset) + 0.5) - 0.5;
     color = with_hue(formed, hue_of(inset) + 0.4 * drift) * inverse(OUTSET) * inverse(REC2020);
     // What falls outside Rec. 709 is desaturated at constant luminance.
-    const vec3 LUMINANCE = vec3(0.2126, 0.7152, 0.0722);
     vec3 lifted = color + max(max3(-color), 0.0);
     return lifted * (dot(color, LUMINANCE) / max(dot(lifted, LUMINANCE), 1e-20));
 }

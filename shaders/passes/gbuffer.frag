@@ -19,10 +19,13 @@ layout(location = SPECULAR_TARGET) out vec4 out_specular;
 #ifdef EMISSION_TARGET
 layout(location = EMISSION_TARGET) out vec4 out_emission;
 #endif
+#ifdef WORLD_TARGET
+layout(location = WORLD_TARGET) out vec2 out_world;
+#endif
 
 uniform vec3 forward;
 uniform bool orthographic;
-uniform vec2 metallic_roughness_factor;
+uniform vec2 metallic_roughness_factor, world_factors;
 uniform vec3 emissive_factor;
 uniform vec4 specular_factor;
 uniform float normal_scale, occlusion_strength, receiver_class;
@@ -119,5 +122,8 @@ void main() {
 #endif
 #ifdef EMISSION_TARGET
     out_emission = vec4(emission, 0.0);
+#endif
+#ifdef WORLD_TARGET
+    out_world = world_factors;
 #endif
 }

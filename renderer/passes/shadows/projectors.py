@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...scene.cameras import projection
-from ...scene.lights import Area, Light, Point, Sun, half_angle_rad, needs_cube
+from ...scene.lights import Area, Light, Point, Sun, half_angle_rad, hollow_m, needs_cube
 from ...scene.transforms import aimed, transform_boxes
 
 # A cube's faces, from the light's frame: +Z, -Z, +X, -X, +Y, -Y.
@@ -100,11 +100,9 @@ class Projector:
         emitter, pose, cone_rad = light.emitter, light.pose.copy(), half_angle_rad(light)
         pose[:3, 3] += jitter
         precise_m = min(2.0 ** round(math.log2(bounds[1].max() * 4e-4)), _FARTHEST_NEAR_PLANE_M)
-        # As in Cycles, what is inside a bulb casts no shadow.
-        hollow_m = light.shadow.shadow_near_m or (0.6 * self.radius if isinstance(emitter, Point) else 0.0)
-        hollow_m = max(hollow_m, light.options.housing_size_m / 2 * light.options.ignore_housing)
-        self.clamps = hollow_m < precise_m and not light.shadow.shadow_near_m
-        self.near_m = precise_m if self.clamps else hollow_m
+        empty_m = hollow_m(light, self.radius / (penumbra_radius(light) or 1))
+        self.clamps = empty_m < precise_m and not light.shadow.shadow_near_m
+        self.near_m = precise_m if self.clamps else empty_m
         outline = 0.0, 0.0
         if isinstance(emitter, Area) and is_beam(light):
             setback_m = math.hypot(*emitter.size_m) / 2 / math.tan(cone_rad)

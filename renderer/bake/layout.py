@@ -1,0 +1,111 @@
+"""Where automatic grids go, and how fine the surface cache is in each place."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..scene.settings import Quality
+from ..scene.transforms import transform_boxes, union_box
+from ..scene.volumes import LEAST_SAMPLES, MOST_SAMPLES_A_SIDE, Volume, VolumeOptions
+from .patches import Level, area_m2, level_over
+from .tracer import Tracer
+
+
+class Effort(NamedTuple):
+    # The most that one automatic grid has.
+    probes: int
+    patches: int
+    lines_a_cell: int
+    # For each patch: to find the others, and for the light that grids are fitted to.
+    link_rays: int
+    patch_rays: int
+    probe_rays: int
+
+
+EFFORTS: dict[Quality, Effort] = {
+    "fast": Effort(3000, 8000, 3, 16, 64, 32),
+    "balanced": Effort(6000, 16000, 3, 16, 96, 32),
+    "high": Effort(12000, 32000, 3, 24, 128, 48),
+    "ultra": Effort(40000, 100000, 4, 48, 384, 128),
+}
+_PATCHES_A_SPACING = 1.4
+_MOST_AUTOMATIC_GRIDS, _MOST_LEVELS = 3, 48
+# A finer grid must be at least this much finer to be worth its time.
+_LEAST_GAIN = 1.7
+# The author's volumes together may have this many times an automatic grid's patches.
+_AUTHORED_SHARE = 6
+_UNIT_BOX = np.array([np.zeros(3), np.ones(3)])
+
+
+def _spacing_m(tracer: Tracer, box: np.ndarray, effort: Effort, share: float) -> float:
+    spacing_m = _PATCHES_A_SPACING * math.sqrt(area_m2(tracer, box) / (effort.patches * share))
+    spacing_m = max(spacing_m, 2 * box[1].max() / (MOST_SAMPLES_A_SIDE - 2))
+    while np.prod(2 * box[1] / spacing_m + 2) > effort.probes * share:
+        spacing_m *= 1.03
+    return spacing_m
+
+
+def _volume(number: int, box: np.ndarray, spacing_m: float) -> Volume:
+    """Its outer probes stand clear of the box, so that the outsides of things have some."""
+    counts = np.maximum(np.ceil(2 * box[1] / spacing_m + 1.7), LEAST_SAMPLES)
+    cells_m = np.maximum(2 * box[1] / (counts - 1.7), 0.7 * spacing_m)
+    matrix = np.diag([*(cells_m * (counts + 1) / 2), 1])
+    matrix[:3, 3] = box[0]
+    options = VolumeOptions(edge_fade_m=float(cells_m.min()) if number else 0.0)
+    return Volume(f"Automatic {number + 1}", matrix, tuple(counts.astype(int).tolist()), options, automatic=True)
+
+
+def _busy_box(boxes: np.ndarray, outer: np.ndarray, trimmed: bool) -> np.ndarray | None:
+    """Around the things that are small beside the outer box, such as a house on a plain, with room for their shade."""
+    small = boxes[
+        (boxes[:, 1].max(axis=1) < 0.35 * outer[1].max()) & (np.abs(boxes[:, 0] - outer[0]) <= outer[1]).all(axis=1)
+    ]
+    if trimmed and len(small):
+        # A few things far from the rest would stretch it.
+        distances_m = np.linalg.norm(small[:, 0] - np.median(small[:, 0], axis=0), axis=1)
+        small = small[distances_m <= np.percentile(distances_m, 75)]
+    if not len(small) or not (box := union_box(small))[1].any():
+        return None
+    margin_m = 0.15 * box[1].max() + np.median(box[1]) / 2
+    low, high = (
+        np.maximum(box[0] - box[1] - margin_m, outer[0] - outer[1]),
+        np.minimum(box[0] + box[1] + margin_m, outer.sum(axis=0)),
+    )
+    return np.array([low + high, high - low]) / 2
+
+
+def automatic_volumes(tracer: Tracer, effort: Effort) -> list[Volume]:
+    """One over everything, and finer ones inside it where that is far too coarse. None depends on a camera."""
+    boxes = [tracer.geometry.bounds]
+    if not boxes[0][1].any():
+        return []
+    while len(boxes) < _MOST_AUTOMATIC_GRIDS:
+        options = (_busy_box(tracer.geometry.boxes, boxes[-1], trimmed) for trimmed in (False, True))
+        finer = (
+            box
+            for box in options
+            if box is not None and np.linalg.norm(box[1]) * _LEAST_GAIN < np.linalg.norm(boxes[-1][1])
+        )
+        if (box := next(finer, None)) is None:
+            break
+        boxes.append(box)
+    shares = [0.4] * (len(boxes) - 1) + [1.0]
+    return [_volume(i, box, _spacing_m(tracer, box, effort, shares[i])) for i, box in enumerate(boxes)]
+
+
+def cache_levels(tracer: Tracer, automatic: list[Volume], authored: list[Volume], effort: Effort) -> list[Level]:
+    """Finest first. The automatic ones cover everything, whether or not their grids are wanted."""
+    bounds, levels = tracer.geometry.bounds, []
+    authored = sorted(authored, key=lambda volume: (volume.spacing_m, volume.name))[:_MOST_LEVELS]
+    for volume in automatic + authored:
+        box = transform_boxes(volume.matrix, _UNIT_BOX)
+        low, high = np.maximum(box[0] - box[1], bounds[0] - bounds[1]), np.minimum(box.sum(axis=0), bounds.sum(axis=0))
+        if (low > high).any():
+            continue
+        box, cell_m = np.array([low + high, high - low]) / 2, volume.spacing_m / _PATCHES_A_SPACING
+        if not volume.automatic and box[1].any():
+            room = effort.patches * _AUTHORED_SHARE / len(authored)
+            cell_m = max(cell_m, math.sqrt(area_m2(tracer, box) / room), 2 * box[1].max() / 300)
+        levels.append(level_over(box, cell_m))
+    return sorted(levels, key=lambda level: level.cell_m) or [level_over(_UNIT_BOX, 1.0)]

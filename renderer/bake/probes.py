@@ -1,0 +1,61 @@
+"""Traces a grid's probes: what each sees, and the walls that fence it in."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ..gpu.device import gl_matrix
+from ..gpu.tables import table
+from ..scene.transforms import transform_points
+from ..scene.volumes import FENCES, Grid, Volume
+from .cache import Cache
+from .tracer import Tracer
+
+_PROBES_AT_ONCE = 1 << 16
+_FEELERS = 48
+# Of the rays of a dark probe that is inside a solid, at least this share meets faces from behind.
+_BURIED_SHARE = 0.6
+
+
+def probe_positions(volume: Volume, numbers: np.ndarray) -> np.ndarray:
+    cells = np.column_stack(np.unravel_index(numbers, volume.samples, order="F"))
+    return transform_points(volume.world_from_cells(), cells).astype(np.float32)
+
+
+def _slices(volume: Volume) -> Iterator[tuple[int, dict[str, Any]]]:
+    total, inputs = np.prod(volume.samples), {"world_from_cells": gl_matrix(volume.world_from_cells())}
+    for first in range(0, total, _PROBES_AT_ONCE):
+        yield min(_PROBES_AT_ONCE, total - first), inputs | {"samples": volume.samples, "first_probe": first}
+
+
+def trace_probes(tracer: Tracer, cache: Cache, volume: Volume, rays: int, span: tuple[float, float]) -> Grid:
+    """`span` is the share of all the work that is done before and after."""
+    lights, fences, slices = [], [], list(_slices(volume))
+    for done, (count, inputs) in zip(np.linspace(*span, len(slices) + 1)[1:], slices, strict=True):
+        tracer.expect(done)
+        *channels, counts = tracer.mean("probes", count, rays, 5, cache.defines, **inputs, **cache.inputs)
+        light = np.stack(channels, axis=1)
+        light[:, :3] *= np.where(counts[:, 1] > 0, counts[:, 0] / (counts[:, 1] + 1e-9), 1)[:, None, None]
+        feelers, _ = tracer.each("feelers", count, _FEELERS, 1, feeler_count=_FEELERS, **inputs)
+        inputs |= {"feelers": table(tracer.device, feelers.transpose(1, 0, 2)), "feeler_count": _FEELERS}
+        planes = np.stack(tracer.mean("fences", count, 1, FENCES, **inputs), axis=1)
+        planes[..., 3] = np.maximum(planes[..., 3], 1e-4)
+        # A room made of a plain cube is also seen from behind, but it has light, or only dark probes.
+        planes[(counts[:, 2] > _BURIED_SHARE) & ~light[..., 0].any(axis=1), 0, 3] *= -1
+        lights.append(light)
+        fences.append(planes)
+    return Grid(_smoothed(tracer, volume, np.concatenate(lights)), np.concatenate(fences))
+
+
+def _smoothed(tracer: Tracer, volume: Volume, light: np.ndarray) -> np.ndarray:
+    """Shares light between neighbours that see each other, which takes out most of the noise."""
+    numbers, stride = np.arange(len(light)), 1
+    for count in volume.samples:
+        lower = numbers[numbers // stride % count < count - 1]
+        lower = lower[tracer.are_clear(probe_positions(volume, lower), probe_positions(volume, lower + stride))]
+        flow = (light[lower + stride] - light[lower]) / 4
+        light[lower] += flow
+        light[lower + stride] -= flow
+        stride *= count
+    return light

@@ -1,0 +1,35 @@
+"""Long lists of vectors, held in textures because GL 4.1 has no storage buffers. shaders/lib/tables.glsl reads them."""
+
+import moderngl
+import numpy as np
+
+from ..errors import FootcandleError
+from .device import Device
+
+WIDTH = 8192
+
+
+def table(device: Device, values: np.ndarray) -> moderngl.Texture:
+    """Every four numbers are one entry: unsigned if they are uint32, and floats otherwise."""
+    dtype = "u4" if values.dtype == np.uint32 else "f4"
+    entries = np.ascontiguousarray(values, dtype).reshape(-1, 4)
+    rows, rest = divmod(len(entries), WIDTH)
+    if rows >= device.max_texture_px:
+        raise FootcandleError("The scene is too large for this GPU to bake. Use instances, or fewer probes.")
+    texture = device.texture((WIDTH if rows else max(rest, 1), rows + 1), dtype)
+    if rows:
+        texture.write(entries[: rows * WIDTH], (0, 0, WIDTH, rows))
+    if rest:
+        texture.write(entries[rows * WIDTH :], (0, rows, rest, 1))
+    return texture
+
+
+def entries(*columns: np.ndarray | float) -> np.ndarray:
+    """Side by side as float32, and padded with zeros to whole entries. A number stands for a column of it."""
+    count = max(len(column) for column in columns if isinstance(column, np.ndarray))
+    widths = [np.shape(column)[1] if np.ndim(column) == 2 else 1 for column in columns]
+    joined, start = np.zeros((count, -(-sum(widths) // 4) * 4), np.float32), 0
+    for column, width in zip(columns, widths, strict=True):
+        joined[:, start : start + width] = column if np.ndim(column) == 2 else np.reshape(column, (-1, 1))
+        start += width
+    return joined

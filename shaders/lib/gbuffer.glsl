@@ -1,0 +1,39 @@
+// Reads the surface that a pixel shows; gbuffer.py has the layout.
+#include "lib/brdf.glsl"
+#include "lib/camera.glsl"
+
+uniform sampler2D g_depth, g_base, g_normals, g_finish, g_specular, g_emission, veil;
+uniform float sample_weight;
+// Moves the noise on for each sample, and the picture's corner when only a part of it is rendered.
+uniform vec2 noise_shift, noise_corner;
+
+// What this sample's light counts for in the picture.
+vec4 pixel_weight(ivec2 pixel) {
+#ifdef VEILED
+    vec3 through = texelFetch(veil, pixel, 0).rgb;
+    return sample_weight * vec4(through, max3(through));
+#else
+    return vec4(sample_weight);
+#endif
+}
+
+Surface surface_at(ivec2 pixel, float depth_m, float roughness) {
+    vec4 base = texelFetch(g_base, pixel, 0), normals = texelFetch(g_normals, pixel, 0);
+#ifdef SPECULAR_TARGET
+    vec4 specular = texelFetch(g_specular, pixel, 0);
+#else
+    vec4 specular = vec4(1.0, 1.0, 1.0, 0.04);
+#endif
+    Surface s = make_surface(position_at(gl_FragCoord.xy, depth_m), from_octahedral(normals.xy), from_octahedral(normals.zw),
+                             -normalize(ray_direction(gl_FragCoord.xy)), base.rgb, base.a, roughness, specular);
+    s.depth_m = depth_m;
+    s.takes_shadows = true;
+    return s;
+}
+
+// A unit vector, and a number from 0 to 1.
+vec3 sample_noise() {
+    vec2 seed = gl_FragCoord.xy + noise_corner;
+    vec2 random = fract(vec2(pixel_noise(seed), dot(seed, vec2(0.7548777, 0.5698403))) + noise_shift);
+    return vec3(cos(2.0 * PI * random.x), sin(2.0 * PI * random.x), random.y);
+}

@@ -1,0 +1,32 @@
+// One map of lib/blurs.glsl, from a panorama: what a GGX lobe reflects head-on (Karis 2013), or what a cosine does.
+// Each sample reads the mip level whose texels are as large as its share of the lobe (Krivanek and Colbert 2008).
+#include "lib/panorama.glsl"
+
+// Its colours are multiplied by their solid angle, which is in alpha, so that mip levels keep the poles in proportion.
+uniform sampler2D panorama;
+uniform int side_px, sample_count;
+// Negative for the cosine.
+uniform float alpha;
+out vec4 out_color;
+
+void main() {
+    vec3 normal = from_octahedral((gl_FragCoord.xy - 0.5) / (side_px - 1.0)).xzy;
+    vec3 x = any_perpendicular(normal), y = cross(normal, x), sum = vec3(0.0);
+    float total = 0.0, texel_rad = PI / textureSize(panorama, 0).y;
+    for (int i = 0; i < sample_count; i++) {
+        float share = (i + 0.5) / sample_count, cosine = sqrt(1.0 - share), density = cosine / PI, weight = 1.0;
+        if (alpha >= 0.0) {
+            float half_cosine2 = (1.0 - share) / (1.0 + (alpha * alpha - 1.0) * share);
+            cosine = 2.0 * half_cosine2 - 1.0;
+            density = alpha * alpha / (4.0 * PI * square(alpha * alpha * half_cosine2 + 1.0 - half_cosine2) + 1e-30);
+            // Smith's masking.
+            weight = max(2.0 * cosine / (abs(cosine) + sqrt(mix(cosine * cosine, 1.0, alpha * alpha))), 0.0);
+        }
+        vec3 l = normal * cosine + (x * cos(GOLDEN_ANGLE * i) + y * sin(GOLDEN_ANGLE * i)) * sqrt(saturate(1.0 - cosine * cosine));
+        float width_rad = max(alpha == 0.0 ? 0.0 : inversesqrt(density * sample_count), 2.5 / side_px);
+        vec4 light = textureLod(panorama, panorama_uv(l), log2(width_rad / texel_rad));
+        sum += light.rgb / light.a * weight;
+        total += weight;
+    }
+    out_color = vec4(sum / total, 1.0);
+}
