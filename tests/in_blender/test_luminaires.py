@@ -175,3 +175,10 @@ def test_everything_on_a_lamp_survives_export_and_import(stage, path):
     bpy.ops.footcandle.import_lights(filepath=str(stage.folder / "scene.glb"), intensity_scale=2)
     assert len(bpy.data.objects) == 7
     assert error(stage.render(), 2 * before) < 0.5
+
+
+def test_a_file_name_too_long_for_blender_still_loads(stage):
+    lamp, path = over_floor(stage, "POINT").data, stage.folder / f"{'long ' * 16}.ldt"
+    path.write_text(eulumdat_text(lopsided, 1, [0]))
+    load(path)
+    assert lamp.footcandle.dimmer == pytest.approx(1)

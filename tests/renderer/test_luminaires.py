@@ -77,6 +77,17 @@ def test_facts_of_a_cosine_lamp():
     assert (known["peak_candela"], known["maker"], known["size_m"]) == (100, "Example Lighting", pytest.approx(0.09144))
 
 
+def test_keywords_continue_and_take_any_space():
+    text = ies_text().replace("] Example", "]\xa0Example").replace("Lopsided", "Lopsided,\n[MORE]  with a lens")
+    profile = parse_luminaire(text, "a.ies")
+    assert (profile.maker, profile.name) == ("Example Lighting", "Lopsided, with a lens")
+
+
+def test_eulumdat_needs_neither_its_suffix_nor_its_wattage():
+    text = eulumdat_text(lopsided, 0, C_DEG.tolist()).replace("\n20.5\n", "\n\n", 1)
+    assert table(text, "a") == pytest.approx(table(ies_text()), rel=1e-4)
+
+
 def test_tilt_inside_the_file_or_beside_it(tmp_path):
     tilts = "1\n3\n0 45 90\n1 0.9 0.7"
     (tmp_path / "lamp.tlt").write_text(tilts)
@@ -107,7 +118,8 @@ def test_files_as_people_save_them(tmp_path, save, name):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "no TILT"),
+        ("", "is empty"),
+        ("A list of lamps", "no TILT"),
         (ies_text()[:2000], "ends in its intensities"),
         (ies_text() + "1 2 3", "more intensities"),
         (ies_text(tilt="lost.tlt"), "lost.tlt"),

@@ -1,10 +1,14 @@
 """EULUMDAT: one field a line, and intensities in candela for each 1,000 lumens of the lamps."""
 
+import re
+
 import numpy as np
 
 from ...photometry.profiles import Profile, full_circle
 from .numbers import LuminaireError, Numbers
 
+# The maker, then six lines of one number each.
+EULUMDAT_START = re.compile(r".*\n([ \t]*[\d.,]+[ \t\r]*\n){6}")
 _HEADER_LINES, _LAMP_SET_LINES, _DIRECT_RATIOS = 26, 6, 10
 _MIRRORS_DEG: dict[float, tuple[float, ...]] = {0: (), 1: (), 2: (0,), 3: (90,), 4: (90, 0)}
 
@@ -17,6 +21,13 @@ def read_eulumdat(text: str) -> Profile:
 
     def value(number: int, what: str) -> float:
         return float(line(number).take(1, f"{what} (line {number})")[0])
+
+    def optional(number: int) -> float:
+        """What only describes the luminaire may be blank, or words."""
+        try:
+            return value(number, "")
+        except LuminaireError:
+            return 0.0
 
     symmetry = value(3, "symmetry")
     if symmetry not in _MIRRORS_DEG:
@@ -37,5 +48,5 @@ def read_eulumdat(text: str) -> Profile:
     # The lamp sets are alternatives, and the first is the standard one.
     scale = value(29, "lamp flux") / 1000 * value(24, "conversion factor")
     c_deg, candela = full_circle(stored_deg, numbers.table(len(stored_deg), verticals) * scale, _MIRRORS_DEG[symmetry])
-    size_m = max(value(number, "luminous area") for number in (16, 17)) / 1000
-    return Profile(c_deg, gamma_deg, candela, lines[0], lines[8], value(32, "wattage"), size_m)
+    size_m = max(optional(16), optional(17), 0) / 1000
+    return Profile(c_deg, gamma_deg, candela, lines[0], lines[8], optional(32), size_m)

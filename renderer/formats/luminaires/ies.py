@@ -71,11 +71,12 @@ def read_ies(text: str) -> Profile:
         c_deg, gamma_deg, candela = _from_floodlight_angles(table, candela)
 
     def keyword(*names: str) -> str:
-        found = (re.search(rf"(?im)^\s*\[{name}\][ \t]*(\S.*)", table.header) for name in names)
-        return next((match[1].strip() for match in found if match), "")
+        found = (re.search(rf"(?im)^\s*\[{name}\](.*(\n\[MORE\].*)*)", table.header) for name in names)
+        texts = (" ".join(re.sub(r"(?i)\[MORE\]", "", match[1]).split()) for match in found if match)
+        return next(filter(None, texts), "")
 
     # The 1986 edition has no keywords, only lines of free text.
-    labels = [line.strip() for line in table.header.splitlines() if not re.match(r"\s*(IES|\[|$)", line)]
+    labels = [" ".join(line.split()) for line in table.header.splitlines() if not re.match(r"\s*(IES|\[|$)", line)]
     name = keyword("LUMINAIRE", "LUMCAT") or "".join(labels[:1])
     return Profile(c_deg, gamma_deg, candela, keyword("MANUFAC"), name, table.watts, table.size_m, table.tilts)
 

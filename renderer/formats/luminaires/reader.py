@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...errors import FootcandleError
 from ...photometry.profiles import Profile
-from .eulumdat import read_eulumdat
+from .eulumdat import EULUMDAT_START, read_eulumdat
 from .ies import TILT_LINE, read_ies
 from .numbers import LuminaireError
 
@@ -44,9 +44,11 @@ def luminaire_text(path: Path) -> str:
 
 @functools.lru_cache(maxsize=64)
 def parse_luminaire(text: str, name: str) -> Profile:
-    """`name` is for errors, and tells the format of a file with no TILT line. Callers share the result."""
-    is_ies = TILT_LINE.search(text) or ".ldt" not in name.lower()
+    """`name` is for errors, and tells the format of a file that looks like neither. Callers share the result."""
+    is_ies = TILT_LINE.search(text) or not (EULUMDAT_START.match(text) or ".ldt" in name.lower())
     try:
+        if not text.strip():
+            raise LuminaireError("it is empty")
         profile = read_ies(text) if is_ies else read_eulumdat(text)
         if not profile.lumens() > 0:
             raise LuminaireError("it gives no light")
