@@ -1,9 +1,9 @@
 """What our panels share."""
 
-import textwrap
 from collections.abc import Iterable
 from typing import Any
 
+import blf
 import bpy
 
 from .declared import ours
@@ -17,6 +17,8 @@ class PropertiesPanel(bpy.types.Panel):
     bl_context = "render"
     owner = "scene"
     fields: tuple[str, ...] = ()
+    # For fields whose own label would be cut off at the editor's usual width.
+    labels: dict[str, str] = {}
 
     def draw(self, context: Any) -> None:
         self.draw_fields(context, self.fields)
@@ -24,7 +26,7 @@ class PropertiesPanel(bpy.types.Panel):
     def draw_fields(self, context: Any, names: Iterable[str]) -> bpy.types.UILayout:
         column = split_column(self, decorate=self.owner != "scene")
         for name in names:
-            column.prop(ours(getattr(context, self.owner)), name)
+            column.prop(ours(getattr(context, self.owner)), name, text=self.labels.get(name))
         return column
 
 
@@ -34,22 +36,34 @@ def split_column(panel: bpy.types.Panel, decorate: bool = False) -> bpy.types.UI
     return panel.layout.column()
 
 
-def draw_wrapped(layout: bpy.types.UILayout, text: str, icon: Any = "INFO") -> None:
-    """Blender cuts a label that is too long, and never wraps it."""
+def _lines(text: str, share: float, margin_px: int) -> list[str]:
+    """Blender cuts a label that is too long, and never wraps it. This fits that share of the editor's width."""
     context = bpy.context
+    scale = context.preferences.system.ui_scale
+    room_px = (context.region.width - margin_px * scale) * share
+    blf.size(0, context.preferences.ui_styles[0].widget.points * scale)
+    lines: list[str] = []
+    for word in text.split():
+        if lines and blf.dimensions(0, f"{lines[-1]} {word}")[0] <= room_px:
+            lines[-1] += f" {word}"
+        else:
+            lines.append(word)
+    return lines
+
+
+def draw_wrapped(layout: bpy.types.UILayout, text: str, icon: Any = "INFO") -> None:
     column = layout.column(align=True)
     column.alert = icon == "ERROR"
-    for number, line in enumerate(
-        textwrap.wrap(text, max(int(context.region.width / context.preferences.system.ui_scale - 70) // 6, 12))
-    ):
+    for number, line in enumerate(_lines(text, 1, 70)):
         column.label(text=line, icon="BLANK1" if number else icon)
 
 
 def draw_facts(layout: bpy.types.UILayout, facts: Iterable[tuple[str, str]]) -> None:
     column = layout.column(align=True)
     for label, text in facts:
-        row = column.split(factor=0.4)
-        left = row.row()
-        left.alignment = "RIGHT"
-        left.label(text=label)
-        row.label(text=text, translate=False)
+        for number, line in enumerate(_lines(text, 0.6, 55)):
+            row = column.split(factor=0.4)
+            left = row.row()
+            left.alignment = "RIGHT"
+            left.label(text="" if number else label)
+            row.label(text=line, translate=False)

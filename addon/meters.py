@@ -1,5 +1,6 @@
 """Light meters: empties that report the lux on a point or a work plane."""
 
+import math
 from typing import Any
 
 import bpy
@@ -18,7 +19,22 @@ from .declared import declared_properties, ours, tag_changed
 from .jobs import RendererJob
 from .layout import PropertiesPanel, split_column
 
-PROPERTIES = declared_properties(MeterOptions) | {
+_DECLARED = declared_properties(MeterOptions)
+_FLAT_SCALE = 0.001
+
+
+def _show_shape(group: Any, context: Any) -> None:
+    """A plane is drawn as a flattened cube, and a point as an arrow."""
+    meter, plane = group.id_data, group.shape == "plane"
+    if meter.type == "EMPTY" and group.is_meter:
+        meter.empty_display_type = "CUBE" if plane else "SINGLE_ARROW"
+        if not meter.children:
+            meter.scale.z = math.copysign(_FLAT_SCALE if plane else 1, meter.scale.z)
+    tag_changed(group, context)
+
+
+PROPERTIES = _DECLARED | {
+    "shape": bpy.props.EnumProperty(**_DECLARED["shape"].keywords | {"update": _show_shape}),
     "is_meter": bpy.props.BoolProperty(
         name="Light Meter",
         description="Report the lux that arrives along its Z axis",
@@ -35,7 +51,7 @@ class FOOTCANDLE_OT_add_meter(bpy.types.Operator):
     bl_idname = "footcandle.add_meter"
     bl_label = "Add Light Meter"
     bl_options = {"REGISTER", "UNDO"}
-    __annotations__ = {"shape": declared_properties(MeterOptions)["shape"]}
+    __annotations__ = {"shape": _DECLARED["shape"]}
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
@@ -43,11 +59,11 @@ class FOOTCANDLE_OT_add_meter(bpy.types.Operator):
 
     def execute(self: Any, context: bpy.types.Context) -> set[Any]:
         plane = self.shape == "plane"
-        bpy.ops.object.empty_add(type="CUBE" if plane else "SINGLE_ARROW")
+        bpy.ops.object.empty_add()
         meter = context.active_object
         meter.name = "Work Plane" if plane else "Light Meter"
         meter.empty_display_size = (0.5 if plane else 0.3) / metres_per_unit(context.scene)
-        meter.scale = (2, 1, 0.001) if plane else (1, 1, 1)
+        meter.scale.x = 2 if plane else 1
         ours(meter).is_meter, ours(meter).shape = True, self.shape
         return {"FINISHED"}
 
@@ -88,13 +104,15 @@ def _draw_reading(layout: bpy.types.UILayout, meter: bpy.types.Object) -> None:
     verdict, icon = verdicts[reading.passed]
     box.label(text=meter.name + verdict, icon=icon)
     rows = {"Minimum": reading.min_lux, "Mean": reading.mean_lux, "Maximum": reading.max_lux}
-    for label, lux in rows.items() if reading.points > 1 else [("Reading", reading.mean_lux)]:
-        row = box.row()
-        for text in (label, f"{amount(lux)} lx", f"{amount(lux / LUX_PER_FOOTCANDLE)} fc"):
-            row.label(text=text)
+    rows = rows if reading.points > 1 else {"Reading": reading.mean_lux}
+    rows |= {"Target": reading.target_lux} if reading.target_lux else {}
+    table = [(label, f"{amount(lux)} lx", f"{amount(lux / LUX_PER_FOOTCANDLE)} fc") for label, lux in rows.items()]
     if reading.points > 1:
+        target = f"target {reading.target_uniformity:.2f}" if reading.target_uniformity else ""
+        table.append(("Uniformity", f"{reading.uniformity:.2f}", target))
+    for texts in table:
         row = box.row()
-        for text in ("Uniformity", f"{reading.uniformity:.2f}", ""):
+        for text in texts:
             row.label(text=text)
 
 
@@ -110,6 +128,7 @@ class FOOTCANDLE_PT_meter(PropertiesPanel):
         group, column = ours(context.object), split_column(self)
         for name in ("shape", "target_lux", *("spacing_m", "target_uniformity") * (group.shape == "plane")):
             column.prop(group, name)
+        column.separator()
         column.operator(FOOTCANDLE_OT_measure.bl_idname)
         _draw_reading(self.layout, context.object)
 

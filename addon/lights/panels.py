@@ -13,19 +13,12 @@ from ...renderer.scene.quantities import SYMBOLS
 from ..declared import ours
 from ..layout import PropertiesPanel, draw_facts, draw_wrapped, split_column
 from . import cycles_nodes, luminaires
+from .keys import FOOTCANDLE_OT_key_lamp, draw_keyable
 from .power import Power
 from .presets import FOOTCANDLE_OT_light_preset
 
 _PLOT_PX = 384
 _plots: list[Any] = []
-
-
-def _draw_keyable(layout: bpy.types.UILayout, lamp: Any, name: str, keyed: str) -> None:
-    """Our property, with the keyframe button of the one of Blender's that it sets."""
-    row = layout.row(align=True)
-    row.use_property_decorate = False
-    row.prop(ours(lamp), name)
-    row.prop_decorator(lamp, keyed, index=-1)
 
 
 def _plot_icon(profile: Profile) -> int:
@@ -56,15 +49,17 @@ class FOOTCANDLE_PT_light(LampPanel):
         column.operator_menu_enum(FOOTCANDLE_OT_light_preset.bl_idname, "preset", icon="PRESET")
         column.separator()
         column.prop(group, "unit")
-        _draw_keyable(column, lamp, "intensity", "energy")
         sun = lamp.type == "SUN"
+        watts = "W/m²" if sun else "W"
+        draw_keyable(column, lamp, "intensity", "energy", text=f"Intensity ({SYMBOLS.get(group.unit.lower(), watts)})")
         if group.unit in (("CANDELA", "NITS") if sun else ("LUX", "FOOTCANDLES")):
             column.prop(group, "distance_m")
         if (group.unit == "NITS" and lamp.type != "AREA") or (group.unit == "LUMENS" and sun):
             column.prop(group, "area_m2")
         column.separator()
         column.row().prop(group, "color_mode", expand=True)
-        _draw_keyable(column, lamp, "kelvin" if group.color_mode == "KELVIN" else "color", "color")
+        draw_keyable(column, lamp, "kelvin" if group.color_mode == "KELVIN" else "color", "color")
+        column.separator()
 
         at, over = f" at {amount(group.distance_m)} m", f" over {amount(group.area_m2)} m²"
         notes = (
@@ -76,7 +71,7 @@ class FOOTCANDLE_PT_light(LampPanel):
             (unit.title(), f"{amount(power.read(unit.upper()))} {symbol}{notes.get(unit, '')}")
             for unit, symbol in SYMBOLS.items()
         ]
-        draw_facts(self.layout.box(), [*facts, ("Blender", f"{amount(lamp.energy)} W{'/m²' * sun}")])
+        draw_facts(self.layout.box(), [*facts, ("Blender", f"{amount(lamp.energy)} {watts}")])
         if len({tuple(np.array(obj.matrix_world.to_scale()).round(4)) for obj in power.users}) > 1:
             draw_wrapped(
                 self.layout,
@@ -109,7 +104,7 @@ class FOOTCANDLE_PT_luminaire(_SubPanel):
             draw_facts(self.layout, facts_in_words(profile).items())
         column = split_column(self, decorate=True)
         if power.has_luminaire:
-            _draw_keyable(column, lamp, "dimmer", "energy")
+            draw_keyable(column, lamp, "dimmer", "energy")
             column.prop(group, "maintenance_factor")
             column.prop(group, "lumens_override")
         column.prop(group, "ignore_housing")
@@ -170,6 +165,7 @@ class SwitchedPanel(_SubPanel):
 class FOOTCANDLE_PT_distance_fade(SwitchedPanel):
     bl_label = "Distance Fade"
     switch, fields = "distance_fade", ("fade_begin_m", "shadow_fade_begin_m", "fade_length_m")
+    labels = {"fade_begin_m": "Light (m)", "shadow_fade_begin_m": "Shadow (m)"}
 
 
 class FOOTCANDLE_PT_falloff(SwitchedPanel):
@@ -179,7 +175,7 @@ class FOOTCANDLE_PT_falloff(SwitchedPanel):
 
 CLASSES = (
     *(FOOTCANDLE_PT_light, FOOTCANDLE_PT_luminaire, FOOTCANDLE_PT_cookie, FOOTCANDLE_PT_light_influence),
-    *(FOOTCANDLE_PT_distance_fade, FOOTCANDLE_PT_falloff),
+    *(FOOTCANDLE_PT_distance_fade, FOOTCANDLE_PT_falloff, FOOTCANDLE_OT_key_lamp),
 )
 
 

@@ -1,12 +1,13 @@
 """The Shadow Budget panel: every light, what it gets, and why."""
 
+import math
 import types
 from typing import Any
 
 import bpy
 
 from ...renderer.errors import FootcandleError
-from ...renderer.scene.budget import Slot, has_budget, slots_for
+from ...renderer.scene.budget import BUDGETS, Slot, has_budget, slots_for
 from ...renderer.scene.scene import Scene
 from ..capture.cameras import active_camera, capture_cameras
 from ..capture.context import Capture
@@ -129,15 +130,23 @@ class FOOTCANDLE_PT_budget_limits(PropertiesPanel):
     bl_label = "Limits"
     bl_parent_id = "FOOTCANDLE_PT_budget"
     bl_options = {"DEFAULT_CLOSED"}
-    fields = (
-        "max_shadowed_lights",
-        "max_2d_maps",
-        "max_cube_maps",
-        "max_lights",
-        "max_shadow_memory_mb",
-        "budget_cameras",
-        "light_threshold",
-    )
+
+    def draw(self, context: Any) -> None:
+        group, column = ours(context.scene), split_column(self)
+        preset = BUDGETS[group.shadow_budget]
+        caps = {
+            "max_shadowed_lights": preset.shadowed_lights,
+            "max_2d_maps": preset.maps_2d,
+            "max_cube_maps": preset.cube_maps,
+            "max_lights": preset.lights,
+            "max_shadow_memory_mb": preset.memory_mb,
+        }
+        for name, cap in caps.items():
+            row = column.row()
+            row.prop(group, name)
+            if getattr(group, name) < 0:
+                row.label(text="= no limit" if cap == math.inf else f"= {cap:g}")
+        self.draw_fields(context, ("budget_cameras", "light_threshold"))
 
 
 class FOOTCANDLE_PT_budget_resolution(PropertiesPanel):

@@ -40,7 +40,7 @@ class FOOTCANDLE_PT_lamp_shadow_quality(LampPanel):
 
 
 class FOOTCANDLE_PT_sun_layout(LampPanel):
-    bl_label = "Cascades"
+    bl_label = "Sun Layout"
     bl_parent_id = "FOOTCANDLE_PT_lamp_shadow"
     bl_options = {"DEFAULT_CLOSED"}
     lamp_types = ("SUN",)
@@ -60,16 +60,19 @@ class FOOTCANDLE_PT_object_shadows(PropertiesPanel):
     bl_label = "Shadows and Wind"
     bl_context = owner = "object"
     bl_options = {"DEFAULT_CLOSED"}
+    labels = {"cast_distance_m": "Cast Within (m)"}
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return context.object is not None and context.object.type not in ("LIGHT", "CAMERA")
+        obj = context.object
+        return obj is not None and (obj.is_instancer or obj.type not in ("LIGHT", "CAMERA", "EMPTY", "LIGHT_PROBE"))
 
     def draw(self, context: Any) -> None:
         column = split_column(self, decorate=True)
         column.prop(context.object, "visible_camera", text="Seen by Camera")
         column.prop(context.object, "visible_shadow", text="Cast Shadows")
-        self.draw_fields(context, ("receives_shadows", "cast_distance_m", "wind_sway"))
+        column.prop(ours(context.object), "receives_shadows")
+        self.draw_fields(context, ("cast_distance_m", "wind_sway"))
 
 
 class FOOTCANDLE_PT_wind(engine.EnginePanel):

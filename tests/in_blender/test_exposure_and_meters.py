@@ -75,3 +75,11 @@ def test_meters_read_the_same_in_the_panel_and_from_the_export(stage):
         pytest.approx(point, abs=0.01),
         pytest.approx(plane, abs=0.01),
     ]
+
+
+def test_a_meter_looks_like_its_shape(stage):
+    bpy.ops.footcandle.add_meter(shape="point")
+    meter = bpy.context.object
+    for shape, look, height in (("plane", "CUBE", 0.001), ("point", "SINGLE_ARROW", 1)):
+        meter.footcandle.shape = shape
+        assert (meter.empty_display_type, meter.scale.z) == (look, pytest.approx(height))

@@ -121,6 +121,13 @@ def test_keyframes_go_on_blenders_own_power(stage):
     assert (lamp.energy, lamp.footcandle.intensity) == pytest.approx((200 / 54.351, 200), rel=1e-3)
 
 
+def test_the_keyframe_button_adds_a_key_and_removes_it(stage):
+    obj = bpy.context.view_layer.objects.active = stage.lamp("POINT")
+    for paths in (["energy"], []):
+        bpy.ops.footcandle.key_lamp(path="energy")
+        assert [curve.data_path for curve in addon_module("addon.animation").fcurves(obj.data)] == paths
+
+
 @pytest.mark.parametrize("kelvin", [1000, 2700, 6500, 40000])
 def test_colour_never_changes_brightness(stage, kelvin):
     lamp = stage.lamp("POINT", energy=10).data
