@@ -22,7 +22,21 @@ def _range(values: np.ndarray, settings: Settings) -> tuple[float, float]:
     low, high = np.log10(np.percentile(lit, [5, 99.5])) if lit.size else (0, 1)
     top = math.log10(settings.legend_most) if settings.legend_most else math.ceil(high)
     bottom = math.log10(settings.legend_least) if settings.legend_least else max(math.floor(low), top - _MOST_DECADES)
-    return (bottom if bottom < top else top - 1), top
+    if bottom < top:
+        return bottom, top
+    return (bottom, bottom + 1) if settings.legend_least and not settings.legend_most else (top - 1, top)
+
+
+def legend_ticks(bottom: float, top: float, least_gap: float) -> list[float]:
+    """Both ends, and the roundest numbers between them that are that share of the scale apart."""
+    ticks, powers = [10.0**bottom, 10.0**top], range(math.floor(bottom), math.ceil(top))
+    steps = (1, 2, 5) if top - bottom >= 1 else (1, 2, 5, 3, 4, 6, 8, 1.5)
+    for step in steps if least_gap * (top - bottom) < math.log10(2) else (1,):
+        for tick in (step * 10.0**power for power in powers):
+            gap = min(abs(math.log10(tick / other)) for other in ticks) / (top - bottom)
+            if ticks[0] < tick < ticks[1] and gap >= least_gap:
+                ticks.append(tick)
+    return sorted(ticks)
 
 
 def _colors(shares: np.ndarray) -> np.ndarray:
@@ -42,11 +56,9 @@ def false_color(values: np.ndarray, settings: Settings) -> np.ndarray:
     draw.rectangle((0, y - 0.5 * em, image.width, image.height), "black")
     image.paste(Image.fromarray(np.tile(_colors(np.linspace(0, 1, right - left)), (round(em), 1, 1))), (left, y))
     draw.text((image.width - 0.6 * em, y + em / 2), UNITS[settings.view], "white", font, "rm")
-    steps = (1, 2, 5) if (right - left) / (top - bottom) > 12 * em else (1,)
-    ticks = [step * 10.0**power for power in range(math.floor(bottom), math.ceil(top) + 1) for step in steps]
-    for tick in ticks:
-        if -1e-6 <= (share := (math.log10(tick) - bottom) / (top - bottom)) <= 1 + 1e-6:
-            x = left + share * (right - left - 1)
-            draw.line((x, y + 0.6 * em, x, y + 1.25 * em), "white")
-            draw.text((x, y + 1.3 * em), amount(tick), "white", font, "ma")
+    label_px = max(draw.textlength(amount(10.0**end), font) for end in (bottom, top)) + em
+    for tick in legend_ticks(bottom, top, label_px / (right - left)):
+        x = left + (math.log10(tick) - bottom) / (top - bottom) * (right - left - 1)
+        draw.line((x, y + 0.6 * em, x, y + 1.25 * em), "white")
+        draw.text((x, y + 1.3 * em), amount(tick), "white", font, "ma")
     return np.asarray(image)
