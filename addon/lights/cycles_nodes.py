@@ -18,6 +18,8 @@ from .presets import LampOperator, active_lamp
 from .texts import stored_text
 
 _OWN_PRODUCT_NODE = "Footcandle Profile Strength"
+# On our IES node: whether its text was written for an area lamp.
+_FLAT_KEY = "footcandle_flat"
 
 
 def own_node(lamp: Any) -> Any:
@@ -37,8 +39,9 @@ def add_nodes(power: Power) -> None:
         _carry_over(emission.inputs["Strength"], product.inputs[0])
         tree.links.new(node.outputs[0], product.inputs[1])
         tree.links.new(product.outputs[0], emission.inputs["Strength"])
-    node.ies = stored_text(f"{lamp.name} for Cycles.ies", text_for_cycles(power.output.profile, lamp.type == "AREA"))
-    refresh_strength(power)
+    node[_FLAT_KEY] = flat = lamp.type == "AREA"
+    node.ies = stored_text(f"{lamp.name} for Cycles.ies", text_for_cycles(power.output.profile, flat))
+    _set_strength(node, power)
 
 
 def remove_nodes(lamp: Any) -> None:
@@ -59,10 +62,19 @@ def _carry_over(source: Any, target: Any) -> None:
         source.id_data.links.new(source.links[0].from_socket, target)
 
 
-def refresh_strength(power: Power) -> None:
-    """It depends on the cone, and on the tilt."""
-    if not (node := own_node(power.lamp)) or not power.has_luminaire:
-        return
+def refresh_nodes(power: Power) -> None:
+    """Follows a change of the lamp's type, cone or tilt."""
+    lamp = power.lamp
+    if lamp.type == "SUN":
+        remove_nodes(lamp)
+    elif (node := own_node(lamp)) and power.has_luminaire:
+        if node.get(_FLAT_KEY) == (lamp.type == "AREA"):
+            _set_strength(node, power)
+        else:
+            add_nodes(power)
+
+
+def _set_strength(node: Any, power: Power) -> None:
     profile = power.output.profile
     strength = solid_angle(lamp_emitter(power.lamp, power.matrix, 1.0)) / (profile.lumens() * FACTOR_PER_CANDELA)
     strength *= profile.tilt_factor(tilt_deg(rigid(gltf_from_blender(bpy.context.scene) @ power.matrix)))

@@ -9,7 +9,7 @@ from ..animation import fcurves
 from ..capture.context import metres_per_unit
 from ..declared import ours
 from .color import yield_to_blenders_temperature
-from .cycles_nodes import refresh_strength
+from .cycles_nodes import refresh_nodes
 from .power import powers
 
 # Update callbacks do not run during animation, so keyframes belong on Blender's own properties.
@@ -35,7 +35,7 @@ def _keep_up(lamps: Iterable[Any], scene: bpy.types.Scene) -> None:
         yield_to_blenders_temperature(lamp)
     for power in powers(editable, scene):
         power.sync()
-        refresh_strength(power)
+        refresh_nodes(power)
 
 
 def _after_edit(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:

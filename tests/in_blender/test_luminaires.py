@@ -137,6 +137,8 @@ def test_cycles_ies_node_is_drawn_as_cycles_shows_it(stage, path, kind, text):
 
 
 def test_calibrating_a_cycles_ies_node(stage, path):
+    # Blender 4.3 overshoots between a file's first two planes, and its last two.
+    path.write_text(ies_text(c_deg=[0, 0.01, *range(15, 360, 15), 359.99, 360]))
     lamp = with_ies_node(over_floor(stage, "POINT"), path)
     bpy.ops.footcandle.calibrate_ies()
     assert lamp.energy == pytest.approx(2 / 3.84, rel=2e-3)
@@ -156,6 +158,17 @@ def test_one_button_makes_cycles_show_the_luminaire(stage, path, kind):
     assert candela(stage.cycles()) == pytest.approx(from_file() / 2, rel=0.02)
     bpy.ops.footcandle.remove_luminaire()
     assert sorted(item.type for item in lamp.node_tree.nodes) == ["EMISSION", "OUTPUT_LIGHT"]
+
+
+def test_cycles_nodes_follow_a_change_of_type(stage, path):
+    obj = over_floor(stage, "AREA")
+    load(path)
+    bpy.ops.footcandle.add_cycles_nodes()
+    obj.data.type = "POINT"
+    assert candela(stage.cycles()) == pytest.approx(from_file(), rel=0.02)
+    obj.data.type = "SUN"
+    bpy.context.view_layer.update()
+    assert sorted(item.type for item in obj.data.node_tree.nodes) == ["EMISSION", "OUTPUT_LIGHT"]
 
 
 def test_everything_on_a_lamp_survives_export_and_import(stage, path):

@@ -56,7 +56,9 @@ def as_cycles_shows(text: str, flat: bool) -> Profile:
 
 def text_for_cycles(profile: Profile, flat: bool) -> str:
     """The inverse of `as_cycles_shows`, sampled so finely that the node's interpolation changes nothing."""
-    candela = profile.resampled(270 - _C_DEG[::2], _GAMMA_DEG)
+    # Blender 4.3 overshoots between the first two planes and between the last two, so those are a hair apart.
+    h_deg = np.union1d(_C_DEG[::2], (0.01, 359.99))
+    candela = profile.resampled(270 - h_deg, _GAMMA_DEG)
     if flat:
         candela /= np.maximum(np.cos(np.radians(_GAMMA_DEG)), 0.02)
-    return write_ies(replace(profile, c_deg=_C_DEG[::2], gamma_deg=_GAMMA_DEG, candela=candela)).replace("\r", "")
+    return write_ies(replace(profile, c_deg=h_deg, gamma_deg=_GAMMA_DEG, candela=candela)).replace("\r", "")
