@@ -137,6 +137,8 @@ def test_cycles_ies_node_is_drawn_as_cycles_shows_it(stage, path, kind, text):
 
 
 def test_calibrating_a_cycles_ies_node(stage, path):
+    # Blender 4.3 overshoots between a file's first two planes, and its last two.
+    path.write_text(ies_text(c_deg=[0, 0.01, *range(15, 360, 15), 359.99, 360]))
     lamp = with_ies_node(over_floor(stage, "POINT"), path)
     bpy.ops.footcandle.calibrate_ies()
     assert lamp.energy == pytest.approx(2 / 3.84, rel=2e-3)
@@ -158,6 +160,17 @@ def test_one_button_makes_cycles_show_the_luminaire(stage, path, kind):
     assert sorted(item.type for item in lamp.node_tree.nodes) == ["EMISSION", "OUTPUT_LIGHT"]
 
 
+def test_cycles_nodes_follow_a_change_of_type(stage, path):
+    obj = over_floor(stage, "AREA")
+    load(path)
+    bpy.ops.footcandle.add_cycles_nodes()
+    obj.data.type = "POINT"
+    assert candela(stage.cycles()) == pytest.approx(from_file(), rel=0.02)
+    obj.data.type = "SUN"
+    bpy.context.view_layer.update()
+    assert sorted(item.type for item in obj.data.node_tree.nodes) == ["EMISSION", "OUTPUT_LIGHT"]
+
+
 def test_everything_on_a_lamp_survives_export_and_import(stage, path):
     stage.shape("cube", matt(), (0, 0, 0.4), size=0.8)
     activate(stage.lamp("AREA", (2, 0, 2), (0, 0, 0), shape="ELLIPSE", size=0.5, size_y=0.3))
@@ -175,3 +188,10 @@ def test_everything_on_a_lamp_survives_export_and_import(stage, path):
     bpy.ops.footcandle.import_lights(filepath=str(stage.folder / "scene.glb"), intensity_scale=2)
     assert len(bpy.data.objects) == 7
     assert error(stage.render(), 2 * before) < 0.5
+
+
+def test_a_file_name_too_long_for_blender_still_loads(stage):
+    lamp, path = over_floor(stage, "POINT").data, stage.folder / f"{'long ' * 16}.ldt"
+    path.write_text(eulumdat_text(lopsided, 1, [0]))
+    load(path)
+    assert lamp.footcandle.dimmer == pytest.approx(1)
