@@ -14,7 +14,7 @@ from ..scene.transforms import box_around, transform_boxes
 from .bvh import STEPS, build_forest
 from .parts import Part, placed_corners
 
-_MOST_FLATTENED_TRIANGLES = 300_000
+_MOST_FLATTENED_TRIANGLES, _MOST_REPEATED_TRIANGLES = 300_000, 100
 # Stands in for an empty scene.
 _NO_TRIANGLE = np.zeros((1, 3, 3), np.float32)
 
@@ -22,8 +22,10 @@ _NO_TRIANGLE = np.zeros((1, 3, 3), np.float32)
 def _flattened(parts: list[Part], bounds: np.ndarray) -> np.ndarray:
     """Which parts go into the top tree: the cheapest, and all that are squashed flat and so have no inverse."""
     counts = np.array([part.triangle_count * len(part.matrices) for part in parts], int)
-    order = np.argsort(counts, kind="stable")
     cheap = np.zeros(len(parts), bool)
+    # One small tree that stays in the processor's cache is quicker than many copies of it.
+    counts += _MOST_FLATTENED_TRIANGLES * np.array([len(p.matrices) > 2 and p.triangle_count > _MOST_REPEATED_TRIANGLES for p in parts], int)
+    order = np.argsort(counts, kind="stable")
     cheap[order] = np.cumsum(counts[order]) <= _MOST_FLATTENED_TRIANGLES
     step_m = 2 * bounds[1].max() / STEPS
     for i, part in enumerate(parts):

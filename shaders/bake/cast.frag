@@ -12,9 +12,9 @@ void main() {
     vec4 start = entry(rays, 2 * job);
     Hit hit = trace(start.xyz, entry(rays, 2 * job + 1).xyz, start.w, false);
     out_hit = vec4(hit.normal, hit.distance);
-    // A bounce spreads all that a surface reflects evenly. Seen at 60 degrees, its gloss is about its mean.
+    // A bounce spreads all that a surface reflects evenly. At 45 degrees, its gloss is about its mean.
     vec4 finish = entry(finishes, 5 * hit.spot.part + 2);
     vec3 up = vec3(0.0, 0.0, 1.0), base = min(base_color_at(hit.spot).rgb, 1.0);
-    Surface s = make_surface(up, up, up, vec3(0.866, 0.0, 0.5), base, finish.x, finish.y, vec4(1.0, 1.0, 1.0, max(finish.z, 0.0)));
+    Surface s = make_surface(up, up, up, vec3(0.707, 0.0, 0.707), base, finish.x, finish.y, vec4(1.0, 1.0, 1.0, max(finish.z, 0.0)));
     out_albedo_and_class = vec4(min(s.diffuse_albedo + s.specular_albedo, 1.0) * step(0.0, finish.z), class_of(hit.spot.part));
 }

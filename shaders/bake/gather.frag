@@ -14,8 +14,7 @@ layout(location = 4) out vec4 out_world_exact;
 void main() {
     int job = job_number();
     Sensor s = sensor_of(job);
-    // Neighbours share their directions, and so visit the same nodes.
-    vec2 point = even_point(uint(job) >> 3);
+    vec2 point = even_point(uint(job));
     float cosine = sqrt(1.0 - point.x);
     Incoming light = incoming(s.position, frame_about(s.normal) * vec3(on_disk(point), cosine), cosine / PI);
     bool hit = light.hit.distance < FAR;

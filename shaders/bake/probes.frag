@@ -9,7 +9,7 @@ layout(location = 4) out vec4 out_counts;
 
 void main() {
     int job = job_number();
-    vec2 point = even_point(uint(first_probe + job) >> 3);
+    vec2 point = even_point(uint(first_probe + job));
     float height = 1.0 - 2.0 * point.x;
     vec3 position = probe_position(job), direction = vec3(on_disk(vec2(1.0 - height * height, point.y)), height).xzy;
     Incoming light = incoming(position, direction, 0.25 / PI);
