@@ -18,6 +18,7 @@ from .fitting import fit, served_by
 from .layout import EFFORTS, automatic_volumes, cache_levels
 from .patches import Patches
 from .probes import trace_probes
+from .smoothing import smoothed
 from .tracer import Tracer
 
 # The author's grids light what moves through the air too, so their probes get more rays, up to this many in all.
@@ -61,7 +62,7 @@ class Baker:
         found = Patches(tracer, cache_levels(tracer, self.automatic, authored, effort), effort.lines_a_cell)
         cache = Cache(tracer, found, self._renderer.world.lighting(self._settings))
         tracer.expect(0.3)
-        cache.light(self.lamps, effort.link_rays, self._settings.bounces)
+        cache.light(self.lamps, effort.lines_a_cell**2, effort.link_rays, self._settings.bounces)
         return cache
 
     def grids(self, volumes: dict[str, Volume]) -> Scene:
@@ -79,7 +80,9 @@ class Baker:
         work = np.cumsum([wanted.sum() * effort.patch_rays, *(counts[key] * (rays[key] + 16) for key in volumes)])
         done = (0.3 + 0.7 * work / work[-1]).tolist()
         tracer.expect(done[0])
-        targets[wanted] = _targets(cache.gather(cache.patches.sensors.some(wanted), effort.patch_rays))
+        light = cache.gather(cache.patches.sensors.some(wanted), effort.patch_rays)
+        noisy = np.average([targets[wanted], _targets(light)], axis=0, weights=[effort.link_rays, effort.patch_rays])
+        targets[wanted] = smoothed(tracer, cache.patches, np.flatnonzero(wanted), noisy, light.nearness)
         for i, (key, volume) in enumerate(volumes.items()):
             grid = trace_probes(tracer, cache, volume, rays[key], (done[i], done[i + 1]))
             grid = fit(tracer, volume, grid, cache.patches, targets, world_mean)

@@ -12,12 +12,10 @@ import numpy as np
 LEAF = 1 << 31
 STEPS = 65535
 _SEARCH_RADIUS = 6
-# There is a copy for each octant, with the nearer child first. Large scenes have fewer copies.
-_MOST_NODES_IN_ALL_COPIES = 12_000_000
 
 
 class Forest(NamedTuple):
-    # copies x nodes x 4. For X, Y and Z: the low and high side in 16 bits each. Then LEAF + an item, or where to skip.
+    # A row each. For X, Y and Z: the low and high side in 16 bits each. Then LEAF + an item, or where to skip.
     nodes: np.ndarray
     # For each tree: its first node and the one past its last; and where step 0 is, and how long a step is.
     ranges: np.ndarray
@@ -78,31 +76,16 @@ def build_forest(lows: np.ndarray, highs: np.ndarray, counts: np.ndarray) -> For
         ids, trees, open_boxes = ids[kept], trees[kept], open_boxes.compress(kept, axis=1)
 
     ends = np.cumsum(sizes[ids])
-    copies = next(n for n in (8, 4, 2, 1) if n * len(sizes) <= _MOST_NODES_IN_ALL_COPIES or n == 1)
-    places = _depth_first_places(boxes, sizes, rounds, ids, copies)
+    places = np.empty(len(sizes), np.int32)
+    places[ids] = ends - sizes[ids]
+    for parents, left, right in reversed(rounds):
+        places[left] = places[parents] + 1
+        places[right] = places[left] + sizes[left]
     # A step of margin on each side covers the rounding of rays.
     sides_in_steps = np.ceil(boxes * (STEPS - 8)).astype(np.int32) + np.repeat([[-3], [5]], 3, axis=0)
-    row = np.empty((len(sizes), 4), np.uint32)
-    row[:, :3] = (-sides_in_steps[:3] | sides_in_steps[3:] << 16).T
-    row[:total, 3] = LEAF + np.arange(total)
-    nodes = np.empty((copies, len(sizes), 4), np.uint32)
-    for copy, place in zip(nodes, places, strict=True):
-        row[total:, 3] = place[total:] + sizes[total:]
-        copy.view("V16")[place] = row.view("V16")
+    nodes = np.empty((len(sizes), 4), np.uint32)
+    nodes[places, :3] = (-sides_in_steps[:3] | sides_in_steps[3:] << 16).T
+    nodes[places[:total], 3] = LEAF + np.arange(total)
+    nodes[places[total:], 3] = places[total:] + sizes[total:]
     steps = sides.astype(float) / (STEPS - 8)
     return Forest(nodes, np.column_stack([ends - sizes[ids], ends]), (origins - 4 * steps).T, steps)
-
-
-def _depth_first_places(
-    boxes: np.ndarray, sizes: np.ndarray, rounds: list[tuple], roots: np.ndarray, copies: int
-) -> np.ndarray:
-    """Bits 0, 1 and 2 of a copy's number say that its rays run down X, Z and Y."""
-    places = np.empty((copies, len(sizes)), np.int32)
-    places[:, roots] = np.cumsum(sizes[roots]) - sizes[roots]
-    signs = np.array([[1 - 2 * (n >> bit & 1) if 1 << bit < copies else 0 for bit in (0, 2, 1)] for n in range(copies)])
-    centres = boxes[3:] - boxes[:3]
-    for parents, left, right in reversed(rounds):
-        right_first = signs.astype("f4") @ (centres[:, right] - centres[:, left]) < 0
-        places[:, left] = places[:, parents] + 1 + sizes[right] * right_first
-        places[:, right] = places[:, parents] + 1 + sizes[left] * ~right_first
-    return places

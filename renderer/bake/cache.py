@@ -31,6 +31,8 @@ class Gathered(NamedTuple):
     # What the world would give with nothing in the way, and the share of that which arrives.
     open_world: np.ndarray
     world_shares: np.ndarray
+    # The mean of one over a ray's length.
+    nearness: np.ndarray
 
     @property
     def total(self) -> np.ndarray:
@@ -40,7 +42,7 @@ class Gathered(NamedTuple):
 def _gathered(bounced: np.ndarray | float, others: list[np.ndarray]) -> Gathered:
     glow, seen, all_seen, exact = others
     shares = np.divide(seen[:, :3], all_seen[:, :3], out=1 - glow[:, 3:] + 0 * seen[:, :3], where=all_seen[:, :3] > 0)
-    return Gathered(bounced + glow[:, :3], exact[:, :3], shares)
+    return Gathered(bounced + glow[:, :3], exact[:, :3], shares, seen[:, 3])
 
 
 class Cache:
@@ -48,13 +50,13 @@ class Cache:
         self._tracer = tracer
         self.patches = found
         self.defines = (*patches.DEFINES, *world[0])
-        self.inputs = found.inputs | world[1]
+        self.inputs = found.inputs | world[1] | {"least_distance_m": 0.5 * found.cells_m.min(initial=1e9)}
         self._keep(np.zeros((len(found), 3), np.float32))
 
-    def light(self, lamps: LightTable, rays: int, bounces: int) -> None:
-        """`bounces` is -1 for all of them."""
+    def light(self, lamps: LightTable, points: int, rays: int, bounces: int) -> None:
+        """A whole patch has `points` points. `bounces` is -1 for all of them."""
         tracer, found = self._tracer, self.patches
-        direct = lamp_irradiance(tracer, lamps, found.sensors, min(rays, 16), rays) / math.pi
+        direct = lamp_irradiance(tracer, lamps, found.sensors, points, max(points, rays * 3 // 4)) / math.pi
         inputs = self.inputs | tracer.sensor_inputs(found.sensors)
         hits, others = tracer.each("gather", len(found), rays, 5, (*self.defines, "LINKS"), **inputs)
         links, first = hits[..., 0].astype(np.int32), _gathered(0.0, others)

@@ -81,7 +81,7 @@ class Geometry:
             "nodes": table(device, forest.nodes),
             "triangles": table(device, entries(a, owners, b - a, high_numbers, c - a, low_numbers)),
             "instances": table(device, instances),
-            "tree_sizes": (forest.nodes.shape[1], len(forest.nodes) - 1, int(forest.ranges[0, 1]), len(placed)),
+            "tree_sizes": (int(forest.ranges[0, 1]), len(placed)),
             "top_frame": (*forest.origins[0], forest.steps[0]),
             "lift_m": self.lift_m,
         }

@@ -24,10 +24,10 @@ class Effort(NamedTuple):
 
 
 EFFORTS: dict[Quality, Effort] = {
-    "fast": Effort(3000, 8000, 3, 16, 64, 32),
-    "balanced": Effort(6000, 16000, 3, 16, 96, 32),
-    "high": Effort(12000, 32000, 3, 24, 128, 48),
-    "ultra": Effort(40000, 100000, 4, 48, 384, 128),
+    "fast": Effort(3000, 8000, 3, 12, 48, 24),
+    "balanced": Effort(6000, 16000, 3, 12, 64, 32),
+    "high": Effort(12000, 32000, 3, 16, 80, 32),
+    "ultra": Effort(40000, 100000, 4, 32, 256, 96),
 }
 _PATCHES_A_SPACING = 1.4
 _MOST_AUTOMATIC_GRIDS, _MOST_LEVELS = 3, 48

@@ -104,7 +104,9 @@ class Patches:
         self.sensors = Sensors(
             table(tracer.device, entries(points[:, :3], points[:, 9], points[:, 3:6])), starts, counts
         )
-        self.inputs = self._index(levels, keys[kept[starts]])
+        # Its cell, in ten bits an axis; then six times its level, plus the way it faces.
+        self.keys = keys[kept[starts]]
+        self.inputs = self._index(levels, self.keys)
 
     def __len__(self) -> int:
         return len(self.hubs)

@@ -4,8 +4,8 @@
 
 uniform usampler2D nodes;
 uniform sampler2D triangles, instances;
-// The nodes in one copy; the mask that picks a copy; the end of the top tree; and the number of instances.
-uniform ivec4 tree_sizes;
+// The end of the top tree, and the number of instances.
+uniform ivec2 tree_sizes;
 // The top tree's origin and step.
 uniform vec4 top_frame;
 // How far from a surface a ray must start.
@@ -34,13 +34,11 @@ struct Walk {
     vec3 origin, direction;
     // A side of a box that is s steps along an axis is met at s x scale + shift.
     vec3 scale, shift;
-    int copy;
 };
 
 Walk start_walk(vec3 origin, vec3 direction, vec4 frame) {
     vec3 inverse = 1.0 / mix(direction, vec3(1e-18), lessThan(abs(direction), vec3(1e-18)));
-    int octant = int(direction.x < 0.0) + 2 * int(direction.z < 0.0) + 4 * int(direction.y < 0.0);
-    return Walk(origin, direction, inverse * frame.w, (frame.xyz - origin) * inverse, (octant & tree_sizes.y) * tree_sizes.x);
+    return Walk(origin, direction, inverse * frame.w, (frame.xyz - origin) * inverse);
 }
 
 mat3x4 instance_rows(int instance) {
@@ -50,23 +48,23 @@ mat3x4 instance_rows(int instance) {
 // The nearest hit within `reach`; or with `any`, whichever is found first.
 Hit trace(vec3 origin, vec3 direction, float reach, bool any) {
     Walk walk = start_walk(origin, direction, top_frame);
-    int node = 0, end = tree_sizes.z, resume = 0, instance = -1, hit_instance = -1, hit_triangle = -1;
+    int node = 0, end = tree_sizes.x, resume = 0, instance = -1, hit_instance = -1, hit_triangle = -1;
     vec2 hit_weights = vec2(0.0);
     uint seed = scrambled(uint(pass) + scrambled(uint(gl_FragCoord.x) + 8192u * uint(gl_FragCoord.y)));
     while (node < end) {
         // Each ray goes on to its next leaf, so that rays which run side by side test their triangles together.
         int item = -1;
         while (node < end && item < 0) {
-            uvec4 box = entry(nodes, walk.copy + node);
+            uvec4 box = entry(nodes, node);
             vec3 a = vec3(ivec3(box.xyz & 65535u)) * walk.scale + walk.shift;
             vec3 b = vec3(ivec3(box.xyz >> 16)) * walk.scale + walk.shift;
             bool inside = max(max3(min(a, b)), 0.0) <= min(-max3(-max(a, b)), reach), leaf = box.w >= LEAF;
             item = inside && leaf ? int(box.w - LEAF) : -1;
             node = inside || leaf ? node + 1 : int(box.w);
         }
-        if (item >= tree_sizes.w) {
+        if (item >= tree_sizes.y) {
             // Moeller and Trumbore 1997, with edges that overlap a little so that no ray slips between two.
-            int triangle = item - tree_sizes.w;
+            int triangle = item - tree_sizes.y;
             vec4 corner = entry(triangles, 3 * triangle), one = entry(triangles, 3 * triangle + 1);
             vec4 two = entry(triangles, 3 * triangle + 2);
             vec3 offset = walk.origin - corner.xyz, p = cross(walk.direction, two.xyz), q = cross(offset, one.xyz);
@@ -91,7 +89,7 @@ Hit trace(vec3 origin, vec3 direction, float reach, bool any) {
             }
         }
 #ifdef INSTANCES
-        if (item >= 0 && item < tree_sizes.w) {
+        if (item >= 0 && item < tree_sizes.y) {
             mat3x4 rows = instance_rows(item);
             vec4 range = entry(instances, 5 * item + 4);
             walk = start_walk(vec4(origin, 1.0) * rows, vec4(direction, 0.0) * rows, entry(instances, 5 * item + 3));
@@ -103,7 +101,7 @@ Hit trace(vec3 origin, vec3 direction, float reach, bool any) {
             walk = start_walk(origin, direction, top_frame);
             instance = -1;
             node = resume;
-            end = tree_sizes.z;
+            end = tree_sizes.x;
         }
 #endif
     }
