@@ -10,6 +10,8 @@ from .lights import panels as light_panels
 from .lights import properties as light_properties
 from .shadows import budget
 from .shadows import panels as shadow_panels
+from .world import operators as world_operators
+from .world import panels as world_panels
 
 __all__ = ["glTF2ExportUserExtension", "register", "unregister"]
 
@@ -17,6 +19,7 @@ __all__ = ["glTF2ExportUserExtension", "register", "unregister"]
 _MODULES = (
     *(properties, light_properties, engine, panels, exposure, meters, operator, command),
     *(presets, luminaires, cycles_nodes, importing, emission, upkeep, web, light_panels, budget, shadow_panels),
+    *(world_operators, world_panels),
 )
 
 

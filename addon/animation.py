@@ -24,7 +24,7 @@ def keeping_the_pose(scene: bpy.types.Scene) -> Iterator[None]:
     """Lets the block go to other frames. Then it comes back, with the edits that had not been keyed yet."""
     frame, subframe, values = scene.frame_current, scene.frame_subframe, []
     data: Any = bpy.data
-    trees = (material.node_tree for material in data.materials if material.node_tree)
+    trees = (owner.node_tree for owner in (*data.materials, *data.worlds) if owner.node_tree)
     for owner in itertools.chain(data.objects, data.lights, data.cameras, data.shape_keys, data.scenes, trees):
         for path in {curve.data_path for curve in fcurves(owner)}:
             parent_path, _, name = path.rpartition(".")

@@ -9,7 +9,7 @@ from ..renderer.scene.declarations import Declaration, declarations
 
 # Blender's own length fields follow the scene's unit scale. Ours are metres whatever it is, and say so.
 _LABELS = {"pcf": "PCF", "rayrai": "rayrai"}
-_UNIT_LABELS = {"m": " (m)", "lux": " (lx)", "mb": " (MB)", "deg": " (°)", "hz": " (Hz)"}
+_UNIT_LABELS = {"m": " (m)", "lux": " (lx)", "mb": " (MB)", "deg": " (°)", "hz": " (Hz)", "h": " (h)"}
 
 
 def ours(owner: Any) -> Any:

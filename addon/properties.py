@@ -1,15 +1,20 @@
-"""`scene.footcandle` and `object.footcandle`."""
+"""`scene.footcandle`, `object.footcandle` and `material.footcandle`."""
 
 import bpy
 
 from ..renderer.scene.geometry import Visibility
+from ..renderer.scene.materials import MaterialOptions
 from ..renderer.scene.settings import Settings
 from . import exposure, meters
 from .declared import attach_group, declared_properties, detach_group, property_group
+from .lights import emission
 
 _GROUPS = {
     bpy.types.Scene: property_group("FootcandleScene", declared_properties(Settings) | exposure.PROPERTIES),
     bpy.types.Object: property_group("FootcandleObject", declared_properties(Visibility) | meters.PROPERTIES),
+    bpy.types.Material: property_group(
+        "FootcandleMaterial", declared_properties(MaterialOptions) | emission.PROPERTIES
+    ),
 }
 CLASSES = tuple(_GROUPS.values())
 

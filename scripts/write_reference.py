@@ -9,6 +9,7 @@ from pathlib import Path
 from footcandle.renderer.scene.declarations import allowed_values, declarations
 from footcandle.renderer.scene.geometry import Visibility
 from footcandle.renderer.scene.lights import LightOptions, ShadowOptions
+from footcandle.renderer.scene.materials import MaterialOptions
 from footcandle.renderer.scene.meters import MeterOptions
 from footcandle.renderer.scene.settings import Settings
 
@@ -17,11 +18,13 @@ _SECTIONS = {
     Settings: """# Settings
 
 Give any of these to the command line as `--set key=value`; separate the numbers of a list with commas. An export
-stores them in the sidecar. Those with no Blender control named here are at `scene.footcandle.KEY`, in the Render tab.
+stores them in the sidecar. Those with no Blender control named here are at `scene.footcandle.KEY`, in the Render tab
+or the World tab.
 """,
     LightOptions: "## For each lamp\n\nAt `light.footcandle.KEY`, and under a lamp's `options` in the sidecar.\n",
     ShadowOptions: "## For each lamp's shadow\n\nAt `light.footcandle.KEY`, and under a lamp's `shadow`.\n",
     Visibility: "## For each object\n\nAt `object.footcandle.KEY`, and under `objects` in the sidecar.\n",
+    MaterialOptions: "## For each material\n\nAt `material.footcandle.KEY`, and under `materials` in the sidecar.\n",
     MeterOptions: "## For each meter\n\nAt `object.footcandle.KEY`, and under a meter's `options` in the sidecar.\n",
 }
 

@@ -1,4 +1,4 @@
-"""Blender's images as 8-bit textures, with channels gathered as glTF wants them."""
+"""Blender's images as 8-bit textures, with channels gathered as glTF wants them, and as panoramas."""
 
 import math
 from typing import NamedTuple
@@ -7,7 +7,10 @@ import bpy
 import numpy as np
 
 from ...renderer.formats.images import encode_png
+from ...renderer.scene.environment import MOST_BACKGROUND_WIDTH_PX, Environment, content_id
 from ...renderer.scene.materials import Image, linear_to_srgb, srgb_to_linear
+from ...renderer.scene.panoramas import cleaned, reduced
+from .recent import Recent
 
 _ROWS_AT_ONCE = 256
 
@@ -30,7 +33,13 @@ def is_color(image: bpy.types.Image) -> bool:
     return not image.is_float and not settings.is_data and "linear" not in settings.name.lower()
 
 
-def _floats(image: bpy.types.Image) -> np.ndarray:
+def has_known_colors(image: bpy.types.Image) -> bool:
+    """Whether `is_color` tells all that is needed to make its pixels linear."""
+    settings = image.colorspace_settings
+    return image.is_float or settings.is_data or settings.name in ("sRGB", "Linear Rec.709")
+
+
+def floats(image: bpy.types.Image) -> np.ndarray:
     """RGBA, bottom row first."""
     width, height = np.array(image.size)
     pixels = np.empty((height, width, image.channels), np.float32)
@@ -44,7 +53,7 @@ def _floats(image: bpy.types.Image) -> np.ndarray:
 
 def mean_color(image: bpy.types.Image) -> np.ndarray:
     """Linear RGB, as the mean over the sphere of an equirectangular image."""
-    pixels = _floats(image)[..., :3]
+    pixels = floats(image)[..., :3]
     rows = (srgb_to_linear(pixels) if is_color(image) else pixels).mean(axis=1)
     return np.average(rows, axis=0, weights=np.sin((np.arange(len(rows)) + 0.5) * math.pi / len(rows)))
 
@@ -55,7 +64,7 @@ def _has_opacity(image: bpy.types.Image) -> bool:
 
 def _bytes(image: bpy.types.Image, premultiplied: bool, inverted: bool, srgb: bool) -> np.ndarray:
     """Top row first, encoded as asked, so that a shader gets the values that Cycles does."""
-    pixels = _floats(image)[::-1]
+    pixels = floats(image)[::-1]
     encoded = is_color(image)
     result = np.empty(pixels.shape, np.uint8)
     # In strips, which stay in the processor's cache.
@@ -77,6 +86,16 @@ def _bytes(image: bpy.types.Image, premultiplied: bool, inverted: bool, srgb: bo
     return result
 
 
+def panorama_pixels(image: bpy.types.Image) -> np.ndarray:
+    """As an Environment Texture shows it."""
+    pixels = floats(image)[::-1]
+    for row in range(0, 0 if image.is_float else len(pixels), _ROWS_AT_ONCE):
+        strip = pixels[row : row + _ROWS_AT_ONCE]
+        colors = strip[..., :3] * strip[..., 3:] if _has_opacity(image) else strip[..., :3]
+        strip[..., :3] = srgb_to_linear(colors) if is_color(image) else colors
+    return reduced(cleaned(pixels), MOST_BACKGROUND_WIDTH_PX)
+
+
 class Images:
     """Reads each image once, however many materials and frames use it."""
 
@@ -84,6 +103,19 @@ class Images:
         self.by_id: dict[str, Image] = {}
         self._see_through: dict[str, bool] = {}
         self._cut_out: dict[str, bool] = {}
+        self._content_ids: dict[str, str] = {}
+        self._panoramas: dict[str, np.ndarray] = {}
+        self.environments = Recent[Environment]()
+
+    def content_id(self, image: bpy.types.Image) -> str:
+        if image.name_full not in self._content_ids:
+            self._content_ids[image.name_full] = content_id(floats(image))
+        return self._content_ids[image.name_full]
+
+    def panorama(self, image: bpy.types.Image) -> np.ndarray:
+        if image.name_full not in self._panoramas:
+            self._panoramas[image.name_full] = panorama_pixels(image)
+        return self._panoramas[image.name_full]
 
     def is_premultiplied(self, node: bpy.types.ShaderNodeTexImage) -> bool:
         """Cycles darkens an Image Texture's colour by its alpha, unless the Alpha output is in use."""
@@ -92,7 +124,7 @@ class Images:
         if node.outputs["Alpha"].is_linked or not _has_opacity(image) or image.depth in (8, 24, 96):
             return False
         if image.name_full not in self._see_through:
-            self._see_through[image.name_full] = bool(_floats(image)[..., 3].min() < 1)
+            self._see_through[image.name_full] = bool(floats(image)[..., 3].min() < 1)
         return self._see_through[image.name_full]
 
     def is_cut_out(self, key: str) -> bool:

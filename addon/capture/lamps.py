@@ -45,21 +45,21 @@ class Output(NamedTuple):
         return self.per_watt * float(units.REC709_LUMINANCE @ self.color)
 
 
-def node_emission(owner: Any, kind: str, say: Say) -> NodeEmission | None:
-    """What the node tree of a lamp or world emits, as one colour. None if it has no tree."""
-    if (plug := surface_plug(owner)) is None:
+def node_emission(lamp: Any, say: Say) -> NodeEmission | None:
+    """What the node tree of a lamp emits, as one colour. None if it has no tree."""
+    if (plug := surface_plug(lamp)) is None:
         return None
     values = Values(say)
     emission = read_surface(values, plug).emission
     if not emission.constant:
         values.simplify("its texture")
-    values.report(kind, owner.name_full)
+    values.report("Lamp", lamp.name_full)
     return NodeEmission(values.flattened(emission).factor, values.ies_node)
 
 
 def lamp_output(lamp: Any, matrix: mathutils.Matrix, metres_per_unit: float, say: Say) -> Output:
     emitter = lamp_emitter(lamp, matrix, metres_per_unit)
-    nodes = node_emission(lamp, "Lamp", say) or NodeEmission(np.ones(3), None)
+    nodes = node_emission(lamp, say) or NodeEmission(np.ones(3), None)
     color = np.array(lamp.color) * nodes.color
     # Cycles ignores the unit scale, so a lamp must light the scaled scene as it does the unscaled one.
     per_watt = (

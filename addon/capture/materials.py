@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import bpy
 import numpy as np
 
-from ...renderer.scene.materials import SRGB_SLOTS, Material, Rgb, Slot, Texture, Wrap
+from ...renderer.scene.materials import SRGB_SLOTS, Material, MaterialOptions, Rgb, Slot, Texture, Wrap
+from ..declared import declared_values, ours
 from .context import Capture
 from .images import Channel, is_color
 from .plugs import Plug, follow, surface_plug
@@ -59,7 +60,8 @@ def capture_material(capture: Capture, source: bpy.types.Material) -> Look:
     look = _Builder(capture, values).build(surface, _occlusion(values, source) if plug else None)
     look.material.double_sided = not source.use_backface_culling
     values.report("Material", source.name_full)
-    return look
+    options = MaterialOptions(**declared_values(MaterialOptions, ours(source)))
+    return look._replace(material=look.material.with_options(options))
 
 
 def _occlusion(values: Values, source: Any) -> Value | None:

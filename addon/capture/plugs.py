@@ -56,10 +56,10 @@ def follow(socket: Any, groups: tuple[Any, ...] = ()) -> Plug:
     return Plug(socket, groups)
 
 
-def surface_plug(owner: Any) -> Plug | None:
+def surface_plug(owner: Any, socket: str = "Surface") -> Plug | None:
     """What feeds the surface output of a material, light or world. None if it does not use nodes."""
     # From 5.0 a tree is always used, and asking prints a warning.
     if not owner.node_tree or (bpy.app.version < (5, 0) and not owner.use_nodes):
         return None
     output = owner.node_tree.get_output_node("CYCLES") or owner.node_tree.get_output_node("EEVEE")
-    return follow(output.inputs["Surface"]) if output else None
+    return follow(output.inputs[socket]) if output else None

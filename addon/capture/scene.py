@@ -18,6 +18,7 @@ from .lights import add_light, add_meter
 from .linking import LinkSets
 from .materials import DEFAULT_ID, DEFAULT_LOOK, Look, capture_material
 from .meshes import capture_mesh
+from .world import add_world
 
 # Curves, text and metaballs need no case: the depsgraph also lists them as meshes.
 _UNDRAWN_TYPES = {"CURVES": "hair", "POINTCLOUD": "a point cloud", "VOLUME": "a volume"}
@@ -63,6 +64,7 @@ class Walk:
             if links:
                 left_out = links.leaving_out(item.lineage)
                 item.visibility = replace(item.visibility, unlit_by=left_out, not_blocking=left_out)
+        add_world(capture, scene, cancelled)
         scene.materials = {key: look.material for key, look in self.looks.items()}
         used = (texture.image for material in scene.materials.values() for texture in material.textures.values())
         cookies = (light.cookie for light in scene.lights.values() if light.cookie)

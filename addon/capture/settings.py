@@ -3,7 +3,6 @@
 from typing import Any
 
 import msgspec
-import numpy as np
 
 from ...renderer.errors import FootcandleError
 from ...renderer.photometry.temperature import LEAST_KELVIN, MOST_KELVIN
@@ -11,8 +10,7 @@ from ...renderer.photometry.units import BLENDER_EV100
 from ...renderer.scene.settings import MAX_PICTURE_SIDE_PX, Settings, ViewTransform
 from ..declared import declared_values, ours
 from .context import Capture
-from .lamps import node_emission
-from .materials import rgb
+from .world import WorldPlan, seen_by
 
 VIEW_TRANSFORMS: dict[str, ViewTransform] = {
     "AgX": "agx",
@@ -29,20 +27,18 @@ def capture_settings(capture: Capture) -> Settings:
     )
     if max(width, height) > MAX_PICTURE_SIDE_PX:
         raise FootcandleError(f"The picture is {width}x{height}. Keep each side within {MAX_PICTURE_SIDE_PX} pixels.")
-    world = np.zeros(3)
-    if scene.world:
-        emission = node_emission(scene.world, "World", capture.say)
-        world = np.array(scene.world.color) if emission is None else emission.color
     view: Any = scene.view_settings
     settings = declared_values(Settings, ours(scene)) | {
         "size_px": (width, height),
         "time_s": scene.frame_current_final * render.fps_base / render.fps,
         "pixel_aspect": render.pixel_aspect_x / render.pixel_aspect_y,
         "transparent_film": render.film_transparent,
-        "world_color": rgb(world, 1e12),
+        "world_color": WorldPlan(capture).color,
         "ev100": BLENDER_EV100 - view.exposure,
         "view_transform": VIEW_TRANSFORMS.get(view.view_transform, "agx"),
     }
+    if settings["background"] != "color" and not settings["sky"] and not seen_by(scene.world, "camera"):
+        settings["background"] = "hidden"
     if getattr(view, "use_white_balance", False):
         kelvin = min(max(view.white_balance_temperature, LEAST_KELVIN), MOST_KELVIN)
         settings |= {"white_balance_k": kelvin, "white_balance_tint": view.white_balance_tint}

@@ -28,8 +28,6 @@ _ARITHMETIC: dict[str, Callable[..., Any]] = {
     "MAXIMUM": np.maximum,
     "MIX": lambda _, b: b,
 }
-# A rough stand-in for the mean radiance of a daytime Sky Texture.
-_SKY_COLOR = (3.0, 3.8, 5.0)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -97,7 +95,7 @@ class Values:
         match plug.kind:
             case "" | "RGB" | "VALUE":
                 return constant(getattr(plug.socket, "default_value", 0))
-            case "TEX_IMAGE" if self._usable(node.image):
+            case "TEX_IMAGE" if self.usable(node.image):
                 return Value(np.ones(3), plug, ALPHA if plug.socket.name == "Alpha" else None)
             case "TEX_IMAGE":
                 return constant(1 if plug.socket.name == "Alpha" else 0.5)
@@ -215,17 +213,15 @@ class Values:
         names = [socket.name for socket in node.inputs if not socket.is_unavailable]
         if plug.kind == "VALTORGB":
             return constant(np.mean([node.color_ramp.evaluate(x)[:3] for x in np.linspace(0.25, 0.75, 9)], axis=0))
-        if plug.kind == "TEX_ENVIRONMENT" and self._usable(node.image):
+        if plug.kind == "TEX_ENVIRONMENT" and self.usable(node.image):
             return constant(mean_color(node.image))
-        if plug.kind == "TEX_SKY":
-            return constant(_SKY_COLOR).scaled(0.1 if node.sky_type in ("PREETHAM", "HOSEK_WILKIE") else 1)
         if plug.socket.type == "RGBA" and {"Color1", "Color2"} <= set(names):
             return self.blend(self.read(plug.input("Color1")), self.read(plug.input("Color2")), 0.5)
         # Most other nodes adjust one main input.
         main = next((name for name in ("Color", "Value", "Strength") if name in names), None)
         return self.read(plug.input(main)) if main else constant(0.5)
 
-    def _usable(self, image: bpy.types.Image | None) -> bool:
+    def usable(self, image: bpy.types.Image | None) -> bool:
         if image is None:
             self.simplify("an image node with no image")
         elif not has_pixels(image):

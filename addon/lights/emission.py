@@ -7,7 +7,7 @@ import bpy
 from ...renderer.photometry.units import LUMENS_PER_WATT
 from ..capture.plugs import Plug, surface_plug
 from ..capture.values import Values
-from ..declared import attach_group, detach_group, ours, property_group
+from ..declared import ours
 from ..layout import PropertiesPanel, split_column
 
 _INPUTS = {"BSDF_PRINCIPLED": ("Emission Color", "Emission Strength"), "EMISSION": ("Color", "Strength")}
@@ -39,20 +39,17 @@ def _set_nits(group: Any, nits: float) -> None:
         socket.default_value = nits / per_unit
 
 
-FootcandleMaterial = property_group(
-    "FootcandleMaterial",
-    {
-        "nits": bpy.props.FloatProperty(
-            name="Luminance (nits)",
-            description="How bright the surface glows: about 300 for a monitor and 3,000 for a ceiling panel",
-            soft_min=0,
-            step=1000,
-            get=_nits,
-            set=_set_nits,
-            options=set(),
-        )
-    },
-)
+PROPERTIES = {
+    "nits": bpy.props.FloatProperty(
+        name="Luminance (nits)",
+        description="How bright the surface glows: about 300 for a monitor and 3,000 for a ceiling panel",
+        soft_min=0,
+        step=1000,
+        get=_nits,
+        set=_set_nits,
+        options=set(),
+    )
+}
 
 
 class FOOTCANDLE_PT_emission(PropertiesPanel):
@@ -71,12 +68,4 @@ class FOOTCANDLE_PT_emission(PropertiesPanel):
             column.label(text="The emission colour is black", icon="INFO")
 
 
-CLASSES = (FootcandleMaterial, FOOTCANDLE_PT_emission)
-
-
-def attach() -> None:
-    attach_group(bpy.types.Material, FootcandleMaterial)
-
-
-def detach() -> None:
-    detach_group(bpy.types.Material)
+CLASSES = (FOOTCANDLE_PT_emission,)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NoReturn
 
+from ..formats.pictures import PANORAMA_SUFFIXES
 from ..scene.declarations import declarations
 from ..scene.settings import Settings
 
@@ -37,6 +38,12 @@ def add_scene_arguments(command: argparse.ArgumentParser) -> None:
     keys = ", ".join(declaration.name for declaration in declarations(Settings))
     command.add_argument("file", type=Path, help="a .glb or .gltf file; its sidecar is read if there is one")
     command.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help=f"a setting: {keys}")
+    command.add_argument(
+        "--environment",
+        type=path_ending_in(PANORAMA_SUFFIXES),
+        metavar="FILE",
+        help="an equirectangular .hdr or .exr, in place of the file's world and that world's sun",
+    )
 
 
 def print_table(rows: Iterable[Sequence[str]]) -> None:

@@ -12,12 +12,11 @@ import numpy as np
 
 from ..errors import FootcandleError
 from ..figures.luminaire import amount
-from ..formats.gltf.reader import read_gltf
+from ..formats.shot import load_scene
 from ..passes.frame import Renderer
 from ..passes.measuring import read_meters
 from ..scene.meters import Meter, MeterOptions, Reading
 from ..scene.scene import Changes
-from ..scene.settings import Settings, with_assignments
 from ..scene.transforms import aimed
 from .common import add_scene_arguments, print_table, say
 
@@ -63,8 +62,7 @@ def _print_csv(readings: list[Reading]) -> None:
 
 
 def _measure(arguments: argparse.Namespace) -> int:
-    scene, sidecar, messages = read_gltf(arguments.file)
-    settings = with_assignments(sidecar.settings if sidecar else Settings(), arguments.set)
+    (scene, _, messages), settings = load_scene(arguments.file, arguments.set, arguments.environment)
     if arguments.at:
         scene.meters = {f"{i:06}": meter for i, meter in enumerate(arguments.at)}
     if not scene.meters:

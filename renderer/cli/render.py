@@ -54,7 +54,7 @@ def add_commands(commands: Any) -> None:
 
 def _load(arguments: argparse.Namespace) -> Shot:
     shorthands = [f"{key}={value}" for key in ("size_px", "quality", "view") if (value := getattr(arguments, key))]
-    shot = load_shot(arguments.file, arguments.camera, [*shorthands, *arguments.set])
+    shot = load_shot(arguments.file, arguments.camera, [*shorthands, *arguments.set], arguments.environment)
     for message in shot.messages:
         say(f"{arguments.file}: {message}")
     if has_budget(shot.settings):

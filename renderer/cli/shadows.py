@@ -20,7 +20,7 @@ def add_commands(commands: Any) -> None:
 
 
 def _report(arguments: argparse.Namespace) -> int:
-    shot = load_shot(arguments.file, arguments.camera, arguments.set)
+    shot = load_shot(arguments.file, arguments.camera, arguments.set, arguments.environment)
     slots = slots_for(shot.scene, shot.camera, shot.settings)
     if arguments.json:
         print(json.dumps({"lights": msgspec.to_builtins(slots)}, indent=2))

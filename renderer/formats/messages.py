@@ -57,18 +57,18 @@ class ChangeTracker:
 
     def __init__(self) -> None:
         self._digests: dict[str, dict[str, bytes]] = {name: {} for name in TABLES}
-        self._images = Scene().images
+        self._large: dict[str, dict[str, Struct]] = {}
 
     def changes_to(self, scene: Scene) -> Changes:
         changes = Changes()
         for name, known in self._digests.items():
             table = getattr(scene, name)
-            # Images are large, and the very same object comes back on every frame of an animation.
-            same = self._images if name == "images" else {}
+            same = self._large.get(name, {})
             digests = {key: known[key] if same.get(key) is item else digest(item) for key, item in table.items()}
             setattr(changes.put, name, {key: table[key] for key in table if digests[key] != known.get(key)})
             if gone := [key for key in known if key not in table]:
                 changes.removed[name] = gone
             self._digests[name] = digests
-        self._images = dict(scene.images)
+        # These are large, and the very same object comes back on every frame of an animation.
+        self._large = {"images": dict(scene.images), "panoramas": dict(scene.panoramas)}
         return changes

@@ -1,4 +1,4 @@
-"""Writing the command line's pictures. The extension leaves that to Blender, and does not bundle OpenEXR."""
+"""The command line's pictures. The extension leaves that to Blender, and does not bundle OpenEXR."""
 
 from pathlib import Path
 
@@ -6,9 +6,44 @@ import numpy as np
 import OpenEXR
 import PIL.Image
 
+from ..errors import FootcandleError
+from ..scene.panoramas import check_size, cleaned
 from .files import staged
+from .radiance import decode_radiance
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".exr")
+PANORAMA_SUFFIXES = (".hdr", ".exr")
+_EXR_MAGIC = b"v/1\x01"
+
+
+def read_panorama(path: Path) -> np.ndarray:
+    """The pixels of a `Panorama`. The file's content says which format it is."""
+    try:
+        with path.open("rb") as file:
+            is_exr = file.read(len(_EXR_MAGIC)) == _EXR_MAGIC
+        return cleaned(_read_exr(path) if is_exr else decode_radiance(path.read_bytes()))
+    except OSError as error:
+        raise FootcandleError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
+    except FootcandleError as error:
+        raise FootcandleError(
+            f"{path}: is not a usable panorama: {error}. Save it again as an RGB .hdr or .exr of up to 16k."
+        ) from error
+
+
+def _read_exr(path: Path) -> np.ndarray:
+    try:
+        for part in OpenEXR.File(str(path), header_only=True).parts:
+            low, high = np.array(part.header["dataWindow"], np.int64)
+            check_size(*(high - low + 1).tolist())
+        channels = OpenEXR.File(str(path), separate_channels=True).channels()
+        # A layered file names them like "Layer.Combined.R".
+        layers = sorted((name[:-1] for name in channels if name.rpartition(".")[2] == "R"), key=len)
+        names = ["Y"] * 3 if set(channels) <= {"Y", "A"} else [(layers or [""])[0] + letter for letter in "RGB"]
+        if not set(names) <= set(channels):
+            raise FootcandleError("it has no red, green and blue channels")
+        return np.stack([channels[name].pixels for name in names], axis=-1).astype(np.float32, copy=False)
+    except (RuntimeError, ValueError, TypeError) as error:
+        raise FootcandleError("it is cut short or damaged") from error
 
 
 def write_exr(path: Path, pixels: np.ndarray) -> None:

@@ -1,18 +1,23 @@
 """A file made ready to render: its scene, a camera and the settings, with what it lacks filled in."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
+from msgspec.structs import replace
 
 from ..errors import FootcandleError
 from ..photometry.units import BLENDER_EV100
 from ..scene.cameras import Camera
+from ..scene.daylight import daylight_environment
+from ..scene.environment import environment_of, from_pictures, set_world, with_sun_as_lamp
 from ..scene.scene import Scene
 from ..scene.settings import Settings, picture_aspect, with_assignments
 from ..scene.staging import STUDIO_WORLD_COLOR, framing_camera, studio_lights
-from .gltf.reader import read_gltf
+from .gltf.reader import Loaded, read_gltf
+from .pictures import read_panorama
+
+_WHITE = (1.0, 1.0, 1.0)
 
 
 class Shot(NamedTuple):
@@ -22,10 +27,35 @@ class Shot(NamedTuple):
     messages: list[str]
 
 
-def load_shot(path: Path, camera_name: str | None = None, assignments: Iterable[str] = ()) -> Shot:
-    """`assignments`, such as "quality=fast", override the sidecar's settings."""
-    scene, sidecar, messages = read_gltf(path)
-    settings = with_assignments(sidecar.settings if sidecar else Settings(), assignments)
+def load_scene(path: Path, assignments: Sequence[str] = (), panorama: Path | None = None) -> tuple[Loaded, Settings]:
+    """`assignments`, such as "quality=fast", override the sidecar's settings. `panorama` replaces the world."""
+    loaded = read_gltf(path)
+    stored = loaded.sidecar.settings if loaded.sidecar else Settings()
+    if panorama:
+        stored = replace(stored, sky=False, world_color=_WHITE)
+    settings, environment = with_assignments(stored, assignments), environment_of(loaded.scene)
+    if panorama and settings.sky:
+        raise FootcandleError("--environment and sky=true both replace the world. Leave one of them out.")
+    if panorama:
+        environment = from_pictures(read_panorama(panorama), None, settings.world_sun)
+    elif settings.sky:
+        # An exposure that was set for another world would turn real daylight white.
+        stored = stored if stored.sky and environment else replace(stored, world_color=_WHITE)
+        stored = stored if stored.sky == settings.sky else replace(stored, ev100=None)
+        environment = daylight_environment(settings)
+    elif stored.sky:
+        stored, environment = replace(stored, world_color=(0.0, 0.0, 0.0)), None
+    elif environment and settings.world_sun != stored.world_sun:
+        environment = with_sun_as_lamp(environment, settings.world_sun)
+    settings = with_assignments(stored, assignments)
+    set_world(loaded.scene, environment, settings.world_color)
+    return loaded, settings
+
+
+def load_shot(
+    path: Path, camera_name: str | None = None, assignments: Sequence[str] = (), panorama: Path | None = None
+) -> Shot:
+    (scene, sidecar, messages), settings = load_scene(path, assignments, panorama)
 
     cameras = list(scene.cameras.values())
     if camera_name is not None:
@@ -46,10 +76,10 @@ def load_shot(path: Path, camera_name: str | None = None, assignments: Iterable[
     glowing = sidecar is not None and any(
         any(material.emissive) or material.unlit for material in scene.materials.values()
     )
-    if not scene.lights and not any(settings.world_color) and not glowing and settings.view == "lit":
+    if not (scene.lights or scene.worlds or any(settings.world_color) or glowing) and settings.view == "lit":
         scene.lights = studio_lights(camera)
         ev100 = BLENDER_EV100 if settings.ev100 is None else settings.ev100
-        settings = msgspec.structs.replace(settings, world_color=STUDIO_WORLD_COLOR, ev100=ev100)
+        settings = replace(settings, world_color=STUDIO_WORLD_COLOR, ev100=ev100)
         messages.append("There is no light, so a neutral studio light is used.")
     if not scene.instances:
         messages.append("There is nothing to draw.")

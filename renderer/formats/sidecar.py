@@ -1,10 +1,12 @@
 """`scene.footcandle.json`: what standard glTF cannot hold. Entries are keyed by the ids in the nodes' extras."""
 
+import hashlib
 import re
 from pathlib import Path
 from typing import Annotated, Final
 
 import msgspec
+import numpy as np
 from msgspec import Meta, Struct, field
 
 from ..errors import FootcandleError
@@ -13,11 +15,15 @@ from ..scene.budget import Slot
 from ..scene.cameras import Film
 from ..scene.geometry import Visibility
 from ..scene.lights import Emitter, Length, LightOptions, ShadowOptions
+from ..scene.materials import MaterialOptions
 from ..scene.meters import MeterOptions
 from ..scene.settings import Settings
+from ..scene.world import Direction, SunDisc
 
 VERSION: Final = 1
 ID_KEY = "footcandle_id"
+# Of a file in the sidecar's folder.
+FileName = Annotated[str, Meta(pattern=r"^[^/\\:\x00]+$")]
 
 
 class LightEntry(Struct, omit_defaults=True, forbid_unknown_fields=True):
@@ -25,8 +31,8 @@ class LightEntry(Struct, omit_defaults=True, forbid_unknown_fields=True):
 
     emitter: Emitter
     casts_shadow: bool = True
-    # The name of a PNG file in the sidecar's folder.
-    cookie: Annotated[str, Meta(pattern=r"^[^/\\:\x00]+$")] | None = None
+    # A PNG file.
+    cookie: FileName | None = None
     options: LightOptions = LightOptions()
     shadow: ShadowOptions = ShadowOptions()
     receiver_set: str | None = None
@@ -40,6 +46,22 @@ class MeterEntry(Struct, forbid_unknown_fields=True):
     options: MeterOptions = MeterOptions()
 
 
+class WorldEntry(Struct, forbid_unknown_fields=True):
+    """Equirectangular Radiance pictures, which the settings' `world_color` multiplies."""
+
+    lighting: FileName
+    # With none, the camera sees `lighting`.
+    background: FileName | None = None
+    # The rows of the matrix that turns a direction of the pictures into one of the scene.
+    rotation: tuple[Direction, Direction, Direction] = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
+    # What was taken out of `lighting`. It replaces the glTF's light with the id "<world sun>".
+    sun: SunDisc | None = None
+
+    def __post_init__(self) -> None:
+        if not np.allclose(np.array(self.rotation) @ np.transpose(self.rotation), np.eye(3), atol=0.01):
+            raise ValueError("The rows of `rotation` are not unit vectors at right angles")
+
+
 class Sidecar(Struct, forbid_unknown_fields=True, kw_only=True):
     """Lighting for the glTF file of the same name, in glTF's axes and metres."""
 
@@ -48,10 +70,12 @@ class Sidecar(Struct, forbid_unknown_fields=True, kw_only=True):
     lumens_per_watt: Annotated[float, Meta(gt=0)] = LUMENS_PER_WATT
     settings: Settings = Settings()
     active_camera: str | None = None
+    world: WorldEntry | None = None
     cameras: dict[str, Film] = {}
     lights: dict[str, LightEntry] = {}
     meters: dict[str, MeterEntry] = {}
     objects: dict[str, Visibility] = {}
+    materials: dict[str, MaterialOptions] = {}
     # What the budget in the settings gives each light, for readers that do not rank lights themselves.
     shadow_slots: list[Slot] = []
 
@@ -66,6 +90,21 @@ def sidecar_path(gltf_path: Path) -> Path:
 
 def sidecar_folder(gltf_path: Path) -> Path:
     return gltf_path.with_suffix(".footcandle")
+
+
+def content_name(kind: str, content: bytes, suffix: str) -> str:
+    """Named by content, so that an export never overwrites a file that the last one's sidecar still means."""
+    return f"{kind}-{hashlib.sha256(content).hexdigest()[:12]}{suffix}"
+
+
+def read_folder_file(gltf_path: Path, name: str) -> bytes:
+    """The message of its error is a clause."""
+    path = sidecar_folder(gltf_path) / name
+    if not path.is_file():
+        raise FootcandleError("it is missing")
+    if path.resolve().parent != path.parent.resolve():
+        raise FootcandleError("it is a link that leads out of the sidecar's folder")
+    return path.read_bytes()
 
 
 def read_sidecar(gltf_path: Path) -> Sidecar | None:

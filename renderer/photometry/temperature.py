@@ -5,7 +5,7 @@ import numpy as np
 from .units import REC709_LUMINANCE
 
 LEAST_KELVIN, MOST_KELVIN = 1000.0, 40000.0
-_REC709_FROM_XYZ = np.array([[3.24097, -1.53738, -0.49861], [-0.96924, 1.87597, 0.04156], [0.05563, -0.20398, 1.05697]])
+REC709_FROM_XYZ = np.array([[3.24097, -1.53738, -0.49861], [-0.96924, 1.87597, 0.04156], [0.05563, -0.20398, 1.05697]])
 _BRADFORD_FROM_XYZ = np.array([[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]])
 # Blender, like DNG, counts tint in these steps of CIE 1960 uv.
 _TINT_PER_UV = 3000
@@ -30,7 +30,7 @@ def _xyz(uv: np.ndarray) -> np.ndarray:
 
 def blackbody_rgb(kelvin: float) -> np.ndarray:
     """Linear Rec. 709 at unit luminance, with what lies outside the gamut clipped."""
-    rgb = np.maximum(_REC709_FROM_XYZ @ _xyz(_planckian_uv(kelvin)), 0)
+    rgb = np.maximum(REC709_FROM_XYZ @ _xyz(_planckian_uv(kelvin)), 0)
     return rgb / (REC709_LUMINANCE @ rgb)
 
 
@@ -43,6 +43,6 @@ def white_balance_matrix(kelvin: float, tint: float) -> np.ndarray:
         else (_planckian_uv(kelvin) - _planckian_uv(kelvin / 1.001))
     )
     greenward = np.array([along[1], -along[0]]) / np.linalg.norm(along)
-    cones_from_rgb = _BRADFORD_FROM_XYZ @ np.linalg.inv(_REC709_FROM_XYZ)
+    cones_from_rgb = _BRADFORD_FROM_XYZ @ np.linalg.inv(REC709_FROM_XYZ)
     white = _BRADFORD_FROM_XYZ @ _xyz(_planckian_uv(kelvin) + greenward * tint / _TINT_PER_UV)
     return np.linalg.inv(cones_from_rgb) @ np.diag(cones_from_rgb.sum(axis=1) / white) @ cones_from_rgb

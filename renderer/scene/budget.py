@@ -159,11 +159,15 @@ def _ranked(lights: dict[str, Light], scores: Scores, incumbents: Collection[str
 
 
 def allocate(scene: Scene, settings: Settings, scores: Scores, incumbents: Collection[str] = ()) -> list[Slot]:
-    """Every light, best first. A live view passes the ids that had shadows last time, which then change less often."""
+    """Every light that is on, best first.
+
+    A live view passes the ids that had shadows last time, which then change less often.
+    """
     limits, slots = caps(settings), []
     counts, memory_mb = {"2d": 0, "cube": 0}, 0.0
-    for rank, key in enumerate(_ranked(scene.lights, scores, incumbents), start=1):
-        light = scene.lights[key]
+    lights = {key: light for key, light in scene.lights.items() if not (light.of_world and settings.indirect == "off")}
+    for rank, key in enumerate(_ranked(lights, scores, incumbents), start=1):
+        light = lights[key]
         cube = needs_cube(light)
         maps = 6 if cube else light.shadow.sun_maps if isinstance(light.emitter, Sun) else 1
         slot = Slot(

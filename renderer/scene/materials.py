@@ -1,9 +1,12 @@
 """glTF's metallic-roughness material."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from .declarations import about
 
 Rgb = tuple[float, float, float]
 Wrap = Literal["repeat", "clamp", "mirror"]
@@ -36,6 +39,15 @@ class Texture(Struct, frozen=True):
     nearest: bool = False
 
 
+class MaterialOptions(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """The fields of a `Material` that neither glTF nor Cycles has. The defaults change nothing."""
+
+    world_factor: Annotated[float, about("Overall", "Scales all the world's light on it", ge=0, le=100)] = 1.0
+    world_specular_factor: Annotated[
+        float, about("Specular", "Scales its reflection of the world once more", ge=0, le=100)
+    ] = 1.0
+
+
 class Material(Struct):
     base_color: Rgb = (1.0, 1.0, 1.0)
     alpha: float = 1.0
@@ -58,3 +70,10 @@ class Material(Struct):
     world_factor: float = 1.0
     world_specular_factor: float = 1.0
     textures: dict[Slot, Texture] = {}
+
+    @property
+    def options(self) -> MaterialOptions:
+        return MaterialOptions(*(getattr(self, name) for name in MaterialOptions.__struct_fields__))
+
+    def with_options(self, options: MaterialOptions) -> "Material":
+        return replace(self, **asdict(options))

@@ -24,6 +24,7 @@ ViewTransform = Literal["agx", "aces", "neutral", "standard"]
 ViewKind = Literal["lit", "illuminance", "luminance"]
 Side = Annotated[int, Meta(ge=1, le=MAX_PICTURE_SIDE_PX)]
 Radiance = Annotated[float, Meta(ge=0, le=1e12)]
+Share = Annotated[float, Meta(ge=0, le=1)]
 
 
 def _cap(title: str, what: str) -> Meta:
@@ -63,6 +64,34 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     background_color: Annotated[
         tuple[Radiance, Radiance, Radiance], about("Colour", "A plain background, as linear RGB where 1 is 683 nits")
     ] = (0.05, 0.05, 0.05)
+    world_sun: Annotated[
+        bool, about("Sun as Lamp", "Take a sun out of the world's picture, and make it a lamp with sharp shadows")
+    ] = True
+    world_capture_px: Annotated[
+        int, about("Capture Width", "Width of the picture that Cycles makes of a world's nodes", ge=64, le=8192)
+    ] = 2048
+    sky: Annotated[bool, about("Daylight Sky", "A clear sky and its sun, in place of the world")] = False
+    sky_year: Annotated[int, about("Year", "The year of the sky's date", ge=1800, le=2200)] = 2025
+    sky_month: Annotated[int, about("Month", "The month of the sky's date", ge=1, le=12)] = 6
+    sky_day: Annotated[int, about("Day", "A day past the month's end falls in the next", ge=1, le=31)] = 21
+    sky_hour: Annotated[float, about("Hour", "The time on the clock: 14.5 is half past two", ge=0, le=24)] = 10.0
+    sky_utc_offset_h: Annotated[
+        float, about("UTC Offset", "How many hours the clock is ahead of UTC, summer time included", ge=-14, le=14)
+    ] = 0.0
+    sky_latitude_deg: Annotated[float, about("Latitude", "Degrees north of the equator", ge=-90, le=90)] = 45.0
+    sky_longitude_deg: Annotated[float, about("Longitude", "Degrees east of Greenwich", ge=-180, le=180)] = 0.0
+    sky_north_deg: Annotated[
+        float,
+        about("North", "Degrees anticlockwise from Blender's +Y (glTF's -Z), as seen from above", ge=-360, le=360),
+    ] = 0.0
+    sky_turbidity: Annotated[float, about("Turbidity", "2 is very clear air, and 10 is haze", ge=2, le=10)] = 2.5
+    sky_strength: Annotated[float, about("Strength", "Scales sky and sun. 1 is real daylight", ge=0, le=1000)] = 1.0
+    sky_horizon_tint: Annotated[
+        tuple[Share, Share, Share], about("Horizon Tint", "Filters the sky near the horizon")
+    ] = (1.0, 1.0, 1.0)
+    sky_ground_color: Annotated[
+        tuple[Share, Share, Share], about("Ground", "The albedo of the ground that fills the world below the horizon")
+    ] = (0.2, 0.2, 0.2)
     filter_width_px: Annotated[
         float, about("Filter Width", "Width of the anti-aliasing filter, in pixels", ge=0, le=10)
     ] = 1.5
@@ -77,7 +106,11 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     ] = False
     world_color: Annotated[
         tuple[Radiance, Radiance, Radiance],
-        about("World Colour", "The world's radiance as linear RGB, where 1 is 683 nits", "World > Surface"),
+        about(
+            "World Colour",
+            "A plain world's radiance as linear RGB, where 1 is 683 nits. It multiplies a panorama and its sun",
+            "World > Surface",
+        ),
     ] = (0.0, 0.0, 0.0)
     ev100: Annotated[
         Annotated[float, Meta(ge=-32, le=48)] | None,

@@ -3,7 +3,7 @@ import math
 import bpy
 import pytest
 
-from support.stage import assign, feed, matt, node, principled, set_surface, with_nodes
+from support.stage import matt, node, principled, set_surface, with_nodes
 
 HEIGHT = 4.0
 # Irradiance in W/m2 straight under a lamp of 1 W. A white plane shows it divided by pi.
@@ -109,12 +109,3 @@ def test_plain_world_lights_and_shows(stage):
     stage.assert_like_cycles()
     stage.scene.footcandle.indirect = "off"
     assert not stage.render()[..., :3].any()
-
-
-def test_textured_world_becomes_its_mean_and_is_named(stage):
-    stage.world((1, 1, 1))
-    world = stage.scene.world
-    picture = assign(bpy.data.images.new("Sky", 8, 4, float_buffer=True), pixels=[2, 1, 0.5, 1] * 32)
-    feed(world.node_tree.nodes["Background"], {"Color": node(world, "TexEnvironment", image=picture)})
-    assert stage.render()[0, 0] == pytest.approx([2, 1, 0.5, 1], rel=0.01)
-    assert [message for message in stage.export() if "World 'World'" in message]

@@ -1,14 +1,14 @@
-"""Puts a scene's lamps, cameras and meters into a glTF that lacks them, and fills in its sidecar."""
-
-import hashlib
+"""Puts a scene's lamps, cameras, meters and world into a glTF that lacks them, and fills in its sidecar."""
 
 from ...scene.budget import has_budget, slots_for
 from ...scene.geometry import Visibility
+from ...scene.materials import MaterialOptions
 from ...scene.scene import Scene
 from ...scene.settings import picture_aspect
 from ..images import encode_png
 from ..luminaires.ies import write_ies
-from ..sidecar import LightEntry, MeterEntry, Sidecar
+from ..sidecar import LightEntry, MeterEntry, Sidecar, content_name
+from ..worlds import world_entry
 from .cameras import camera_json
 from .editor import Editor, Json, with_id
 from .lights import light_json, profile_json, without_profile
@@ -17,8 +17,7 @@ from .lights import light_json, profile_json, without_profile
 def add_lighting(editor: Editor, scene: Scene, sidecar: Sidecar) -> dict[str, bytes]:
     """Returns the files for the sidecar's folder."""
     cookies = {key: encode_png(scene.images[key]) for key in {light.cookie for light in scene.lights.values()} if key}
-    # Named by content, so that an export never overwrites a file that the last one's sidecar still means.
-    names = {key: f"cookie-{hashlib.sha256(png).hexdigest()[:12]}.png" for key, png in cookies.items()}
+    names = {key: content_name("cookie", png, ".png") for key, png in cookies.items()}
     profiles = {}
     for key, profile in scene.profiles.items():
         source = {"bufferView": editor.buffer_view(write_ies(profile).encode()), "mimeType": "application/x-ies-lm-63"}
@@ -53,7 +52,11 @@ def add_lighting(editor: Editor, scene: Scene, sidecar: Sidecar) -> dict[str, by
         editor.place(meter.pose[None], key, with_id(key, meter.name))
         sidecar.meters[key] = MeterEntry(meter.size_m, meter.options)
     sidecar.objects = {key: item.visibility for key, item in scene.instances.items() if item.visibility != Visibility()}
+    sidecar.materials = {
+        key: item.options for key, item in scene.materials.items() if item.options != MaterialOptions()
+    }
+    sidecar.world, panoramas = world_entry(scene)
     if scene.cameras and has_budget(sidecar.settings):
         camera = scene.cameras.get(sidecar.active_camera or "") or next(iter(scene.cameras.values()))
         sidecar.shadow_slots = slots_for(scene, camera, sidecar.settings)
-    return {names[key]: png for key, png in cookies.items()}
+    return {names[key]: png for key, png in cookies.items()} | panoramas

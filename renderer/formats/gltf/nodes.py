@@ -12,8 +12,8 @@ from .container import GltfError, pick
 MAX_DEPTH = 1000
 
 
-def node_id(node: schema.Node) -> str | None:
-    """The id that Footcandle's exporter gave the node."""
+def node_id(node: schema.Node | schema.Material) -> str | None:
+    """The id that Footcandle's exporter gave the node or material."""
     value = node.extras.get(ID_KEY) if isinstance(node.extras, dict) else None
     return value if isinstance(value, str) else None
 

@@ -3,7 +3,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import quote
 
 import msgspec
 import numpy as np
@@ -12,19 +11,21 @@ from ...errors import FootcandleError
 from ...photometry.profiles import Profile
 from ...photometry.units import LUMENS_PER_WATT
 from ...scene.cameras import Film
+from ...scene.environment import set_world
 from ...scene.geometry import Instance, Mesh, Visibility
 from ...scene.lights import Light, Point, tilt_deg
-from ...scene.materials import Image
+from ...scene.materials import Image, MaterialOptions
 from ...scene.meters import Meter
 from ...scene.scene import Scene
 from ...scene.transforms import compose, rigid
 from ..images import decode_texture
 from ..luminaires.reader import decode_luminaire, parse_luminaire
-from ..sidecar import VERSION, LightEntry, Sidecar, read_sidecar, sidecar_folder
+from ..sidecar import VERSION, LightEntry, Sidecar, read_folder_file, read_sidecar, sidecar_folder
+from ..worlds import read_world
 from . import schema
 from .accessors import Accessors
 from .cameras import read_camera
-from .container import GltfError, pick, read_uri, unwrap
+from .container import GltfError, pick, unwrap
 from .lights import read_light
 from .materials import read_material
 from .meshes import joint_matrices, read_primitive
@@ -92,6 +93,9 @@ class _Reader:
                 camera, film = pick(document.cameras, node.camera, "camera"), sidecar.cameras.get(entry_key, Film())
                 self.scene.cameras[key] = read_camera(camera, rigid(world), film, node.name)
         self._read_images()
+        if sidecar.world:
+            environment = read_world(self._path, sidecar.world, self.messages.append)
+            set_world(self.scene, environment, sidecar.settings.world_color)
         if strays := sidecar.lights.keys() - taken:
             self.messages.append(
                 f"The sidecar has {len(strays)} lamp(s) that the glTF lacks, such as '{min(strays)}'. "
@@ -138,7 +142,7 @@ class _Reader:
         path, key = sidecar_folder(self._path) / name, f"cookie {name}"
         try:
             if key not in self.scene.images:
-                self.scene.images[key] = decode_texture(read_uri(quote(name), path.parent))
+                self.scene.images[key] = decode_texture(read_folder_file(self._path, name))
         except (FootcandleError, OSError) as error:
             self.messages.append(f"Cookie '{path}' is left out: {error}. Restore the image to see it.")
             return None
@@ -177,7 +181,8 @@ class _Reader:
         key = f"material {index}"
         if key not in self.scene.materials:
             source = schema.Material() if index is None else pick(self._document.materials, index, "material")
-            self.scene.materials[key] = read_material(source, self._document)
+            options = self._sidecar.materials.get(node_id(source) or "", MaterialOptions())
+            self.scene.materials[key] = read_material(source, self._document).with_options(options)
         return key
 
     def _read_images(self) -> None:

@@ -206,6 +206,7 @@ class Material(Part, frozen=True):
     alpha_cutoff: Number = 0.5
     double_sided: bool = False
     extensions: MaterialExtensions = MaterialExtensions()
+    extras: Any = None
 
 
 class Perspective(Part, frozen=True):

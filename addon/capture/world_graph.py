@@ -1,0 +1,112 @@
+"""Writes down the nodes that feed a socket as plain data, from which `world_script` builds them again.
+
+The values are the evaluated ones, so keyframes and drivers are already in them, and groups are flattened. Equal text
+means an equal picture, which makes the text the key of the cache.
+"""
+
+import json
+from typing import Any
+
+import bpy
+import numpy as np
+
+from .context import Capture
+from .plugs import Plug, follow
+from .world_sources import Ray, can_be_shown, file_path
+
+# How a node is shown in the editor, and other things that every node has.
+_COMMON = set(bpy.types.ShaderNode.bl_rna.properties.keys())
+_UNWANTED = {"rna_type", "select", "frame_current"}
+
+
+def _plain(value: Any) -> Any:
+    return value if isinstance(value, int | float | str) else np.array(value).tolist()
+
+
+def _fields(struct: Any, skipped: set[str] = _UNWANTED) -> dict[str, Any]:
+    """Its settings, with those of its parts, such as a ramp's stops. Data-blocks are left out."""
+    fields: dict[str, Any] = {}
+    for prop in struct.bl_rna.properties:
+        name = prop.identifier
+        if name in skipped:
+            continue
+        value = getattr(struct, name)
+        if prop.type == "COLLECTION":
+            fields[name] = [_fields(item) for item in value]
+        elif prop.type == "POINTER":
+            if value and not isinstance(value, bpy.types.ID | bpy.types.Node | bpy.types.NodeSocket):
+                fields[name] = _fields(value)
+        elif not prop.is_readonly:
+            fields[name] = _plain(value)
+    return fields
+
+
+def _constant_node(value: Any, kind: str) -> dict[str, Any]:
+    if kind == "VECTOR":
+        return {"type": "ShaderNodeCombineXYZ", "values": dict(zip("XYZ", value, strict=False))}
+    return {"type": "ShaderNodeRGB" if kind == "RGBA" else "ShaderNodeValue", "output": value}
+
+
+class Graph:
+    """`text` describes it, and numbers the `images` whose pixels must go with it."""
+
+    def __init__(self, capture: Capture, plug: Plug, ray: Ray, width_px: int) -> None:
+        self._capture, self._ray = capture, ray
+        self._numbers: dict[tuple, int] = {}
+        self._waiting: list[tuple[Plug, dict[str, Any]]] = []
+        self._nodes: list[dict[str, Any]] = []
+        self.images: list[bpy.types.Image] = []
+        surface = self._link(plug)
+        for source, entry in self._waiting:
+            entry |= self._describe(source)
+        self.text = json.dumps({"nodes": self._nodes, "surface": surface, "width_px": width_px})
+
+    def _add(self, entry: dict[str, Any]) -> int:
+        self._nodes.append(entry)
+        return len(self._nodes) - 1
+
+    def _link(self, plug: Plug) -> tuple[int, str | int]:
+        """The number of a node, and which of its outputs."""
+        if plug.kind in ("", "RGB", "VALUE"):
+            return self._add(_constant_node(_plain(getattr(plug.socket, "default_value", 0.0)), plug.socket.type)), 0
+        if plug.kind == "LIGHT_PATH":
+            return self._add(_constant_node(self._ray.get(plug.socket.name, 0.0), "VALUE")), 0
+        if plug.kind in ("TEX_ENVIRONMENT", "TEX_IMAGE") and not can_be_shown(plug.node.image, self._capture.say):
+            return self._add(_constant_node(1.0 if plug.socket.name == "Alpha" else 0.5, "VALUE")), 0
+        if plug.kind == "TEX_COORD" and plug.socket.name in ("Window", "Camera"):
+            self._capture.say(
+                f"The world uses {plug.socket.name} coordinates, which cannot follow the camera here. Use Generated."
+            )
+        if (key := (plug.node, plug.groups)) not in self._numbers:
+            self._numbers[key] = self._add({})
+            self._waiting.append((plug, self._nodes[-1]))
+        return self._numbers[key], plug.socket.identifier
+
+    def _describe(self, plug: Plug) -> dict[str, Any]:
+        node = plug.node
+        entry = {"type": node.bl_idname, "fields": _fields(node, _COMMON), "values": {}, "links": {}}
+        for socket in (socket for socket in node.inputs if not socket.is_unavailable):
+            if (source := follow(socket, plug.groups)).socket != socket:
+                entry["links"][socket.identifier] = self._link(source)
+            elif hasattr(socket, "default_value"):
+                entry["values"][socket.identifier] = _plain(socket.default_value)
+        if plug.kind == "NORMAL":
+            entry["output"] = _plain(node.outputs[0].default_value)
+        if getattr(node, "object", None):
+            entry["object"] = _plain(node.object.matrix_world)
+        if getattr(node, "image", None):
+            entry["image"] = self._image(node.image)
+        if "SceneTime" in node.bl_idname or ("image" in entry and node.image.source in ("SEQUENCE", "MOVIE")):
+            entry["frame"] = self._capture.scene.frame_current
+        return entry
+
+    def _image(self, image: Any) -> dict[str, Any]:
+        entry = {"source": image.source, "space": image.colorspace_settings.name, "alpha_mode": image.alpha_mode}
+        if image.source in ("SEQUENCE", "MOVIE", "TILED"):
+            # Blender hands out only one of their pictures.
+            path = file_path(image)
+            return entry | {"path": str(path), "changed": path.is_file() and path.stat().st_mtime}
+        if image not in self.images:
+            self.images.append(image)
+        content = self._capture.images.content_id(image)
+        return entry | {"number": self.images.index(image), "content": content, "is_float": image.is_float}

@@ -1,0 +1,146 @@
+"""Reduces a world's nodes to a colour times a picture: an image that can be read as it is, or nodes for Cycles.
+
+It reads no pixels, so a panel may call it.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import bpy
+import mathutils
+import numpy as np
+
+from .images import has_known_colors
+from .plugs import Plug
+from .values import Value, Values, constant
+
+# Light Path's outputs that are not 0: for the camera, and for the light that a matt surface gets.
+CAMERA_RAY = {"Is Camera Ray": 1.0, "Ray Length": 1e30}
+LIGHT_RAY = dict.fromkeys(("Is Diffuse Ray", "Is Reflection Ray", "Ray Depth", "Diffuse Depth"), 1.0) | {
+    "Ray Length": 1e30
+}
+Ray = dict[str, float]
+
+
+class Source(NamedTuple):
+    factor: np.ndarray
+    # At most one of these two.
+    image: bpy.types.Image | None = None
+    nodes: Plug | None = None
+    # In Blender's axes, from the image to the scene.
+    rotation: np.ndarray = np.eye(3)
+
+    @property
+    def plain(self) -> bool:
+        return self.image is None and self.nodes is None
+
+
+def file_path(image: bpy.types.Image) -> Path:
+    return Path(bpy.path.abspath(image.filepath, library=image.library)).absolute()
+
+
+def can_be_shown(image: bpy.types.Image | None, say: Callable[[str], None]) -> bool:
+    """Names an image that cannot."""
+    if image is None:
+        say("The world has an image node with no image, which is taken as grey. Open an image in it.")
+    # Outside a render, a sequence has no pixels unless it has a frame 0.
+    return bool(image and ((image.source == "SEQUENCE" and file_path(image).is_file()) or Values(say).usable(image)))
+
+
+class _ExactValues(Values):
+    """Whatever `Values` would only come near to, this marks as simplified."""
+
+    def __init__(self, say: Callable[[str], None], ray: Ray) -> None:
+        super().__init__(say)
+        self._ray = ray
+
+    def read(self, plug: Plug) -> Value:
+        node = plug.node
+        if plug.kind == "LIGHT_PATH":
+            return constant(self._ray.get(plug.socket.name, 0))
+        if plug.kind == "TEX_ENVIRONMENT":
+            return Value(np.ones(3), plug) if can_be_shown(node.image, self._say) else constant(0.5)
+        clamps = plug.kind in ("MIX", "MIX_RGB") and getattr(node, "clamp_result", getattr(node, "use_clamp", False))
+        if clamps or plug.kind not in ("", "RGB", "VALUE", "MIX", "MIX_RGB", "MATH", "BLACKBODY"):
+            self.simplify(node.bl_label)
+            return constant(0)
+        value = super().read(plug)
+        # A picture that passes through a number turns grey.
+        if not value.constant and plug.socket.type != "RGBA":
+            self.simplify(node.bl_label)
+        return value
+
+    def flattened(self, value: Value) -> Value:  # type: ignore[override]
+        if not value.constant:
+            self.simplify("a picture as a number")
+        return Value(value.factor)
+
+
+def read_source(plug: Plug, ray: Ray, say: Callable[[str], None], images_as_they_are: bool = True) -> Source:
+    def exactly(plug: Plug) -> Value | None:
+        values = _ExactValues(say, ray)
+        value = values.read(plug)
+        return None if values.simplified else value
+
+    def number(plug: Plug) -> float | None:
+        value = exactly(plug)
+        return value.number if value and value.constant else None
+
+    def summed(parts: list[tuple[float, Plug]]) -> Source:
+        sources = [(share, read_source(part, ray, say, images_as_they_are)) for share, part in parts if share]
+        if len(sources) > 1 and not all(source.plain for _, source in sources):
+            return whole
+        return sources[0][1]._replace(factor=np.sum([share * source.factor for share, source in sources], axis=0))
+
+    whole = Source(np.ones(3), nodes=plug)
+    if plug.socket.type == "SHADER":
+        if not plug.kind:
+            return Source(np.zeros(3))
+        if plug.kind in ("BACKGROUND", "EMISSION") and (strength := number(plug.input("Strength"))) is not None:
+            return summed([(strength, plug.input("Color"))]) if strength > 0 else Source(np.zeros(3))
+        if plug.kind == "MIX_SHADER" and (share := number(plug.input(0))) is not None:
+            share = min(max(share, 0), 1)
+            return summed([(1 - share, plug.input(1)), (share, plug.input(2))])
+        return summed([(1, plug.input(0)), (1, plug.input(1))]) if plug.kind == "ADD_SHADER" else whole
+    if (value := exactly(plug)) is None:
+        return whole
+    if value.texture is None:
+        return Source(value.factor)
+    rotation = _rotation(value.texture, exactly) if images_as_they_are and _is_panorama(value.texture.node) else None
+    return whole if rotation is None else Source(value.factor, value.texture.node.image, rotation=rotation)
+
+
+def _is_panorama(node: Any) -> bool:
+    return (
+        node.projection == "EQUIRECTANGULAR"
+        and node.interpolation != "Closest"
+        and node.image.source in ("FILE", "GENERATED")
+        and has_known_colors(node.image)
+    )
+
+
+def _rotation(texture: Plug, exactly: Callable[[Plug], Value | None]) -> np.ndarray | None:
+    """None if what leads to the Environment Texture does more than turn it."""
+    own, plug = texture.node.texture_mapping, texture.input("Vector")
+    if own.use_min or own.use_max or (own.mapping_x, own.mapping_y, own.mapping_z) != ("X", "Y", "Z"):
+        return None
+    steps: list[Any] = [(own.vector_type, own.translation, own.rotation, own.scale)]
+    while plug.kind == "MAPPING":
+        moves = plug.node.vector_type in ("POINT", "TEXTURE")
+        values = [exactly(plug.input(name)) for name in ("Location",) * moves + ("Rotation", "Scale")]
+        if not all(value and value.constant for value in values):
+            return None
+        steps.append((plug.node.vector_type, *[np.zeros(3)] * (not moves), *(value.factor for value in values)))
+        plug = plug.input("Vector")
+    # A texture with no link looks along the ray, but a Mapping with none gives a fixed vector.
+    if (plug.kind, plug.socket.name) != ("TEX_COORD", "Generated") and (plug.kind or len(steps) > 1):
+        return None
+    rotation = np.eye(3)
+    for kind, location, euler_rad, scale in steps:
+        if (any(location) and kind in ("POINT", "TEXTURE")) or min(scale) <= 0 or np.ptp(scale) > 1e-6 * max(scale):
+            return None
+        # A mapping turns the ray, which turns the picture the other way.
+        turn = np.array(mathutils.Euler(euler_rad).to_matrix())
+        rotation = (turn if kind == "TEXTURE" else turn.T) @ rotation
+    return rotation
