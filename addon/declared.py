@@ -46,7 +46,8 @@ def _property(declaration: Declaration) -> Any:
             subtype = "PIXEL" if unit == "px" else "FACTOR" if (kind.ge, kind.le) == (0, 1) else "NONE"
             return props.FloatProperty(min=kind.ge, max=kind.le, subtype=subtype, **common)
         case inspect.TupleType():
-            return props.FloatVectorProperty(subtype="COLOR", min=0, soft_max=1, max=kind.item_types[0].le, **common)
+            channel: Any = kind.item_types[0]
+            return props.FloatVectorProperty(subtype="COLOR", min=0, soft_max=1, max=channel.le, **common)
     raise TypeError(f"No Blender property fits {declaration.name}")
 
 

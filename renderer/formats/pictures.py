@@ -1,5 +1,9 @@
 """The command line's pictures. The extension leaves that to Blender, and does not bundle OpenEXR."""
 
+import contextlib
+import os
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +34,20 @@ def read_panorama(path: Path) -> np.ndarray:
         ) from error
 
 
+@contextlib.contextmanager
+def _quiet() -> Iterator[None]:
+    """OpenEXR prints its own account of a bad file, from Python and from C."""
+    with tempfile.TemporaryFile("w") as sink, contextlib.redirect_stdout(sink):
+        kept = os.dup(2)
+        os.dup2(sink.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(kept, 2)
+            os.close(kept)
+
+
+@_quiet()
 def _read_exr(path: Path) -> np.ndarray:
     try:
         for part in OpenEXR.File(str(path), header_only=True).parts:

@@ -68,6 +68,7 @@ def with_sun(pixels: np.ndarray, sun: SunDisc) -> np.ndarray:
     x, y, z = aimed(np.zeros(3), np.array(sun.direction))[:3, :3] @ spiral
     rows = np.minimum(np.arccos(y.clip(-1, 1)) / math.pi * height, height - 1).astype(int)
     columns = ((0.5 + np.arctan2(z, x) / (2 * math.pi)) * width).astype(int) % width
+    (rows, columns), hits = np.unique([rows, columns], axis=1, return_counts=True)
     result = pixels.copy()
-    np.add.at(result, (rows, columns), np.outer(1 / (_PAINT_POINTS * solid_angles_sr(pixels)[rows]), sun.irradiance))
+    result[rows, columns] += np.outer(hits / (_PAINT_POINTS * solid_angles_sr(pixels)[rows]), sun.irradiance)
     return result

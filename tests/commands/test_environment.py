@@ -3,11 +3,11 @@
 import json
 import math
 import struct
-from pathlib import Path
 
 import numpy as np
 import pytest
 
+from footcandle.renderer.cli import main
 from footcandle.renderer.formats.pictures import write_exr
 from footcandle.renderer.formats.radiance import encode_radiance
 from footcandle.renderer.formats.shot import load_shot
@@ -117,10 +117,11 @@ def huge_exr(content):
         ("sky.exr", None, "No such file"),
     ],
 )
-def test_bad_file_gets_one_line(run, scene, name, damage, cause):
+def test_bad_file_gets_one_line(capfd, scene, tmp_path, name, damage, cause):
+    path = tmp_path / name
     if damage:
-        Path(name).write_bytes(damage(save(Path(name), GREY).read_bytes()))
-    code, printed, said = run("shadows", scene, "--environment", name)
+        path.write_bytes(damage(save(path, GREY).read_bytes()))
+    code, printed, said = main(["shadows", str(scene), "--environment", str(path)]), *capfd.readouterr()
     assert (code, printed, said.count("\n")) == (1, "", 1)
     assert name in said
     assert cause in said
