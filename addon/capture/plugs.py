@@ -10,6 +10,8 @@ class Plug(NamedTuple):
 
     socket: Any
     groups: tuple[Any, ...] = ()
+    # Whether it passes through a socket for one number on its way, which turns a colour grey.
+    via_number: bool = False
 
     @property
     def node(self) -> Any:
@@ -31,6 +33,7 @@ def _twin(socket: Any, among: Any) -> Any:
 
 
 def follow(socket: Any, groups: tuple[Any, ...] = ()) -> Plug:
+    via_number = False
     while socket.is_linked:
         link = socket.links[0]
         # Blender marks the links of a cycle as not valid.
@@ -49,11 +52,12 @@ def follow(socket: Any, groups: tuple[Any, ...] = ()) -> Plug:
         elif node.type == "GROUP_INPUT" and groups:
             onward, outer = _twin(source, groups[-1].inputs), groups[:-1]
         else:
-            return Plug(source, groups)
+            return Plug(source, groups, via_number)
         if onward is None:
             break
         socket, groups = onward, outer
-    return Plug(socket, groups)
+        via_number |= socket.type == "VALUE"
+    return Plug(socket, groups, via_number)
 
 
 def surface_plug(owner: Any, socket: str = "Surface") -> Plug | None:

@@ -67,6 +67,9 @@ class Graph:
 
     def _link(self, plug: Plug) -> tuple[int, str | int]:
         """The number of a node, and which of its outputs."""
+        if plug.via_number and plug.socket.type != "VALUE":
+            links = {"Value": self._link(plug._replace(via_number=False))}
+            return self._add({"type": "ShaderNodeMath", "values": {"Value_001": 0.0}, "links": links}), 0
         if plug.kind in ("", "RGB", "VALUE"):
             return self._add(_constant_node(_plain(getattr(plug.socket, "default_value", 0.0)), plug.socket.type)), 0
         if plug.kind == "LIGHT_PATH":

@@ -21,6 +21,8 @@ LIGHT_RAY = dict.fromkeys(("Is Diffuse Ray", "Is Reflection Ray", "Ray Depth", "
     "Ray Length": 1e30
 }
 Ray = dict[str, float]
+# Mixed shaders can name one node along very many paths. Cycles does not mind.
+_MOST_DEPTH = 6
 
 
 class Source(NamedTuple):
@@ -57,6 +59,8 @@ class _ExactValues(Values):
 
     def read(self, plug: Plug) -> Value:
         node = plug.node
+        if plug.via_number and plug.socket.type != "VALUE":
+            self.simplify("a colour as a number")
         if plug.kind == "LIGHT_PATH":
             return constant(self._ray.get(plug.socket.name, 0))
         if plug.kind == "TEX_ENVIRONMENT":
@@ -77,7 +81,9 @@ class _ExactValues(Values):
         return Value(value.factor)
 
 
-def read_source(plug: Plug, ray: Ray, say: Callable[[str], None], images_as_they_are: bool = True) -> Source:
+def read_source(
+    plug: Plug, ray: Ray, say: Callable[[str], None], images_as_they_are: bool = True, depth: int = 0
+) -> Source:
     def exactly(plug: Plug) -> Value | None:
         values = _ExactValues(say, ray)
         value = values.read(plug)
@@ -88,12 +94,16 @@ def read_source(plug: Plug, ray: Ray, say: Callable[[str], None], images_as_they
         return value.number if value and value.constant else None
 
     def summed(parts: list[tuple[float, Plug]]) -> Source:
-        sources = [(share, read_source(part, ray, say, images_as_they_are)) for share, part in parts if share]
+        sources = [
+            (share, read_source(part, ray, say, images_as_they_are, depth + 1)) for share, part in parts if share
+        ]
         if len(sources) > 1 and not all(source.plain for _, source in sources):
             return whole
         return sources[0][1]._replace(factor=np.sum([share * source.factor for share, source in sources], axis=0))
 
     whole = Source(np.ones(3), nodes=plug)
+    if depth > _MOST_DEPTH:
+        return whole
     if plug.socket.type == "SHADER":
         if not plug.kind:
             return Source(np.zeros(3))

@@ -31,23 +31,21 @@ def load_scene(path: Path, assignments: Sequence[str] = (), panorama: Path | Non
     """`assignments`, such as "quality=fast", override the sidecar's settings. `panorama` replaces the world."""
     loaded = read_gltf(path)
     stored = loaded.sidecar.settings if loaded.sidecar else Settings()
-    if panorama:
-        stored = replace(stored, sky=False, world_color=_WHITE)
-    settings, environment = with_assignments(stored, assignments), environment_of(loaded.scene)
-    if panorama and settings.sky:
+    asked = with_assignments(replace(stored, sky=stored.sky and not panorama), assignments)
+    environment, world_color = environment_of(loaded.scene), stored.world_color
+    if panorama and asked.sky:
         raise FootcandleError("--environment and sky=true both replace the world. Leave one of them out.")
     if panorama:
-        environment = from_pictures(read_panorama(panorama), None, settings.world_sun)
-    elif settings.sky:
-        # An exposure that was set for another world would turn real daylight white.
-        stored = stored if stored.sky and environment else replace(stored, world_color=_WHITE)
-        stored = stored if stored.sky == settings.sky else replace(stored, ev100=None)
-        environment = daylight_environment(settings)
+        environment, world_color = from_pictures(read_panorama(panorama), None, asked.world_sun), _WHITE
+    elif asked.sky:
+        environment, world_color = daylight_environment(asked), world_color if stored.sky and environment else _WHITE
     elif stored.sky:
-        stored, environment = replace(stored, world_color=(0.0, 0.0, 0.0)), None
-    elif environment and settings.world_sun != stored.world_sun:
-        environment = with_sun_as_lamp(environment, settings.world_sun)
-    settings = with_assignments(stored, assignments)
+        environment, world_color = None, (0.0, 0.0, 0.0)
+    elif environment and asked.world_sun != stored.world_sun:
+        environment = with_sun_as_lamp(environment, asked.world_sun)
+    # Real daylight is so bright that no exposure suits both it and another world.
+    ev100 = stored.ev100 if asked.sky == stored.sky else None
+    settings = with_assignments(replace(stored, sky=asked.sky, world_color=world_color, ev100=ev100), assignments)
     set_world(loaded.scene, environment, settings.world_color)
     return loaded, settings
 

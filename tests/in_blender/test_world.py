@@ -81,7 +81,8 @@ def assert_like_cycles(stage):
     stage.size(WIDTH, WIDTH // 2)
     stage.scene.cycles.pixel_filter_type = "BOX"
     stage.scene.world.cycles.sampling_method = "NONE"
-    theirs = stage.cycles(16)[..., :3]
+    # A colour outside the gamut has a negative channel, which a panorama may not.
+    theirs = stage.cycles(16)[..., :3].clip(0)
     stage.camera.data.type = "PERSP"
     assert np.abs(our_panorama() - theirs).mean() < 0.01 * theirs.mean()
 
@@ -167,6 +168,19 @@ def test_any_nodes_are_captured_as_they_are_on_this_frame(stage, world):
         world, node(world, "AddShader", {0: shaders[0], 1: node(world, "MixShader", {1: shaders[1], 2: shaders[2]})})
     )
     stage.scene.frame_set(6)
+    assert_like_cycles(stage)
+
+
+def test_other_colour_spaces_and_a_groups_conversions_are_honoured(stage, world):
+    group = bpy.data.node_groups.new("Group", "ShaderNodeTree")
+    for name, side, kind in (("In", "INPUT", "Float"), ("Out", "OUTPUT", "Color")):
+        group.interface.new_socket(name, in_out=side, socket_type=f"NodeSocket{kind}")
+    node(group, "NodeGroupOutput", {0: node(group, "NodeGroupInput")})
+    texture = node(world, "TexEnvironment", image=swirl(float_buffer=False))
+    show(world, feed(node(world, "Group", node_tree=group), {0: texture}))
+    assert_like_cycles(stage)
+    show(world, texture)
+    texture.image.colorspace_settings.name = "Display P3"
     assert_like_cycles(stage)
 
 
