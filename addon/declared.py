@@ -9,7 +9,7 @@ from ..renderer.scene.declarations import Declaration, declarations
 
 # Blender's own length fields follow the scene's unit scale. Ours are metres whatever it is, and say so.
 _LABELS = {"pcf": "PCF", "rayrai": "rayrai"}
-_UNIT_LABELS = {"m": " (m)", "lux": " (lx)", "mb": " (MB)", "deg": " (°)", "hz": " (Hz)"}
+_UNIT_LABELS = {"m": " (m)", "lux": " (lx)", "mb": " (MB)", "deg": " (°)", "hz": " (Hz)", "h": " (h)"}
 
 
 def ours(owner: Any) -> Any:
@@ -46,7 +46,8 @@ def _property(declaration: Declaration) -> Any:
             subtype = "PIXEL" if unit == "px" else "FACTOR" if (kind.ge, kind.le) == (0, 1) else "NONE"
             return props.FloatProperty(min=kind.ge, max=kind.le, subtype=subtype, **common)
         case inspect.TupleType():
-            return props.FloatVectorProperty(subtype="COLOR", min=0, soft_max=1, max=kind.item_types[0].le, **common)
+            channel: Any = kind.item_types[0]
+            return props.FloatVectorProperty(subtype="COLOR", min=0, soft_max=1, max=channel.le, **common)
     raise TypeError(f"No Blender property fits {declaration.name}")
 
 
