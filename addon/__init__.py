@@ -2,7 +2,10 @@
 
 import bpy
 
-from . import command, engine, exposure, meters, panels, properties
+from . import command, engine, exposure, meters, panels, properties, workspace
+from .bakes import operators as bake_operators
+from .bakes import panels as bake_panels
+from .bakes import spheres, vertex_colors, watch
 from .export import operator
 from .export.hooks import glTF2ExportUserExtension
 from .lights import cycles_nodes, emission, importing, luminaires, presets, upkeep, web
@@ -19,7 +22,8 @@ __all__ = ["glTF2ExportUserExtension", "register", "unregister"]
 _MODULES = (
     *(properties, light_properties, engine, panels, exposure, meters, operator, command),
     *(presets, luminaires, cycles_nodes, importing, emission, upkeep, web, light_panels, budget, shadow_panels),
-    *(world_operators, world_panels),
+    *(world_operators, world_panels, bake_operators, vertex_colors, watch, spheres, bake_panels),
+    *workspace.MODULES,
 )
 
 

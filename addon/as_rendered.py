@@ -6,6 +6,8 @@ from typing import Any
 
 import bpy
 
+from .bakes.watch import unwatched
+
 # A viewport setting, and its twin for rendering.
 _OBJECT_TWINS = {"hide_viewport": "hide_render", "show_instancer_for_viewport": "show_instancer_for_render"}
 _MODIFIER_TWINS = {"show_viewport": "show_render", "levels": "render_levels", "steps": "render_steps"}
@@ -22,7 +24,7 @@ def _layer_collections(layer: bpy.types.LayerCollection) -> Iterator[bpy.types.L
 @contextlib.contextmanager
 def as_rendered(context: bpy.types.Context) -> Iterator[None]:
     view_layer = context.view_layer
-    with contextlib.ExitStack() as undo:
+    with unwatched(), contextlib.ExitStack() as undo:
 
         def change(owner: Any, name: str, value: Any) -> None:
             if getattr(owner, name) != value:

@@ -15,6 +15,7 @@ import bpy
 from ..renderer.errors import CancelledError, FootcandleError
 from ..renderer.formats.channel import STATUS_BYTES, Channel
 from ..renderer.formats.messages import ChangeTracker, Reply, Request, decode_reply, encode
+from ..renderer.scene.bakes import BakeOrder
 from ..renderer.scene.budget import Scores
 from ..renderer.scene.cameras import Camera
 from ..renderer.scene.scene import Scene
@@ -24,7 +25,7 @@ MOST_RESTARTS = 2
 SILENCE_LIMIT_S = 10.0
 _CANCEL_LIMIT_S = 1.0
 _POLL_S = 0.002
-_LIBRARIES = ("numpy", "msgspec", "moderngl", "glcontext", "PIL")
+_LIBRARIES = ("numpy", "msgspec", "moderngl", "glcontext", "PIL", "xatlas")
 
 # Yields the share that is done while it waits, and is sent whether to stop. It never blocks.
 Exchange = Generator[float, bool | None, Reply]
@@ -41,7 +42,13 @@ def _library_folders() -> list[str]:
         raise FootcandleError(
             f"This Footcandle has no {missing[0]} for this Blender. Install the zip for your platform."
         )
-    return list(dict.fromkeys(str(Path(spec.origin).parents[1]) for spec in specs.values() if spec and spec.origin))
+    return list(
+        dict.fromkeys(
+            str(Path(spec.origin).parents[bool(spec.submodule_search_locations)])
+            for spec in specs.values()
+            if spec and spec.origin
+        )
+    )
 
 
 class _Process:
@@ -135,13 +142,16 @@ class Client:
         picture: tuple[Camera, Region] | None,
         warn: Callable[[str], None],
         scores: Scores | None = None,
+        bake: BakeOrder | None = None,
     ) -> Exchange:
-        """Asks for the picture or, with none, for the readings of the scene's meters."""
+        """Asks for the picture or the bake or, with neither, for the readings of the scene's meters."""
         restarts = 0
         while True:
             process = self.start()
             try:
-                reply = yield from process.ask(Request(process.tracker.changes_to(scene), settings, picture, scores))
+                reply = yield from process.ask(
+                    Request(process.tracker.changes_to(scene), settings, picture, scores, bake)
+                )
                 if reply.error:
                     raise FootcandleError(reply.error)
                 break
@@ -160,6 +170,12 @@ class Client:
         if reply.cancelled:
             raise CancelledError
         return reply
+
+
+def answered(reply: Reply) -> Exchange:
+    """For what turns out to need no renderer."""
+    yield from ()
+    return reply
 
 
 def wait_for(exchange: Exchange, watcher: Callable[[float], bool | None] = lambda _: False) -> Reply:

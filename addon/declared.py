@@ -44,7 +44,8 @@ def _property(declaration: Declaration) -> Any:
             return props.IntProperty(min=kind.ge, max=kind.le, **common)
         case inspect.FloatType():
             subtype = "PIXEL" if unit == "px" else "FACTOR" if (kind.ge, kind.le) == (0, 1) else "NONE"
-            return props.FloatProperty(min=kind.ge, max=kind.le, subtype=subtype, **common)
+            digits = 4 if 0 < declaration.default < 0.05 else 2
+            return props.FloatProperty(min=kind.ge, max=kind.le, subtype=subtype, precision=digits, **common)
         case inspect.TupleType():
             channel: Any = kind.item_types[0]
             return props.FloatVectorProperty(subtype="COLOR", min=0, soft_max=1, max=channel.le, **common)

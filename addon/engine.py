@@ -10,11 +10,15 @@ import numpy as np
 from ..renderer.errors import CancelledError, FootcandleError
 from ..renderer.figures.false_color import false_color
 from ..renderer.photometry.units import exposure_scale
+from ..renderer.scene.bakes import BakeOrder, Bakes
 from ..renderer.scene.budget import has_budget
 from ..renderer.scene.materials import srgb_to_linear
-from ..renderer.scene.settings import Settings
+from ..renderer.scene.scene import Scene
+from ..renderer.scene.settings import DIAGRAM_VIEWS, MEASURED_VIEWS, Settings
+from .bakes.rendering import FrameBakes
 from .capture.cameras import active_camera
 from .capture.context import Capture
+from .capture.frames import at_frame
 from .capture.images import Images
 from .capture.scene import Walk
 from .capture.settings import capture_settings
@@ -32,11 +36,12 @@ class _Job:
 
     images = Images()
     anchors = Anchors(images)
+    bakes = FrameBakes()
     said: set[str] = set()
 
 
 def _reset_job(*_: Any) -> None:
-    _Job.images, _Job.said = Images(), set()
+    _Job.images, _Job.bakes, _Job.said = Images(), FrameBakes(), set()
     _Job.anchors = Anchors(_Job.images)
 
 
@@ -79,9 +84,7 @@ class FootcandleEngine(bpy.types.RenderEngine):
         client.start()
         scene = Walk(capture, self.test_break).scene
         for message in capture.messages:
-            if message not in _Job.said:
-                _Job.said.add(message)
-                self._warn(message)
+            self._say_once(message)
         self.update_stats("", "Rendering")
         reported = -1.0
 
@@ -95,12 +98,30 @@ class FootcandleEngine(bpy.types.RenderEngine):
         as_numbers = "EXR" in capture.scene.render.image_settings.file_format
         # These visit other frames, after which `capture` is out of date.
         scores = _Job.anchors.scores(self, depsgraph, settings) if has_budget(settings) else None
+
+        def visit(frame: int) -> tuple[Scene, Settings]:
+            return at_frame(
+                self,
+                depsgraph,
+                _Job.images,
+                frame,
+                lambda then: (Walk(then, self.test_break).scene, capture_settings(then)),
+            )
+
+        def bake(then: Scene, how: Settings) -> Bakes:
+            return wait_for(
+                client.exchange(then, how, None, self._warn, bake=BakeOrder(as_for_picture=True)), watch
+            ).bakes
+
+        scene = _Job.bakes.light(depsgraph, scene, settings, self._say_once, visit, bake if self.is_animation else None)
         _Job.anchors.freeze_casters(self, depsgraph, scene)
         reply = wait_for(client.exchange(scene, settings, (camera, region_px), self._warn, scores), watch)
         pixels, last_frame.stats = reply.pixels, reply.stats
-        if settings.view == "lit" or as_numbers:
+        if settings.view not in MEASURED_VIEWS + DIAGRAM_VIEWS or as_numbers:
             return pixels
         # Blender will apply its exposure, which would wash the colours out.
+        if settings.view in DIAGRAM_VIEWS:
+            return pixels / np.array([*[exposure_scale(settings.ev100)] * 3, 1], np.float32)
         shown = false_color(pixels[::-1, :, 0], settings)[::-1] / 255
         shown[..., :3] = srgb_to_linear(shown[..., :3]) / exposure_scale(settings.ev100)
         return shown.astype(np.float32)
@@ -108,6 +129,11 @@ class FootcandleEngine(bpy.types.RenderEngine):
     def _fail(self, message: str) -> None:
         self.error_set(message)
         self.report({"ERROR"}, f"Footcandle: {message}")
+
+    def _say_once(self, message: str) -> None:
+        if message not in _Job.said:
+            _Job.said.add(message)
+            self._warn(message)
 
     def _warn(self, message: str) -> None:
         self.report({"WARNING"}, f"Footcandle: {message}")

@@ -9,6 +9,7 @@ from ..renderer.errors import FootcandleError
 from ..renderer.formats.messages import Reply
 from ..renderer.photometry.units import BLENDER_EV100, camera_ev100, metered_ev100
 from ..renderer.scene.settings import picture_aspect
+from .bakes.rendering import FrameBakes
 from .capture.cameras import active_camera
 from .capture.context import Capture
 from .capture.scene import Walk
@@ -101,7 +102,8 @@ class FOOTCANDLE_OT_meter_exposure(RendererJob, bpy.types.Operator):
             pixel_aspect=min(max(picture_aspect(settings), 0.01), 100),
         )
         picture = active_camera(capture), (0, 0, *size_px)
-        return client.exchange(Walk(capture).scene, small, picture, self.warn)
+        scene = FrameBakes().light(capture.depsgraph, Walk(capture).scene, settings, self.warn)
+        return client.exchange(scene, small, picture, self.warn)
 
     def finish(self, context: bpy.types.Context, reply: Reply) -> None:
         if not reply.pixels[..., :3].any():

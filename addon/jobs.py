@@ -5,6 +5,7 @@ from typing import Any
 
 import bpy
 
+from ..renderer.baking_options import TimeLeft
 from ..renderer.errors import FootcandleError
 from ..renderer.formats.messages import Reply
 from .as_rendered import as_rendered
@@ -20,6 +21,7 @@ class RendererJob:
     """Mixed into an operator that gives `ask` and `finish`. It has its own renderer, so F12 can run too."""
 
     report: Callable[..., None]
+    activity = "measuring"
 
     def ask(self, capture: Capture, client: Client) -> Exchange:
         raise NotImplementedError
@@ -35,7 +37,7 @@ class RendererJob:
 
     def invoke(self, context: Any, _event: bpy.types.Event) -> set[Any]:
         def begin() -> set[str]:
-            self._exchange = self._start(context)
+            self._exchange, self._time_left = self._start(context), TimeLeft()
             self._timer = context.window_manager.event_timer_add(_TICK_S, window=context.window)
             context.window_manager.modal_handler_add(self)
             return {"RUNNING_MODAL"}
@@ -45,7 +47,8 @@ class RendererJob:
     def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
         def step() -> set[str]:
             try:
-                context.workspace.status_text_set(f"Footcandle is measuring: {next(self._exchange):.0%}. Esc cancels.")
+                progress = self._time_left.in_words(next(self._exchange))
+                context.workspace.status_text_set(f"Footcandle is {self.activity}: {progress}. Esc cancels.")
             except StopIteration as finished:
                 return self._finish(context, finished.value)
             return {"PASS_THROUGH"}

@@ -5,6 +5,7 @@ from typing import Any
 
 import bpy
 
+from ..renderer.scene.settings import MEASURED_VIEWS
 from .declared import ours
 from .engine import ENGINE_ID, EnginePanel
 from .export.operator import ExportOperator
@@ -28,9 +29,9 @@ class FOOTCANDLE_PT_render(EnginePanel):
 
     def draw(self, context: bpy.types.Context) -> None:
         column = split_column(self)
-        for name in ("quality", "samples", "indirect", "ambient_floor_lux", "view"):
+        for name in ("quality", "samples", "view"):
             column.prop(ours(context.scene), name)
-        for name in ("legend_least", "legend_most") * (ours(context.scene).view != "lit"):
+        for name in ("legend_least", "legend_most") * (ours(context.scene).view in MEASURED_VIEWS):
             column.prop(ours(context.scene), name)
         self.layout.operator(ExportOperator.bl_idname, icon="EXPORT")
 
@@ -53,9 +54,11 @@ def _blender_panels() -> Iterator[Any]:
         engines: set[str] = getattr(panel, "COMPAT_ENGINES", set())
         eevee_too = getattr(panel, "bl_context", "") not in ("render", "view_layer")
         wanted = "BLENDER_RENDER" in engines or (eevee_too and engines & _EEVEE_IDS)
-        if wanted and (
-            panel.__name__.startswith("DATA_PT_lightprobe") or not any(part in panel.__name__ for part in _LEFT_OUT)
-        ):
+        # Blender 4.2 and 4.3 have two of some.
+        replaced = hasattr(bpy.types, panel.__name__.replace("EEVEE_", "EEVEE_NEXT_", 1)) and panel.__name__.startswith(
+            "EEVEE_M"
+        )
+        if wanted and not replaced and not any(part in panel.__name__ for part in _LEFT_OUT):
             yield panel
 
 

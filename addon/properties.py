@@ -1,4 +1,4 @@
-"""`scene.footcandle`, `object.footcandle` and `material.footcandle`."""
+"""The `footcandle` properties of scenes, objects, materials and light probes."""
 
 import bpy
 
@@ -6,15 +6,21 @@ from ..renderer.scene.geometry import Visibility
 from ..renderer.scene.materials import MaterialOptions
 from ..renderer.scene.settings import Settings
 from . import exposure, meters
+from .bakes import properties as bakes
 from .declared import attach_group, declared_properties, detach_group, property_group
 from .lights import emission
 
 _GROUPS = {
-    bpy.types.Scene: property_group("FootcandleScene", declared_properties(Settings) | exposure.PROPERTIES),
-    bpy.types.Object: property_group("FootcandleObject", declared_properties(Visibility) | meters.PROPERTIES),
-    bpy.types.Material: property_group(
-        "FootcandleMaterial", declared_properties(MaterialOptions) | emission.PROPERTIES
+    bpy.types.Scene: property_group(
+        "FootcandleScene", declared_properties(Settings) | exposure.PROPERTIES | bakes.SCENE
     ),
+    bpy.types.Object: property_group(
+        "FootcandleObject", declared_properties(Visibility) | meters.PROPERTIES | bakes.OBJECT
+    ),
+    bpy.types.Material: property_group(
+        "FootcandleMaterial", declared_properties(MaterialOptions) | emission.PROPERTIES | bakes.MATERIAL
+    ),
+    bpy.types.LightProbe: property_group("FootcandleProbe", bakes.LIGHT_PROBE),
 }
 CLASSES = tuple(_GROUPS.values())
 

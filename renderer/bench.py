@@ -10,12 +10,11 @@ from msgspec.structs import replace
 
 from .errors import FootcandleError
 from .formats.shot import Shot
-from .passes.frame import Renderer
-from .passes.measuring import render_view
 from .scene.cameras import Camera
 from .scene.scene import Changes, Scene
 from .scene.settings import sample_count
 from .scene.stats import Stats
+from .studio import Studio
 
 WARM_UP_FRAMES, TIMED_FRAMES = 8, 16
 _STEP_M, _TURN_RAD = 0.05, 0.01
@@ -44,14 +43,19 @@ def fly_through(shot: Shot, moved_node: str | None) -> Iterator[tuple[Changes, C
 
 
 def run_bench(shot: Shot, moved_node: str | None, timed_passes: bool) -> tuple[dict[str, Any], np.ndarray, Stats]:
-    """The figures, the last frame, and the stats of the median one. The first includes uploading and compiling."""
-    renderer = Renderer()
-    times_s, stats = [], []
+    """The figures, the last frame, and the stats of the median one. The first includes uploading and baking."""
+    studio = Studio()
+    renderer = studio.renderer
+    times_s: list[float] = []
+    stats = []
     for changes, camera in fly_through(shot, moved_node):
         stats.append(renderer.device.start_stats(timed_passes))
         start_s = time.perf_counter()
-        renderer.update(changes)
-        pixels = render_view(renderer, camera, shot.settings)
+        studio.update(changes)
+        if not times_s:
+            # As in an animation, the bake of the first frame serves the rest.
+            studio.update(Changes(studio.completed(shot.settings)))
+        pixels = studio.picture(camera, shot.settings)
         times_s.append(time.perf_counter() - start_s)
     figures = {
         "first_s": times_s[0],

@@ -13,8 +13,8 @@ import time
 from .errors import CancelledError, FootcandleError
 from .formats.channel import Channel
 from .formats.messages import Reply, Request, decode_request, encode
-from .passes.frame import Progress, Renderer
-from .passes.measuring import read_meters, render_view
+from .passes.frame import Progress
+from .studio import Studio
 
 _HEARTBEAT_S = 0.2
 # Blender gives up long before this. It matters only if Blender is killed while a driver call is stuck.
@@ -37,14 +37,14 @@ def _beat(channel: Channel, busy: threading.Event) -> None:
         faulthandler.cancel_dump_traceback_later()
 
 
-def _answer(renderer: Renderer, request: Request, progress: Progress) -> Reply:
+def _answer(studio: Studio, request: Request, progress: Progress) -> Reply:
+    if request.bake:
+        return Reply(bakes=studio.bake(request.bake, request.settings, progress))
     if request.picture is None:
-        return Reply(readings=read_meters(renderer, request.settings, progress))
+        return Reply(readings=studio.read_meters(request.settings, progress))
     camera, region_px = request.picture
-    stats = renderer.device.start_stats(timed=True)
-    return Reply(
-        render_view(renderer, camera, request.settings, region_px, progress, request.scores)[::-1], stats=stats
-    )
+    stats = studio.renderer.device.start_stats(timed=True)
+    return Reply(studio.picture(camera, request.settings, region_px, progress, request.scores)[::-1], stats=stats)
 
 
 def serve() -> None:
@@ -63,16 +63,16 @@ def serve() -> None:
         if channel.status.cancel:
             raise CancelledError
 
-    renderer: Renderer | None = None
+    studio: Studio | None = None
     while True:
         busy.clear()
         rings.get()
         busy.set()
         try:
             request = channel.read(decode_request)
-            renderer = renderer or Renderer()
-            renderer.update(request.changes)
-            reply = _answer(renderer, request, progress)
+            studio = studio or Studio()
+            studio.update(request.changes)
+            reply = _answer(studio, request, progress)
         except CancelledError:
             reply = Reply(cancelled=True)
         except FootcandleError as error:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...renderer.formats.images import encode_png
 from ...renderer.scene.environment import MOST_BACKGROUND_WIDTH_PX, Environment, content_id
-from ...renderer.scene.materials import Image, linear_to_srgb, srgb_to_linear
+from ...renderer.scene.materials import Image, Lightmap, linear_to_srgb, srgb_to_linear
 from ...renderer.scene.panoramas import cleaned, reduced
 from .recent import Recent
 
@@ -105,12 +105,22 @@ class Images:
         self._cut_out: dict[str, bool] = {}
         self._content_ids: dict[str, str] = {}
         self._panoramas: dict[str, np.ndarray] = {}
+        self.lightmaps: dict[str, Lightmap] = {}
         self.environments = Recent[Environment]()
 
     def content_id(self, image: bpy.types.Image) -> str:
         if image.name_full not in self._content_ids:
             self._content_ids[image.name_full] = content_id(floats(image))
         return self._content_ids[image.name_full]
+
+    def lightmap(self, image: bpy.types.Image) -> str:
+        """Returns its id."""
+        if image.name_full not in self.lightmaps:
+            pixels = cleaned(floats(image)[::-1])
+            self.lightmaps[image.name_full] = Lightmap(
+                srgb_to_linear(pixels).astype("f4") if is_color(image) else pixels
+            )
+        return image.name_full
 
     def panorama(self, image: bpy.types.Image) -> np.ndarray:
         if image.name_full not in self._panoramas:

@@ -22,7 +22,7 @@ from .materials import rgb
 _NO_LEVEL = 2**31 - 1
 
 
-def _own_id(instance: bpy.types.DepsgraphObjectInstance) -> str:
+def own_id(instance: bpy.types.DepsgraphObjectInstance) -> str:
     """Different for each copy of an instanced object."""
     numbers = np.array(instance.persistent_id) if instance.is_instance else ()
     return instance_id(instance) + "".join(f"/{number}" for number in numbers if number != _NO_LEVEL)
@@ -46,7 +46,7 @@ def add_light(capture: Capture, instance: bpy.types.DepsgraphObjectInstance, sce
         "diffuse_factor": max(lamp.diffuse_factor, 0) * obj.visible_diffuse,
         "specular_factor": max(lamp.specular_factor, 0) * obj.visible_glossy,
     }
-    light = scene.lights[_own_id(instance)] = Light(
+    light = scene.lights[own_id(instance)] = Light(
         output.emitter,
         rigid(matrix),
         lamp.energy * output.per_watt,
@@ -87,4 +87,4 @@ def add_meter(capture: Capture, instance: bpy.types.DepsgraphObjectInstance, sce
         if not matrix[:3, 2].any():
             matrix[:3, 2] = np.cross(matrix[:3, 0], matrix[:3, 1])
         options = msgspec.convert(declared_values(MeterOptions, ours(obj)), MeterOptions)
-        scene.meters[_own_id(instance)] = Meter(obj.name, rigid(matrix), (width_m, depth_m), options)
+        scene.meters[own_id(instance)] = Meter(obj.name, rigid(matrix), (width_m, depth_m), options)

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import bpy
 import numpy as np
 
-from ...renderer.scene.materials import SRGB_SLOTS, Material, MaterialOptions, Rgb, Slot, Texture, Wrap
+from ...renderer.scene.materials import SRGB_SLOTS, LightmapUse, Material, MaterialOptions, Rgb, Slot, Texture, Wrap
 from ..declared import declared_values, ours
 from .context import Capture
-from .images import Channel, is_color
+from .images import Channel, has_pixels, is_color
 from .plugs import Plug, follow, surface_plug
 from .surfaces import Surface, read_surface
 from .values import ALPHA, Value, Values, constant
@@ -35,6 +35,8 @@ class Look(NamedTuple):
 # What Cycles gives a face with no material.
 DEFAULT_LOOK = Look(Material(base_color=(0.8, 0.8, 0.8), metallic=0.0, roughness=0.5, double_sided=True))
 DEFAULT_ID = ""
+# No UV map can have this name.
+SECOND_UV_MAP = "\0second"
 
 
 def rgb(factor: np.ndarray, most: float = math.inf) -> Rgb:
@@ -61,7 +63,18 @@ def capture_material(capture: Capture, source: bpy.types.Material) -> Look:
     look.material.double_sided = not source.use_backface_culling
     values.report("Material", source.name_full)
     options = MaterialOptions(**declared_values(MaterialOptions, ours(source)))
-    return look._replace(material=look.material.with_options(options))
+    return _with_lightmap(capture, look._replace(material=look.material.with_options(options)), ours(source))
+
+
+def _with_lightmap(capture: Capture, look: Look, group: Any) -> Look:
+    if (image := group.lightmap) is None:
+        return look
+    if not has_pixels(image):
+        capture.say(f"Lightmap '{image.name}' is missing or unreadable ({image.filepath}), and is left out.")
+        return look
+    uv_maps = tuple(dict.fromkeys([*look.uv_maps, name := group.lightmap_uv_map or SECOND_UV_MAP]))
+    look.material.lightmap = LightmapUse(capture.images.lightmap(image), uv_maps.index(name), group.lightmap_strength)
+    return look._replace(uv_maps=uv_maps, standard=False)
 
 
 def _occlusion(values: Values, source: Any) -> Value | None:

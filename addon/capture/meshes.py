@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 
 from ...renderer.scene.geometry import Mesh, Primitive
-from .materials import Look
+from .materials import SECOND_UV_MAP, Look
 
 
 def _read(collection: Any, name: str, width: int, dtype: type = np.float32) -> np.ndarray:
@@ -17,7 +17,7 @@ def _read(collection: Any, name: str, width: int, dtype: type = np.float32) -> n
 
 def _uv_map_index(mesh: bpy.types.Mesh, name: str) -> int:
     """Of the named UV map or else the one for rendering; -1 if there is none."""
-    index = mesh.uv_layers.find(name) if name else -1
+    index = min(len(mesh.uv_layers) - 1, 1) if name == SECOND_UV_MAP else mesh.uv_layers.find(name) if name else -1
     return index if index >= 0 else next((i for i, layer in enumerate(mesh.uv_layers) if layer.active_render), -1)
 
 
@@ -41,7 +41,7 @@ def _corner_colors(mesh: bpy.types.Mesh, look: Look, corner_vertices: np.ndarray
     return colors[corner_vertices] if attribute.domain == "POINT" else colors
 
 
-def capture_mesh(mesh: Any, looks: list[Look]) -> tuple[Mesh, list[int], list[list[int]]]:
+def capture_mesh(mesh: Any, looks: list[Look], second_uvs: bool) -> tuple[Mesh, list[int], list[list[int]]]:
     """The mesh; and for each of its primitives the material slot, and the places of its UV sets among the UV maps."""
     triangles = _read(mesh.loop_triangles, "loops", 3, np.int32)
     if not len(triangles):
@@ -56,11 +56,12 @@ def capture_mesh(mesh: Any, looks: list[Look]) -> tuple[Mesh, list[int], list[li
 
     used = np.flatnonzero(np.bincount(slots)).tolist()
     uvs = {name: _corner_uvs(mesh, name) for name in {name for slot in used for name in looks[slot].uv_maps}}
+    second = [_corner_uvs(mesh, mesh.uv_layers[1].name)] if second_uvs and len(mesh.uv_layers) > 1 else []
     primitives = []
     for slot in used:
         look = looks[slot]
         colors, uv_sets = _corner_colors(mesh, look, corner_vertices), [uvs[name] for name in look.uv_maps]
-        attributes = [normals, *uv_sets] + ([] if colors is None else [colors])
+        attributes = [normals, *uv_sets, *second] + ([] if colors is None else [colors])
         kept, indices = _welded(triangles[slots == slot].ravel(), corner_vertices, attributes)
         primitives.append(
             Primitive(
@@ -69,6 +70,7 @@ def capture_mesh(mesh: Any, looks: list[Look]) -> tuple[Mesh, list[int], list[li
                 normals[kept],
                 colors=None if colors is None else colors[kept],
                 uv_sets=[values[kept] for values in uv_sets],
+                second_uvs=second[0][kept] if second else None,
             )
         )
     return Mesh(primitives), used, [[_uv_map_index(mesh, name) for name in looks[slot].uv_maps] for slot in used]

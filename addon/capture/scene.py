@@ -1,6 +1,7 @@
 """Walks all that the depsgraph draws."""
 
 import collections
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -14,14 +15,27 @@ from ...renderer.scene.scene import Scene
 from ..declared import ours
 from .cameras import capture_cameras
 from .context import Capture, instance_id
-from .lights import add_light, add_meter
+from .lights import add_light, add_meter, own_id
 from .linking import LinkSets
 from .materials import DEFAULT_ID, DEFAULT_LOOK, Look, capture_material
 from .meshes import capture_mesh
+from .probes import add_probe
 from .world import add_world
 
 # Curves, text and metaballs need no case: the depsgraph also lists them as meshes.
 _UNDRAWN_TYPES = {"CURVES": "hair", "POINTCLOUD": "a point cloud", "VOLUME": "a volume"}
+_MOVING_MODIFIERS = {"ARMATURE", "CLOTH", "MESH_CACHE", "MESH_SEQUENCE_CACHE", "OCEAN", "SOFT_BODY", "WAVE"}
+
+
+def _moves(obj: bpy.types.Object | None) -> bool:
+    if obj is None:
+        return False
+    keys = getattr(obj.original.data, "shape_keys", None)
+    animated = (owner and owner.animation_data for owner in (obj.original, keys))
+    rigged = (obj.rigid_body and obj.rigid_body.type == "ACTIVE") or any(
+        m.type in _MOVING_MODIFIERS for m in obj.modifiers
+    )
+    return bool(rigged or any(data and (data.action or data.nla_tracks) for data in animated)) or _moves(obj.parent)
 
 
 class Walk:
@@ -56,6 +70,8 @@ class Walk:
                 add_light(capture, instance, scene, links)
             elif obj.type == "EMPTY":
                 add_meter(capture, instance, scene)
+            elif obj.type == "LIGHT_PROBE" and meshes:
+                add_probe(capture, own_id(instance), instance, scene)
             elif obj.type in _UNDRAWN_TYPES:
                 capture.say(f"'{obj.name}' has {_UNDRAWN_TYPES[obj.type]}, which is not drawn. Convert it to a mesh.")
         for item, matrices in batches.values():
@@ -66,6 +82,8 @@ class Walk:
                 item.visibility = replace(item.visibility, unlit_by=left_out, not_blocking=left_out)
         add_world(capture, scene, cancelled)
         scene.materials = {key: look.material for key, look in self.looks.items()}
+        uses = (material.lightmap for material in scene.materials.values() if material.lightmap)
+        scene.lightmaps = {use.lightmap: capture.images.lightmaps[use.lightmap] for use in uses}
         used = (texture.image for material in scene.materials.values() for texture in material.textures.values())
         cookies = (light.cookie for light in scene.lights.values() if light.cookie)
         scene.images = {key: capture.images.by_id[key] for key in (*used, *cookies)}
@@ -79,7 +97,9 @@ class Walk:
             if self._cancelled():
                 raise CancelledError
             # In Edit Mode, `obj.data` is only a wrapper with no faces to read.
-            mesh, slots, uv_maps = capture_mesh(obj.to_mesh(), looks)
+            mesh, slots, uv_maps = capture_mesh(
+                obj.to_mesh(), looks, ours(self._capture.scene).lightmap_uvs == "second"
+            )
             obj.to_mesh_clear()
             self._meshes[needs] = self._unique(f"mesh {obj.data.name_full}"), slots
             self.scene.meshes[self._meshes[needs][0]], self.uv_maps[self._meshes[needs][0]] = mesh, uv_maps
@@ -87,7 +107,12 @@ class Walk:
         owners = [obj, placer] if placer else [obj]
         visibility = self._visibility(owners, [looks[slot] for slot in slots])
         item = Instance(
-            mesh_id, [materials[slot] for slot in slots], np.empty(0), visibility, tuple(o.name_full for o in owners)
+            mesh_id,
+            [materials[slot] for slot in slots],
+            np.empty(0),
+            visibility,
+            tuple(o.name_full for o in owners),
+            any(map(_moves, owners)),
         )
         self.scene.instances[self._unique(name)] = item
         return item
@@ -104,6 +129,10 @@ class Walk:
             camera=all(owner.visible_camera for owner in owners)
             and not top.original.indirect_only_get(view_layer=self._layer),
             shadow=all(owner.visible_shadow for owner in owners) and any(look.casts_shadow for look in looks),
+            diffuse=all(owner.visible_diffuse for owner in owners),
+            baked_light=next((group.baked_light for group in groups if group.baked_light != "scene"), "scene"),
+            lightmap_scale=min(max(math.prod(group.lightmap_scale for group in groups), 0.01), 100),
+            probe=tuple(group.probe.name_full for group in groups if group.probe)[:1],
             receives_shadows=all(group.receives_shadows for group in groups),
             cast_distance_m=min(filter(None, (group.cast_distance_m for group in groups)), default=0.0),
             wind_sway=max(group.wind_sway for group in groups),

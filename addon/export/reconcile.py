@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 
 from ...renderer.formats.gltf.editor import Editor, Json, json_id, with_id
+from ...renderer.formats.gltf.lightmaps import LightmapWriter
 from ...renderer.scene.geometry import Instance
 from ...renderer.scene.transforms import Y_UP_FROM_Z_UP, transform_points
 from ..capture.context import Capture
@@ -36,8 +37,8 @@ def _merge(into: Json, fields: Json) -> None:
 
 
 class Reconciler:
-    def __init__(self, editor: Editor, walk: Walk, capture: Capture) -> None:
-        self._editor = editor
+    def __init__(self, editor: Editor, walk: Walk, capture: Capture, lightmaps: LightmapWriter) -> None:
+        self._editor, self._lightmaps = editor, lightmaps
         self._scene = walk.scene
         self._looks = walk.looks
         self._uv_maps = walk.uv_maps
@@ -49,9 +50,11 @@ class Reconciler:
 
     def run(self) -> None:
         self._correct_materials()
-        by_object = collections.defaultdict(list)
+        by_object: dict[str | None, list[str]] = collections.defaultdict(list)
         for key, item in self._scene.instances.items():
-            by_object[item.lineage[0]].append(key)
+            # A mesh with baked light has vertices of its own, which the exporter knows nothing of.
+            by_object[item.lineage[0]] += [key] * (item.mesh in self._uv_maps)
+        owners = {json_id(node): index for index, node in enumerate(self._editor.nodes)}
         for index, node in enumerate(self._editor.nodes):
             candidates = by_object[json_id(node)]
             # An id belongs to the node that holds the thing, which for lamps and cameras is one of ours.
@@ -65,9 +68,9 @@ class Reconciler:
                 self._editor.take_mesh_off(node)
         for key, item in self._scene.instances.items():
             if item.materials and len(missing := item.matrices[~self._written[key]]):
-                self._editor.place(
-                    missing, item.lineage[-1], with_id(key, item.lineage[0]) | {"mesh": self._own_mesh(item)}
-                )
+                fields = with_id(key, item.lineage[0]) | {"mesh": self._own_mesh(item)}
+                parent = None if item.mesh in self._uv_maps else owners.get(item.lineage[-1])
+                self._editor.place(missing, item.lineage[-1], fields, parent)
 
     def _claim(self, index: int, candidates: list[str]) -> str | None:
         """Marks the place that the node stands for as written, and returns its instance's id."""
@@ -148,7 +151,11 @@ class Reconciler:
                 part["attributes"].pop("COLOR_0", None)
 
     def _material_json(self, key: str) -> Json:
-        return self._editor.material(self._looks[key].material, self._images.png) | with_id(key, key or "Default")
+        material = self._scene.materials[key]
+        fields = self._editor.material(material, self._images.png) | with_id(key, key or "Default")
+        if material.lightmap:
+            self._lightmaps.attach(fields, key, material.lightmap)
+        return fields
 
     def _own_material(self, key: str) -> int:
         if key not in self._own_materials:

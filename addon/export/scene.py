@@ -1,5 +1,6 @@
 """Writes a scene as a glTF, its sidecar and the sidecar's folder."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import addon_utils
@@ -9,13 +10,17 @@ from ...renderer.errors import FootcandleError
 from ...renderer.formats.files import staged
 from ...renderer.formats.gltf.editor import Editor
 from ...renderer.formats.gltf.lighting import add_lighting
+from ...renderer.formats.gltf.lightmaps import LightmapWriter
 from ...renderer.formats.sidecar import VERSION, Sidecar, write_sidecar
+from ...renderer.scene.scene import Scene
 from ..animation import keeping_the_pose
 from ..as_rendered import as_rendered
+from ..bakes.baking import Baking
 from ..capture.context import Capture
 from ..capture.images import Images
 from ..capture.scene import Walk
 from ..capture.settings import VIEW_TRANSFORMS, capture_settings
+from ..client import Client
 from ..lights.power import sync_lamps
 from .hooks import marking_ids
 from .reconcile import Reconciler
@@ -33,11 +38,22 @@ def export_scene(context: bpy.types.Context, path: Path) -> list[str]:
             capture = Capture(context.evaluated_depsgraph_get(), Images())
             sidecar, walk = _new_sidecar(capture), Walk(capture)
             editor = Editor(_stock_glb(stand_in.with_name("stock.glb")), capture.metres_per_unit)
-        Reconciler(editor, walk, capture).run()
-        files = add_lighting(editor, walk.scene, sidecar)
+        walk.scene = _with_bakes(context.scene, walk.scene, sidecar, capture.say)
+        lightmaps = LightmapWriter(editor, walk.scene, sidecar)
+        Reconciler(editor, walk, capture, lightmaps).run()
+        files = add_lighting(editor, walk.scene, sidecar) | lightmaps.files
         editor.write(stand_in)
         write_sidecar(stand_in, sidecar, files)
     return list(capture.messages)
+
+
+def _with_bakes(source: bpy.types.Scene, scene: Scene, sidecar: Sidecar, say: Callable[[str], None]) -> Scene:
+    baking, client = Baking(source, scene, sidecar.settings), Client()
+    try:
+        scene, sidecar.baked_on_request = baking.for_export(client, say)
+    finally:
+        client.stop()
+    return scene
 
 
 def _stock_glb(path: Path) -> bytes:

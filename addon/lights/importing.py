@@ -93,7 +93,7 @@ class FOOTCANDLE_OT_import_lights(bpy.types.Operator, ImportHelper):  # type: ig
 
     def execute(self: Any, context: bpy.types.Context) -> set[Any]:
         try:
-            scene, _, messages = read_gltf(Path(bpy.path.abspath(self.filepath)), geometry=False)
+            scene, _, messages, *_ = read_gltf(Path(bpy.path.abspath(self.filepath)), geometry=False)
             if not scene.lights:
                 raise FootcandleError(f"{self.filepath}: has no lights. Export it again with its lights.")
         except FootcandleError as error:

@@ -1,6 +1,5 @@
 """What a frame of an animation takes from other frames. Those are fixed, so the order of frames never matters."""
 
-from collections.abc import Callable
 from typing import Any
 
 import bpy
@@ -12,6 +11,7 @@ from ...renderer.scene.scene import Scene
 from ...renderer.scene.settings import Settings
 from ..capture.cameras import active_camera
 from ..capture.context import Capture
+from ..capture.frames import at_frame
 from ..capture.images import Images
 from ..capture.scene import Walk
 from ..declared import ours
@@ -39,16 +39,6 @@ class Anchors:
         self._scores: dict[tuple[str, int], Scores] = {}
         self._first_frames: dict[str, Scene] = {}
 
-    def _at(
-        self, engine: bpy.types.RenderEngine, depsgraph: bpy.types.Depsgraph, frame: int, read: Callable[[Capture], Any]
-    ) -> Any:
-        now = depsgraph.scene.frame_current, depsgraph.scene.frame_subframe
-        engine.frame_set(frame, 0.0)
-        try:
-            return read(Capture(depsgraph, self._images))
-        finally:
-            engine.frame_set(*now)
-
     def scores(
         self, engine: bpy.types.RenderEngine, depsgraph: bpy.types.Depsgraph, settings: Settings
     ) -> Scores | None:
@@ -69,7 +59,7 @@ class Anchors:
         ]
         for key in keys:
             if key not in self._scores:
-                self._scores[key] = self._at(engine, depsgraph, key[1], read)
+                self._scores[key] = at_frame(engine, depsgraph, self._images, key[1], read)
         pairs = zip(*(self._scores[key] for key in keys), strict=False)
         return [{key: max(a.get(key, 0), b.get(key, 0)) for key in a | b} for a, b in pairs]
 
@@ -79,8 +69,8 @@ class Anchors:
             return
         layer = depsgraph.view_layer.name
         if layer not in self._first_frames:
-            self._first_frames[layer] = self._at(
-                engine, depsgraph, depsgraph.scene.frame_start, lambda capture: Walk(capture).scene
+            self._first_frames[layer] = at_frame(
+                engine, depsgraph, self._images, depsgraph.scene.frame_start, lambda capture: Walk(capture).scene
             )
         first = self._first_frames[layer]
         for light in scene.lights.values():

@@ -48,6 +48,8 @@ def current_slots(context: Any) -> list[Slot]:
         if instance.is_instance and instance.object.type == "LIGHT" and instance.parent.original in rendered:
             add_light(capture, instance, scene, links)
     scene.cameras = capture_cameras(capture)
+    if sun := WorldPlan(capture).known_sun():
+        scene.lights[WORLD_SUN_ID] = sun
     # During playback a light keeps its place until another is clearly better, so that the list does not flicker.
     playing = context.screen and context.screen.is_animation_playing
     incumbents = {slot.id for slot in _Report.slots if slot.casts and playing}

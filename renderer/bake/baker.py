@@ -1,97 +1,156 @@
-"""The steps of a bake, in order."""
+"""What the bakes of one scene share, and the order of their steps."""
 
 import functools
-import math
 
 import numpy as np
-from msgspec.structs import replace
 
-from ..formats.messages import digest
-from ..passes.frame import Progress, Renderer
-from ..scene.lights import Light
-from ..scene.scene import Scene
+from ..passes.frame import Progress, Renderer, shining
+from ..passes.light_table import LightTable
+from ..scene.bakes import Bakes, SurfaceLight
+from ..scene.environment import mean_radiance
+from ..scene.lights import Light, Sun, is_baked
+from ..scene.meters import Reading
+from ..scene.probes import Probe, ProbeOptions
 from ..scene.settings import Settings
+from ..scene.transforms import UNIT_BOX, normalized, overlap, transform_boxes, union_box
 from ..scene.volumes import Volume
-from ..scene.world import WORLD_ID
-from .cache import Cache, Gathered
-from .fitting import fit, served_by
-from .layout import EFFORTS, automatic_volumes, cache_levels
+from . import grids
+from .cache import Cache
+from .layout import EFFORTS, automatic_volumes, cache_levels, region_volume
+from .meters import read_meter
 from .patches import Patches
-from .probes import trace_probes
-from .smoothing import smoothed
+from .rooms import find_probes
+from .surfaces.copies import copies_with
+from .surfaces.lightmaps import PageBaker, lay_out
+from .surfaces.vertex_light import bake_vertices
 from .tracer import Tracer
 
-# The author's grids light what moves through the air too, so their probes get more rays, up to this many in all.
-_AUTHORED_RAYS_FACTOR, _MOST_AUTHORED_RAYS = 8, 16_000_000
-
-
-def _world_mean(scene: Scene, settings: Settings) -> np.ndarray:
-    if not (world := scene.worlds.get(WORLD_ID)):
-        return np.array(settings.world_color)
-    rows = scene.panoramas[world.lighting].pixels.mean(axis=1)
-    weights = np.sin((np.arange(len(rows)) + 0.5) * math.pi / len(rows))
-    return settings.world_color * np.average(rows, axis=0, weights=weights)
-
-
-def _targets(light: Gathered) -> np.ndarray:
-    """A grid has one share of the world for all three colours. What a colour gets beyond it counts as bounced."""
-    share = light.world_shares.min(axis=1, keepdims=True)
-    return np.hstack([light.surfaces + light.open_world * (light.world_shares - share), share])
+_CACHE_SHARE = 0.25
+_MOST_SUGGESTED_PROBES = 24
 
 
 class Baker:
-    """For the renderer's scene as it stands, under these lights. The same scene always gives the same numbers."""
+    """For the renderer's scene as it stands. The same scene always gives the same numbers.
 
-    def __init__(self, renderer: Renderer, lights: dict[str, Light], settings: Settings, progress: Progress) -> None:
-        self._renderer = renderer
-        self._settings = settings
-        self.effort = EFFORTS[settings.quality]
-        self.tracer = Tracer(renderer.device, renderer.scene, progress)
-        self.lamps = renderer.light_table(lights)
-        self.lamps.limit_reach(settings, 0.0)
+    With `measured`, the lamps are physical and all of them bounce. With a `region`, the cache is fine only there.
+    """
+
+    def __init__(
+        self,
+        renderer: Renderer,
+        settings: Settings,
+        progress: Progress,
+        measured: bool = False,
+        region: np.ndarray | None = None,
+    ) -> None:
+        self._renderer, self._scene, self._settings, self._region = renderer, renderer.scene, settings, region
+        self._effort = EFFORTS[settings.quality]
+        self._lights = shining(self._scene.lights, settings, measured)
+        self._bouncing = {k: v for k, v in self._lights.items() if measured or v.options.bake_mode != "real_time"}
+        self.tracer = Tracer(renderer.device, self._scene, progress)
+
+    def _table(self, lights: dict[str, Light]) -> LightTable:
+        table = self._renderer.light_table(lights)
+        table.limit_reach(self._settings, 0.0)
+        return table
 
     @functools.cached_property
     def automatic(self) -> list[Volume]:
-        return automatic_volumes(self.tracer, self.effort)
+        return automatic_volumes(self.tracer, self._effort if self._region is None else EFFORTS["fast"])
+
+    def _dark_cache(self) -> Cache:
+        tracer, effort = self.tracer, self._effort
+        authored = [v for v in self._scene.volumes.values() if not v.automatic and v.options.kind != "constant"]
+        if self._region is not None:
+            parts = (v.part(*near) for v in authored if (near := grids.probes_near(v, self._region)))
+            authored = [*parts, *region_volume(tracer, self._region, effort)]
+        found = Patches(tracer, cache_levels(tracer, self.automatic, authored, effort), effort.lines_a_cell)
+        return Cache(tracer, found, self._renderer.world.lighting(self._settings))
 
     @functools.cached_property
     def cache(self) -> Cache:
-        tracer, effort = self.tracer, self.effort
-        volumes = self._renderer.scene.volumes.values()
-        authored = [volume for volume in volumes if not volume.automatic and volume.options.kind != "constant"]
-        found = Patches(tracer, cache_levels(tracer, self.automatic, authored, effort), effort.lines_a_cell)
-        cache = Cache(tracer, found, self._renderer.world.lighting(self._settings))
-        tracer.expect(0.3)
-        cache.light(self.lamps, effort.lines_a_cell**2, effort.link_rays, self._settings.bounces)
+        cache, effort = self._dark_cache(), self._effort
+        self.tracer.expect(self.tracer.done + _CACHE_SHARE)
+        cache.light(self._table(self._bouncing), effort.lines_a_cell**2, effort.link_rays, self._settings.bounces)
         return cache
 
-    def grids(self, volumes: dict[str, Volume]) -> Scene:
-        """The volumes with their grids."""
-        baked, tracer, effort = Scene(), self.tracer, self.effort
-        if not volumes:
-            return baked
-        cache, world_mean = self.cache, _world_mean(self._renderer.scene, self._settings)
-        targets = _targets(cache.rough)
-        # All that any volume serves, so that a patch's rays do not depend on which are being baked.
-        every = [*self.automatic, *(v for v in self._renderer.scene.volumes.values() if not v.automatic)]
-        wanted = np.logical_or.reduce([served_by(volume, cache.patches) for volume in every]) & ~cache.settled
-        counts = {key: math.prod(volume.samples) for key, volume in volumes.items()}
-        rays = {key: self._probe_rays(volume, counts[key]) for key, volume in volumes.items()}
-        work = np.cumsum([wanted.sum() * effort.patch_rays, *(counts[key] * (rays[key] + 16) for key in volumes)])
-        done = (0.3 + 0.7 * work / work[-1]).tolist()
-        tracer.expect(done[0])
-        light = cache.gather(cache.patches.sensors.some(wanted), effort.patch_rays)
-        noisy = np.average([targets[wanted], _targets(light)], axis=0, weights=[effort.link_rays, effort.patch_rays])
-        targets[wanted] = smoothed(tracer, cache.patches, np.flatnonzero(wanted), noisy, light.nearness)
-        for i, (key, volume) in enumerate(volumes.items()):
-            grid = trace_probes(tracer, cache, volume, rays[key], (done[i], done[i + 1]))
-            grid = fit(tracer, volume, grid, cache.patches, targets, world_mean)
-            baked.volumes[key] = replace(volume, grid=digest(grid).hex()[:16])
-            baked.grids[digest(grid).hex()[:16]] = grid
-        return baked
-
-    def _probe_rays(self, volume: Volume, count: int) -> int:
-        least = self.effort.probe_rays
-        return (
-            least if volume.automatic else max(min(least * _AUTHORED_RAYS_FACTOR, _MOST_AUTHORED_RAYS // count), least)
+    def grids(self, volumes: dict[str, Volume], done: float) -> Bakes:
+        """`done` is the share of all the work that will then be done."""
+        kept = {k: v for k, v in volumes.items() if v.grid and self._region is not None}
+        parts = {
+            k: near
+            for k, v in kept.items()
+            if self._region is not None and (near := grids.probes_near(v, self._region))
+        }
+        traced = {k: v.part(*parts[k]) if k in parts else v for k, v in volumes.items() if k in parts or k not in kept}
+        baked = (
+            grids.bake_grids(
+                self.tracer,
+                self.cache,
+                traced,
+                self._effort,
+                mean_radiance(self._scene, self._settings.world_color),
+                done,
+            )
+            if traced
+            else {}
         )
+        for key, volume in kept.items():
+            old = self._scene.grids[volume.grid or ""]
+            baked[key] = grids.pasted(volume, old, baked[key], *parts[key]) if key in parts else old
+        return grids.as_bakes(volumes, baked)
+
+    def rooms(self, automatic: bool) -> dict[str, Probe]:
+        if not self.automatic:
+            return {}
+        box = overlap(transform_boxes(self.automatic[-1].matrix, UNIT_BOX), self.tracer.geometry.bounds)
+        if len(self.automatic) > 1 and box is not None:
+            # Rooms reach beyond the small things in them.
+            box = overlap(box * [[1], [2]], self.tracer.geometry.bounds)
+        most, options = _MOST_SUGGESTED_PROBES, ProbeOptions()
+        if automatic:
+            most, options = (
+                self._effort.reflection_probes,
+                ProbeOptions(resolution_px=self._effort.reflection_px, filter_quality="low"),
+            )
+        return {} if box is None else find_probes(self.tracer, box, most, options, automatic)
+
+    def surfaces(self, last: SurfaceLight | None, done: float) -> Bakes:
+        scene, settings, tracer, region = self._scene, self._settings, self.tracer, self._region
+        mapped, painted = (copies_with(kind, scene, settings) for kind in ("lightmap", "vertex"))
+        light, places = SurfaceLight(), {copy.place for copy in mapped + painted}
+        if last and region is not None:
+            regions = {place: own for place, own in last.regions.items() if place in places}
+            vertex_light = {place: own for place, own in last.vertex_light.items() if place in places}
+            light = SurfaceLight(dict(last.unwraps), regions, list(last.pages), last.texels_per_m, vertex_light)
+        old_pages, messages = len(light.pages), lay_out(tracer, mapped, light, settings)
+        if mapped:
+            lamps = self._table({key: lamp for key, lamp in self._lights.items() if is_baked(lamp)})
+            eyes = np.array([camera.pose[:3, 3] for camera in scene.cameras.values()]).reshape(-1, 3)
+            baker = PageBaker(tracer, self.cache, lamps, settings, eyes)
+            shares = np.linspace(tracer.done, done, len(light.pages) + 1 + bool(painted)).tolist()
+            for page in range(len(light.pages)):
+                copies = [copy for copy in mapped if light.regions[copy.place].page == page]
+                baker.bake(copies, light, page, region if page < old_pages else None, (shares[page], shares[page + 1]))
+        if painted:
+            new = [copy.box for copy in painted if copy.place not in light.vertex_light]
+            if region is not None and new:
+                region = union_box(np.array([region, *new])) + np.array([[0], [4 * tracer.lift_m]])
+            pools = settings.vertex_light == "pools"
+            lamps = self._table({key: lamp for key, lamp in self._lights.items() if is_baked(lamp, pools)})
+            cache = self.cache if settings.vertex_light == "full" else self._dark_cache()
+            tracer.expect(done)
+            bake_vertices(tracer, cache, lamps, painted, light, settings, self._sunward(), region)
+        return Bakes(surfaces=light, messages=messages)
+
+    def readings(self) -> dict[str, Reading]:
+        cache = self.cache if self._settings.indirect != "off" else None
+        lamps, meters, readings = self._table(self._lights), sorted(self._scene.meters.items()), {}
+        for (key, meter), done in zip(meters, np.linspace(self.tracer.done, 1, len(meters) + 1)[1:], strict=True):
+            self.tracer.expect(done)
+            readings[key] = read_meter(self.tracer, lamps, cache, meter)
+        return readings
+
+    def _sunward(self) -> np.ndarray:
+        suns = [light for light in self._lights.values() if isinstance(light.emitter, Sun)]
+        return max(suns, key=lambda sun: sun.intensity).pose[:3, 2] if suns else normalized(np.array([0.4, 1, 0.25]))

@@ -33,6 +33,8 @@ class Gathered(NamedTuple):
     world_shares: np.ndarray
     # The mean of one over a ray's length.
     nearness: np.ndarray
+    # The share of rays that go farther than the occlusion radius.
+    openness: np.ndarray
 
     @property
     def total(self) -> np.ndarray:
@@ -42,7 +44,14 @@ class Gathered(NamedTuple):
 def _gathered(bounced: np.ndarray | float, others: list[np.ndarray]) -> Gathered:
     glow, seen, all_seen, exact = others
     shares = np.divide(seen[:, :3], all_seen[:, :3], out=1 - glow[:, 3:] + 0 * seen[:, :3], where=all_seen[:, :3] > 0)
-    return Gathered(bounced + glow[:, :3], exact[:, :3], shares, seen[:, 3])
+    return Gathered(bounced + glow[:, :3], exact[:, :3], shares, seen[:, 3], all_seen[:, 3])
+
+
+def _summed(values: np.ndarray, links: np.ndarray) -> np.ndarray:
+    total = values.take(links[0], axis=0)
+    for row in links[1:]:
+        total += values.take(row, axis=0)
+    return total
 
 
 class Cache:
@@ -50,7 +59,11 @@ class Cache:
         self._tracer = tracer
         self.patches = found
         self.defines = (*patches.DEFINES, *world[0])
-        self.inputs = found.inputs | world[1] | {"least_distance_m": 0.5 * found.cells_m.min(initial=1e9)}
+        self.inputs = (
+            found.inputs
+            | world[1]
+            | {"least_distance_m": 0.5 * found.cells_m.min(initial=1e9), "occlusion_radius_m": 0}
+        )
         self._keep(np.zeros((len(found), 3), np.float32))
 
     def light(self, lamps: LightTable, points: int, rays: int, bounces: int) -> None:
@@ -66,8 +79,9 @@ class Cache:
         self.settled = (links == _THE_WORLD).all(axis=0) & (not tracer.finishes.glows) | ~self.rough.total.any(axis=1)
         self._keep(found.albedos * (direct + self.rough.total) * (bounces != 0))
 
-    def gather(self, sensors: Sensors, rays: int) -> Gathered:
-        inputs = self.inputs | self._tracer.sensor_inputs(sensors)
+    def gather(self, sensors: Sensors, rays: int, **inputs: float) -> Gathered:
+        """`inputs` may give an `occlusion_radius_m`, and a `least_distance_m` for the nearness."""
+        inputs = self.inputs | self._tracer.sensor_inputs(sensors) | inputs
         bounced, *others = self._tracer.mean("gather", len(sensors.firsts), rays, 5, self.defines, **inputs)
         # A ray that hit something too small to have a patch counts as the mean of the others.
         return _gathered(bounced[:, :3] * others[0][:, 3:] / np.maximum(bounced[:, 3:], 1e-9), others)
@@ -88,7 +102,10 @@ class Cache:
         arriving, areas_m2 = total, self.patches.areas_m2[live]
         for _ in range(_MOST_SWEEPS if bounces < 0 else bounces - 1):
             self._tracer.checkpoint()
-            before, arriving = arriving, sum(step.take(row, axis=0) for row in links)[:, :3] * weights
+            before, arriving = (
+                arriving,
+                _summed(step, links)[:, :3] * weights,
+            )
             total, step[:] = total + arriving, 0
             step[live, :3] = albedos * arriving
             # Each later bounce is weaker by the same factor, so the rest is a geometric series.

@@ -59,6 +59,7 @@ class Finishes:
         self.glows = bool(len(points))
         features = {
             "HOLES": any(has_holes(part.material) for part in parts),
+            "SHADOW_ONLY": not all(part.visibility.diffuse for part in parts),
             "DETAILS": bool(layers) or any(part.primitive.colors is not None for part in parts),
             "GLOWS": self.glows,
         }
@@ -71,7 +72,9 @@ class Finishes:
         if features["DETAILS"]:
             count = min(max(len(layers), 1), device.gl.info["GL_MAX_ARRAY_TEXTURE_LAYERS"])
             side_px = min(math.isqrt(_MOST_TEXELS // count), _LARGEST_IMAGE_PX if layers else 1)
-            texels = np.array([_thinned(images[key], side_px) for key in layers[:count]] or [[[[0] * 4]]], np.uint8)
+            texels = np.array(
+                [_thinned(images[key], side_px) for key in layers[:count]] or [np.zeros((1, 1, 4))], np.uint8
+            )
             self.inputs["details"] = table(device, np.concatenate([_details(part) for part in parts]))
             self.inputs["images"] = device.gl.texture_array((side_px, side_px, count), 4, texels)
 
@@ -86,7 +89,7 @@ class Finishes:
         return [
             *(*material.base_color, material.alpha, *_glow(material), density),
             *(*finish, -1 if material.unlit else reflectance, float(has_holes(material))),
-            *(cutoff, coverage_factor(material), self.classes.index(part.visibility), 0),
+            *(cutoff, coverage_factor(material), self.classes.index(part.visibility), part.visibility.diffuse),
             *(layers.index(use.image) if use else -1 for use in uses),
             *(bool(use and use.wrap[0] == "clamp") for use in uses),
         ]
@@ -96,7 +99,11 @@ def _glow_points(parts: list[Part]) -> tuple[np.ndarray, np.ndarray]:
     """Points spread over what glows, by its power. For each part, also the chance that a square metre has of one."""
     firsts, sources = np.cumsum([0, *(part.triangle_count for part in parts)]), []
     for number, part in enumerate(parts):
-        if glows(part.material) and (brightness := float(REC709_LUMINANCE @ _glow(part.material))) > 0:
+        if (
+            glows(part.material)
+            and part.visibility.diffuse
+            and (brightness := float(REC709_LUMINANCE @ _glow(part.material))) > 0
+        ):
             corners = part.corners().astype(float)
             normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
             linear = part.matrices[:, :3, :3]

@@ -9,6 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from ..gpu import volumes
+from ..gpu.records import with_records
 from ..scene.transforms import transform_points
 from ..scene.volumes import Grid, Volume, VolumeOptions
 from .patches import Patches
@@ -33,9 +34,9 @@ def served_by(volume: Volume, found: Patches) -> np.ndarray:
 def _pairs(tracer: Tracer, volume: Volume, grid: Grid, found: Patches, users: np.ndarray) -> tuple[np.ndarray, ...]:
     """For each of the patches: its eight probes, their weights, and whether it may change each."""
     plain = replace(volume, grid="grid", options=VolumeOptions(), anchor=0, share=1.0)
-    inputs = volumes.Volumes(tracer.device).inputs([plain], {"grid": grid})
+    defines, inputs = with_records(tracer.device, volumes.Volumes(tracer.device).inputs([plain], {"grid": grid}))
     inputs |= tracer.sensor_inputs(tracer.sensors(found.middles[users, :3], found.middles[users, 3:]))
-    *halves, corners = tracer.mean("probe_weights", len(users), 1, 3, volumes.DEFINES, **inputs)
+    *halves, corners = tracer.mean("probe_weights", len(users), 1, 3, volumes.DEFINES + defines, **inputs)
     weights, strides = np.hstack(halves), np.cumprod([1, *volume.samples[:2]])
     weights /= weights.sum(axis=1, keepdims=True) + 1e-38
     probes = (corners[:, :3].astype(int) @ strides)[:, None] + _CORNERS @ strides
@@ -94,7 +95,7 @@ def _never_negative(values: np.ndarray) -> np.ndarray:
 
 def deringed(light: np.ndarray, world_mean: np.ndarray) -> np.ndarray:
     """No normal gets negative light, or more than all the world. What the world's share loses goes to the colours."""
-    all_of_it = np.float32([1, 0, 0, 0])
+    all_of_it = np.array([1, 0, 0, 0], np.float32)
     share = _never_negative(all_of_it - _never_negative(all_of_it - light[:, 3]))
     colors = light[:, :3] + world_mean.astype(np.float32)[:, None] * (light[:, 3] - share)[:, None]
     return np.concatenate([_never_negative(colors), share[:, None]], axis=1)

@@ -24,7 +24,9 @@ def _flattened(parts: list[Part], bounds: np.ndarray) -> np.ndarray:
     counts = np.array([part.triangle_count * len(part.matrices) for part in parts], int)
     cheap = np.zeros(len(parts), bool)
     # One small tree that stays in the processor's cache is quicker than many copies of it.
-    counts += _MOST_FLATTENED_TRIANGLES * np.array([len(p.matrices) > 2 and p.triangle_count > _MOST_REPEATED_TRIANGLES for p in parts], int)
+    counts += _MOST_FLATTENED_TRIANGLES * np.array(
+        [len(p.matrices) > 2 and p.triangle_count > _MOST_REPEATED_TRIANGLES for p in parts], int
+    )
     order = np.argsort(counts, kind="stable")
     cheap[order] = np.cumsum(counts[order]) <= _MOST_FLATTENED_TRIANGLES
     step_m = 2 * bounds[1].max() / STEPS

@@ -28,7 +28,8 @@ def lamp_irradiance(tracer: Tracer, lamps: LightTable, sensors: Sensors, sun_ray
         inputs |= {"lamp_shadows": table(tracer.device, entries(shadows))}
         inputs |= {"lamp_links": table(tracer.device, _links(tracer, lights))}
         runs = [((i, i + 1), True, sun_rays) for i in np.flatnonzero(suns).tolist()]
-        for lamp_range, of_suns, rays in runs + [((0, len(lights)), False, lamp_rays)] * (not suns.all()):
+        runs += [((0, len(lights)), False, lamp_rays)] * (not suns.all())
+        for lamp_range, of_suns, rays in (run for run in runs if run[2]):
             total += tracer.mean("lamps", count, rays, 1, defines, lamp_range=lamp_range, suns=of_suns, **inputs)[0][
                 :, :3
             ]

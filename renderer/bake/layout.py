@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..scene.settings import Quality
-from ..scene.transforms import transform_boxes, union_box
+from ..scene.transforms import UNIT_BOX, in_box, overlap, transform_boxes, union_box
 from ..scene.volumes import LEAST_SAMPLES, MOST_SAMPLES_A_SIDE, Volume, VolumeOptions
 from .patches import Level, area_m2, level_over
 from .tracer import Tracer
@@ -21,13 +21,16 @@ class Effort(NamedTuple):
     link_rays: int
     patch_rays: int
     probe_rays: int
+    # Automatic ones.
+    reflection_probes: int
+    reflection_px: int
 
 
 EFFORTS: dict[Quality, Effort] = {
-    "fast": Effort(3000, 8000, 3, 12, 48, 24),
-    "balanced": Effort(6000, 16000, 3, 12, 64, 32),
-    "high": Effort(12000, 32000, 3, 16, 80, 32),
-    "ultra": Effort(40000, 100000, 4, 32, 256, 96),
+    "fast": Effort(3000, 8000, 3, 12, 48, 24, 2, 32),
+    "balanced": Effort(6000, 16000, 3, 12, 64, 32, 3, 32),
+    "high": Effort(12000, 32000, 3, 16, 80, 32, 4, 64),
+    "ultra": Effort(40000, 100000, 4, 32, 256, 96, 12, 128),
 }
 _PATCHES_A_SPACING = 1.4
 _MOST_AUTOMATIC_GRIDS, _MOST_LEVELS = 3, 48
@@ -35,7 +38,6 @@ _MOST_AUTOMATIC_GRIDS, _MOST_LEVELS = 3, 48
 _LEAST_GAIN = 1.7
 # The author's volumes together may have this many times an automatic grid's patches.
 _AUTHORED_SHARE = 6
-_UNIT_BOX = np.array([np.zeros(3), np.ones(3)])
 
 
 def _spacing_m(tracer: Tracer, box: np.ndarray, effort: Effort, share: float) -> float:
@@ -58,21 +60,15 @@ def _volume(number: int, box: np.ndarray, spacing_m: float) -> Volume:
 
 def _busy_box(boxes: np.ndarray, outer: np.ndarray, trimmed: bool) -> np.ndarray | None:
     """Around the things that are small beside the outer box, such as a house on a plain, with room for their shade."""
-    small = boxes[
-        (boxes[:, 1].max(axis=1) < 0.35 * outer[1].max()) & (np.abs(boxes[:, 0] - outer[0]) <= outer[1]).all(axis=1)
-    ]
+    small = boxes[(boxes[:, 1].max(axis=1) < 0.35 * outer[1].max()) & in_box(boxes[:, 0], outer)]
     if trimmed and len(small):
         # A few things far from the rest would stretch it.
         distances_m = np.linalg.norm(small[:, 0] - np.median(small[:, 0], axis=0), axis=1)
         small = small[distances_m <= np.percentile(distances_m, 75)]
     if not len(small) or not (box := union_box(small))[1].any():
         return None
-    margin_m = 0.15 * box[1].max() + np.median(box[1]) / 2
-    low, high = (
-        np.maximum(box[0] - box[1] - margin_m, outer[0] - outer[1]),
-        np.minimum(box[0] + box[1] + margin_m, outer.sum(axis=0)),
-    )
-    return np.array([low + high, high - low]) / 2
+    box[1] += 0.15 * box[1].max() + np.median(box[1]) / 2
+    return overlap(box, outer)
 
 
 def automatic_volumes(tracer: Tracer, effort: Effort) -> list[Volume]:
@@ -94,18 +90,22 @@ def automatic_volumes(tracer: Tracer, effort: Effort) -> list[Volume]:
     return [_volume(i, box, _spacing_m(tracer, box, effort, shares[i])) for i, box in enumerate(boxes)]
 
 
+def region_volume(tracer: Tracer, region: np.ndarray, effort: Effort) -> list[Volume]:
+    """One that makes the cache fine in and around a region, if there is anything in it."""
+    box = overlap(region * [[1], [1.5]], tracer.geometry.bounds)
+    return [] if box is None or not box[1].any() else [_volume(0, box, _spacing_m(tracer, box, effort, 0.15))]
+
+
 def cache_levels(tracer: Tracer, automatic: list[Volume], authored: list[Volume], effort: Effort) -> list[Level]:
     """Finest first. The automatic ones cover everything, whether or not their grids are wanted."""
     bounds, levels = tracer.geometry.bounds, []
     authored = sorted(authored, key=lambda volume: (volume.spacing_m, volume.name))[:_MOST_LEVELS]
     for volume in automatic + authored:
-        box = transform_boxes(volume.matrix, _UNIT_BOX)
-        low, high = np.maximum(box[0] - box[1], bounds[0] - bounds[1]), np.minimum(box.sum(axis=0), bounds.sum(axis=0))
-        if (low > high).any():
+        if (box := overlap(transform_boxes(volume.matrix, UNIT_BOX), bounds)) is None:
             continue
-        box, cell_m = np.array([low + high, high - low]) / 2, volume.spacing_m / _PATCHES_A_SPACING
+        cell_m = volume.spacing_m / _PATCHES_A_SPACING
         if not volume.automatic and box[1].any():
             room = effort.patches * _AUTHORED_SHARE / len(authored)
             cell_m = max(cell_m, math.sqrt(area_m2(tracer, box) / room), 2 * box[1].max() / 300)
         levels.append(level_over(box, cell_m))
-    return sorted(levels, key=lambda level: level.cell_m) or [level_over(_UNIT_BOX, 1.0)]
+    return sorted(levels, key=lambda level: level.cell_m) or [level_over(UNIT_BOX, 1.0)]

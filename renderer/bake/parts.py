@@ -29,8 +29,9 @@ def traced_parts(scene: Scene) -> list[Part]:
     found: dict[tuple, tuple[Primitive, list[np.ndarray]]] = {}
     for _, instance in sorted(scene.instances.items()):
         for slot, primitive in enumerate(scene.meshes[instance.mesh].primitives):
-            if primitive.topology == "triangles" and len(primitive.indices):
-                key = instance.mesh, slot, instance.materials[slot], instance.visibility
+            shown = instance.visibility
+            if (shown.diffuse or shown.shadow) and primitive.topology == "triangles" and len(primitive.indices):
+                key = instance.mesh, slot, instance.materials[slot], shown
                 found.setdefault(key, (primitive, []))[1].append(instance.matrices)
     parts = []
     for (_, _, material, visibility), (primitive, places) in found.items():

@@ -44,7 +44,7 @@ def _points(tracer: Tracer, level: Level, lines_a_cell: int) -> np.ndarray:
     rng, starts, axes = np.random.default_rng(0), [], []
     for axis in range(3):
         lines = np.where(np.arange(3) == axis, 1, level.cells * lines_a_cell)
-        lattice = np.indices(lines).reshape(3, -1).T + rng.random((lines.prod(), 3)) * (np.arange(3) != axis)
+        lattice = np.indices(lines.tolist()).reshape(3, -1).T + rng.random((lines.prod(), 3)) * (np.arange(3) != axis)
         starts.append(level.low + lattice * (level.cell_m / lines_a_cell))
         axes.append(np.full(lines.prod(), axis))
     origins, along = np.concatenate(starts).astype(np.float32), np.concatenate(axes)
@@ -57,7 +57,11 @@ def _points(tracer: Tracer, level: Level, lines_a_cell: int) -> np.ndarray:
         along, directions, distances_m = along[hit], directions[hit], hits.distances[hit]
         origins = origins[hit] + directions * distances_m[:, None]
         own = (np.abs(hits.normals[hit]) * _AXIS_BIAS).argmax(axis=1) == along
-        found.append(np.column_stack([origins[own], *(values[hit[own]] for values in (hits.normals, *hits[2:]))]))
+        found.append(
+            np.column_stack(
+                [origins[own], *(values[hit[own]] for values in (hits.normals, hits.albedos, hits.classes))]
+            )
+        )
         origins, reaches_m = origins + directions * (2 * tracer.lift_m), reaches_m[hit] - distances_m
     return np.concatenate(found)
 
@@ -116,7 +120,7 @@ class Patches:
         points, keys, orders = [], [], []
         for number, level in enumerate(levels):
             fronts = _points(self._tracer, level, lines_a_cell)
-            sides = np.concatenate([fronts, fronts * np.float32([1, 1, 1, -1, -1, -1, 1, 1, 1, 1])])
+            sides = np.concatenate([fronts, fronts * np.array([1, 1, 1, -1, -1, -1, 1, 1, 1, 1], np.float32)])
             sides[:, :3] += sides[:, 3:6] * self._tracer.lift_m
             own = level.holds(sides[:, :3])
             for finer in levels[:number]:

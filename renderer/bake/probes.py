@@ -1,5 +1,6 @@
 """Traces a grid's probes: what each sees, and the walls that fence it in."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -24,7 +25,7 @@ def probe_positions(volume: Volume, numbers: np.ndarray) -> np.ndarray:
 
 
 def _slices(volume: Volume) -> Iterator[tuple[int, dict[str, Any]]]:
-    total, inputs = np.prod(volume.samples), {"world_from_cells": gl_matrix(volume.world_from_cells())}
+    total, inputs = math.prod(volume.samples), {"world_from_cells": gl_matrix(volume.world_from_cells())}
     for first in range(0, total, _PROBES_AT_ONCE):
         yield min(_PROBES_AT_ONCE, total - first), inputs | {"samples": volume.samples, "first_probe": first}
 

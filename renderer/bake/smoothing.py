@@ -41,7 +41,9 @@ def smoothed(tracer: Tracer, found: Patches, among: np.ndarray, values: np.ndarr
     a, b = _neighbours(tracer, found, among)
     blur_cells = _BLUR_SHARE / (np.maximum(nearness[a], nearness[b]) * found.cells_m[among[a]] + 1e-6)
     crowds = np.bincount(np.concatenate([a, b]), minlength=len(among))
-    flows = np.minimum(blur_cells**2 / (2 * _STEPS), _FASTEST_FLOW * 4 / np.maximum(np.maximum(crowds[a], crowds[b]), 4))
+    flows = np.minimum(
+        blur_cells**2 / (2 * _STEPS), _FASTEST_FLOW * 4 / np.maximum(np.maximum(crowds[a], crowds[b]), 4)
+    )
     channels = np.array(values.T, float)
     for channel in channels:
         for _ in range(_STEPS):

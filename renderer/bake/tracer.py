@@ -9,6 +9,7 @@ import numpy as np
 from ..gpu.device import Device
 from ..gpu.tables import entries, table
 from ..passes.lighting import ggx_tables
+from ..scene.geometry import Visibility
 from ..scene.scene import Scene
 from .finishes import Finishes
 from .geometry import Geometry
@@ -25,6 +26,7 @@ class Hits(NamedTuple):
     distances: np.ndarray
     albedos: np.ndarray
     classes: np.ndarray
+    from_behind: np.ndarray
 
 
 class Sensors(NamedTuple):
@@ -54,7 +56,11 @@ class Tracer:
 
     def expect(self, done: float) -> None:
         """Says what share of all the work will be done after the next run."""
-        self._stage = self._stage[1], done
+        self._stage = self._stage[1], max(done, self._stage[1])
+
+    @property
+    def done(self) -> float:
+        return self._stage[1]
 
     def checkpoint(self) -> None:
         self._progress(self._stage[0])
@@ -62,7 +68,7 @@ class Tracer:
     def cast(self, origins: np.ndarray, directions: np.ndarray, reaches: np.ndarray | float) -> Hits:
         rays = table(self.device, entries(origins, reaches, directions))
         hit, surface = self.mean("cast", len(origins), 1, 2, rays=rays)
-        return Hits(hit[:, :3], hit[:, 3], surface[:, :3], surface[:, 3])
+        return Hits(hit[:, :3], hit[:, 3], surface[:, :3], surface[:, 3] // 2, surface[:, 3] % 2 > 0)
 
     def are_clear(self, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
         return self.mean("clear", len(starts), 1, 1, rays=table(self.device, entries(starts, 0, ends)))[0][:, 0] > 0
@@ -71,6 +77,9 @@ class Tracer:
         """One for each point."""
         points = table(self.device, entries(positions, classes, normals))
         return Sensors(points, np.arange(len(positions)), np.ones(len(positions), int))
+
+    def receiver_class(self, visibility: Visibility) -> int:
+        return self.finishes.classes.index(visibility) if visibility in self.finishes.classes else 0
 
     def sensor_inputs(self, sensors: Sensors) -> dict[str, Any]:
         runs = table(self.device, entries(*np.divmod(sensors.firsts, 4096), sensors.counts))

@@ -1,14 +1,17 @@
 """The `footcandle` command. Each module adds its subcommands, and gives them a `run` that returns the exit code."""
 
+import os
+import sys
+
 from ..errors import FootcandleError
-from . import luminaire, measure, render, shadows
+from . import bake, luminaire, measure, render, shadows
 from .common import Parser, say
 
 
 def main(argv: list[str] | None = None) -> int:
     parser = Parser(prog="footcandle", description="Render and measure the light in glTF files.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (render, shadows, measure, luminaire):
+    for module in (render, bake, shadows, measure, luminaire):
         module.add_commands(commands)
     arguments = parser.parse_args(argv)
     try:
@@ -17,6 +20,9 @@ def main(argv: list[str] | None = None) -> int:
         say(f"error: {error}")
     except MemoryError:
         say(f"error: {arguments.file}: there is not enough memory. Render smaller, or simplify the scene.")
+    except BrokenPipeError:
+        # What reads our output has had enough. Python would complain again when it flushes.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except KeyboardInterrupt:
         return 130
     return 1

@@ -13,11 +13,10 @@ import numpy as np
 from ..errors import FootcandleError
 from ..figures.luminaire import amount
 from ..formats.shot import load_scene
-from ..passes.frame import Renderer
-from ..passes.measuring import read_meters
 from ..scene.meters import Meter, MeterOptions, Reading
 from ..scene.scene import Changes
 from ..scene.transforms import aimed
+from ..studio import Studio
 from .common import add_scene_arguments, print_table, say
 
 FAILED_TARGET = 3
@@ -62,7 +61,7 @@ def _print_csv(readings: list[Reading]) -> None:
 
 
 def _measure(arguments: argparse.Namespace) -> int:
-    (scene, _, messages), settings = load_scene(arguments.file, arguments.set, arguments.environment)
+    (scene, _, messages, *_), settings = load_scene(arguments.file, arguments.set, arguments.environment)
     if arguments.at:
         scene.meters = {f"{i:06}": meter for i, meter in enumerate(arguments.at)}
     if not scene.meters:
@@ -71,9 +70,9 @@ def _measure(arguments: argparse.Namespace) -> int:
         )
     for message in messages:
         say(f"{arguments.file}: {message}")
-    renderer = Renderer()
-    renderer.update(Changes(scene))
-    readings = list(read_meters(renderer, settings).values())
+    studio = Studio()
+    studio.update(Changes(scene))
+    readings = list(studio.read_meters(settings).values())
     if arguments.json:
         print(json.dumps({"meters": msgspec.to_builtins(readings)}, indent=2))
     elif arguments.csv:

@@ -14,12 +14,11 @@ from ..figures.false_color import false_color
 from ..formats.pictures import PICTURE_SUFFIXES, write_display_image, write_exr
 from ..formats.shot import Shot, load_shot
 from ..passes.display import to_display
-from ..passes.frame import Renderer
-from ..passes.measuring import render_view
-from ..photometry.units import metered_ev100
+from ..photometry.units import BLENDER_EV100, metered_ev100
 from ..scene.budget import has_budget, slots_for
 from ..scene.scene import Changes
-from ..scene.settings import Quality, Settings, ViewKind
+from ..scene.settings import DIAGRAM_VIEWS, MEASURED_VIEWS, Quality, Settings, ViewKind
+from ..studio import Studio
 from .common import add_scene_arguments, path_ending_in, print_table, say
 
 
@@ -68,9 +67,11 @@ def _save(path: Path, pixels: np.ndarray, settings: Settings) -> None:
     suffix, ev100 = path.suffix.lower(), settings.ev100
     if suffix == ".exr":
         write_exr(path, pixels)
-    elif settings.view != "lit":
+    elif settings.view in MEASURED_VIEWS:
         write_display_image(path, false_color(pixels[..., 0], settings), with_alpha=False)
     else:
+        if settings.view in DIAGRAM_VIEWS:
+            ev100, settings = BLENDER_EV100, Settings(view_transform="standard")
         if ev100 is None:
             ev100 = metered_ev100(pixels[::4, ::4])
             say(f"Exposure is metered at EV100 {ev100:.2f}; --set ev100=N fixes it.")
@@ -81,10 +82,10 @@ def _save(path: Path, pixels: np.ndarray, settings: Settings) -> None:
 
 
 def _render(arguments: argparse.Namespace) -> int:
-    shot, renderer = _load(arguments), Renderer()
-    renderer.update(Changes(shot.scene))
-    stats = renderer.device.start_stats(timed=arguments.stats)
-    _save(arguments.output, render_view(renderer, shot.camera, shot.settings), shot.settings)
+    shot, studio = _load(arguments), Studio()
+    studio.update(Changes(shot.scene))
+    stats = studio.renderer.device.start_stats(timed=arguments.stats)
+    _save(arguments.output, studio.picture(shot.camera, shot.settings), shot.settings)
     if arguments.stats:
         print_table(stats.in_words().items())
     return 0

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageFont
 from ..scene.settings import Settings
 from .luminaire import amount
 
-UNITS = {"illuminance": "lux", "luminance": "nits"}
+UNITS = {"illuminance": "lux", "luminance": "nits", "light_count": "lights"}
 # From dark to light, so that it reads in grey too.
 _RAMP = np.array(
     [(8, 6, 30), (48, 24, 140), (20, 110, 200), (20, 175, 150), (130, 205, 50), (250, 190, 30), (255, 250, 220)]

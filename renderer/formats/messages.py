@@ -1,12 +1,14 @@
 """What Blender and the renderer say to each other, as MessagePack."""
 
 import hashlib
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
 from msgspec import Struct
 
+from ..scene.bakes import BakeOrder, Bakes
 from ..scene.budget import Scores
 from ..scene.cameras import Camera
 from ..scene.meters import Reading
@@ -14,14 +16,17 @@ from ..scene.scene import TABLES, Changes, Scene
 from ..scene.settings import Region, Settings
 from ..scene.stats import Stats
 
+Message = TypeVar("Message")
+
 
 class Request(Struct, eq=False):
     changes: Changes
     settings: Settings
-    # The camera and the part of its picture that is wanted. With none, the scene's meters are read.
+    # The camera and the part of its picture that is wanted. With neither this nor a bake, the meters are read.
     picture: tuple[Camera, Region] | None = None
     # How the lights rank under a budget, if not by this frame alone.
     scores: Scores | None = None
+    bake: BakeOrder | None = None
 
 
 class Reply(Struct, eq=False):
@@ -29,6 +34,7 @@ class Reply(Struct, eq=False):
 
     pixels: np.ndarray | None = None
     readings: dict[str, Reading] = {}
+    bakes: Bakes | None = None
     stats: Stats | None = None
     cancelled: bool = False
     error: str | None = None
@@ -44,8 +50,13 @@ def _unpack_array(_: type, packed: Any) -> np.ndarray:
 
 
 encode = msgspec.msgpack.Encoder(enc_hook=_pack_array).encode
-decode_request = msgspec.msgpack.Decoder(Request, dec_hook=_unpack_array).decode
-decode_reply = msgspec.msgpack.Decoder(Reply, dec_hook=_unpack_array).decode
+
+
+def decoder(kind: type[Message]) -> Callable[[Any], Message]:
+    return msgspec.msgpack.Decoder(kind, dec_hook=_unpack_array).decode
+
+
+decode_request, decode_reply = decoder(Request), decoder(Reply)
 
 
 def digest(item: Struct) -> bytes:
@@ -70,5 +81,7 @@ class ChangeTracker:
                 changes.removed[name] = gone
             self._digests[name] = digests
         # These are large, and the very same object comes back on every frame of an animation.
-        self._large = {"images": dict(scene.images), "panoramas": dict(scene.panoramas)}
+        self._large = {
+            name: dict(getattr(scene, name)) for name in ("images", "panoramas", "grids", "reflections", "lightmaps")
+        }
         return changes

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from ..errors import FootcandleError
 from ..photometry.units import BLENDER_EV100
+from ..scene.bakes import Bakes
 from ..scene.cameras import Camera
 from ..scene.daylight import daylight_environment
 from ..scene.environment import environment_of, from_pictures, set_world, with_sun_as_lamp
@@ -15,6 +16,7 @@ from ..scene.scene import Scene
 from ..scene.settings import Settings, picture_aspect, with_assignments
 from ..scene.staging import STUDIO_WORLD_COLOR, framing_camera, studio_lights
 from .gltf.reader import Loaded, read_gltf
+from .indirect import is_lit_as_baked
 from .pictures import read_panorama
 
 _WHITE = (1.0, 1.0, 1.0)
@@ -47,13 +49,46 @@ def load_scene(path: Path, assignments: Sequence[str] = (), panorama: Path | Non
     ev100 = stored.ev100 if asked.sky == stored.sky else None
     settings = with_assignments(replace(stored, sky=asked.sky, world_color=world_color, ev100=ev100), assignments)
     set_world(loaded.scene, environment, settings.world_color)
+    if loaded.sidecar:
+        _forget_stale_bakes(loaded, settings, is_lit_as_baked(loaded.scene, settings, loaded.sidecar))
     return loaded, settings
+
+
+def _forget_stale_bakes(loaded: Loaded, settings: Settings, lit_as_baked: bool) -> None:
+    """With `indirect=auto` they are then baked again. `indirect=baked` has only those that were asked for."""
+    scene = loaded.scene
+    damaged = any(volume.automatic and volume.needs_bake for volume in scene.volumes.values())
+    unwanted = settings.indirect == "baked" and not (loaded.sidecar and loaded.sidecar.baked_on_request)
+    if unwanted or damaged or (settings.indirect == "auto" and not lit_as_baked):
+        scene.volumes = {key: volume for key, volume in scene.volumes.items() if not volume.automatic}
+        scene.probes = {key: probe for key, probe in scene.probes.items() if not probe.automatic}
+    if not lit_as_baked and settings.indirect == "auto":
+        scene.volumes = {key: replace(volume, grid=None) for key, volume in scene.volumes.items()}
+        scene.probes = {key: replace(p, reflection=None) if p.bakes else p for key, p in scene.probes.items()}
+        if forget_surface_light(loaded):
+            loaded.messages.append("The lighting differs from the bake's, so grids stand in for the surfaces' light.")
+    elif not lit_as_baked and settings.indirect == "baked":
+        loaded.messages.append("The lighting differs from the bake's. Bake again, or use indirect=auto.")
+    Bakes().put_into(scene)
+
+
+def forget_surface_light(loaded: Loaded) -> bool:
+    """Takes out the lightmaps and vertex light that we baked, and says whether there were any."""
+    materials = [
+        m for m in loaded.scene.materials.values() if m.lightmap and m.lightmap.lightmap in loaded.own_lightmaps
+    ]
+    parts = [part for mesh in loaded.scene.meshes.values() for part in mesh.primitives if part.light is not None]
+    for material in materials:
+        material.lightmap = None
+    for part in parts:
+        part.light = None
+    return bool(materials or parts)
 
 
 def load_shot(
     path: Path, camera_name: str | None = None, assignments: Sequence[str] = (), panorama: Path | None = None
 ) -> Shot:
-    (scene, sidecar, messages), settings = load_scene(path, assignments, panorama)
+    (scene, sidecar, messages, *_), settings = load_scene(path, assignments, panorama)
 
     cameras = list(scene.cameras.values())
     if camera_name is not None:

@@ -1,6 +1,7 @@
 """`scene.footcandle.json`: what standard glTF cannot hold. Entries are keyed by the ids in the nodes' extras."""
 
 import hashlib
+import math
 import re
 from pathlib import Path
 from typing import Annotated, Final
@@ -14,16 +15,22 @@ from ..photometry.units import LUMENS_PER_WATT
 from ..scene.budget import Slot
 from ..scene.cameras import Film
 from ..scene.geometry import Visibility
-from ..scene.lights import Emitter, Length, LightOptions, ShadowOptions
+from ..scene.lights import Emitter, Length, LightOptions, Positive, ShadowOptions
 from ..scene.materials import MaterialOptions
 from ..scene.meters import MeterOptions
+from ..scene.probes import ProbeOptions, Shape
 from ..scene.settings import Settings
+from ..scene.volumes import MOST_SAMPLES, Samples, VolumeOptions
 from ..scene.world import Direction, SunDisc
 
 VERSION: Final = 1
 ID_KEY = "footcandle_id"
 # Of a file in the sidecar's folder.
 FileName = Annotated[str, Meta(pattern=r"^[^/\\:\x00]+$")]
+Coordinate = Annotated[float, Meta(ge=-1e12, le=1e12)]
+_Row = tuple[Coordinate, Coordinate, Coordinate, Coordinate]
+# The top three of a matrix.
+Rows = tuple[_Row, _Row, _Row]
 
 
 class LightEntry(Struct, omit_defaults=True, forbid_unknown_fields=True):
@@ -62,6 +69,59 @@ class WorldEntry(Struct, forbid_unknown_fields=True):
             raise ValueError("The rows of `rotation` are not unit vectors at right angles")
 
 
+def _invertible(rows: Rows) -> None:
+    if not np.linalg.cond(np.array(rows)[:, :3]) < 1e9:
+        raise ValueError("A matrix squashes its shape flat")
+
+
+class VolumeEntry(Struct, omit_defaults=True, forbid_unknown_fields=True):
+    name: str
+    # Takes the cube from -1 to 1 to its box.
+    matrix: Rows
+    samples: Samples = (2, 2, 2)
+    options: VolumeOptions = VolumeOptions()
+    automatic: bool = False
+    grid: FileName | None = None
+
+    def __post_init__(self) -> None:
+        _invertible(self.matrix)
+        if math.prod(self.samples) > MOST_SAMPLES:
+            raise ValueError(f"A volume may have {MOST_SAMPLES:,} samples")
+
+
+class ProbeEntry(Struct, omit_defaults=True, forbid_unknown_fields=True):
+    name: str
+    shape: Shape
+    # Takes the unit sphere or cube to its influence.
+    matrix: Rows
+    position: tuple[Coordinate, Coordinate, Coordinate]
+    near_m: Positive = 0.01
+    falloff: Annotated[float, Meta(ge=0, le=1)] = 0.2
+    parallax: tuple[Shape, Rows] | None = None
+    options: ProbeOptions = ProbeOptions()
+    automatic: bool = False
+    reach_out_m: Length = 0.0
+    given: bool = False
+    # Equirectangular Radiance pictures: all that it sees; the same with the world left out, and how much of the world
+    # shows; and what gives the diffuse ambient light.
+    picture: FileName | None = None
+    surfaces: tuple[FileName, FileName] | None = None
+    ambient: FileName | None = None
+
+    def __post_init__(self) -> None:
+        _invertible(self.matrix)
+        _invertible(self.parallax[1] if self.parallax else self.matrix)
+
+
+class LightmapEntry(Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """Replaces the 8-bit image and the intensity of a material's MOZ_lightmap."""
+
+    picture: FileName
+    strength: Length = 1.0
+    # A PNG of the ambient occlusion.
+    occlusion: FileName | None = None
+
+
 class Sidecar(Struct, forbid_unknown_fields=True, kw_only=True):
     """Lighting for the glTF file of the same name, in glTF's axes and metres."""
 
@@ -76,6 +136,14 @@ class Sidecar(Struct, forbid_unknown_fields=True, kw_only=True):
     meters: dict[str, MeterEntry] = {}
     objects: dict[str, Visibility] = {}
     materials: dict[str, MaterialOptions] = {}
+    volumes: dict[str, VolumeEntry] = {}
+    probes: dict[str, ProbeEntry] = {}
+    # By material.
+    lightmaps: dict[str, LightmapEntry] = {}
+    # Sums over the lamps and the world that the bakes were made under, which tell when those have been changed.
+    baked_under: list[float] = []
+    # The automatic grids and probes came from a Bake, and so count as the author's.
+    baked_on_request: bool = False
     # What the budget in the settings gives each light, for readers that do not rank lights themselves.
     shadow_slots: list[Slot] = []
 

@@ -16,17 +16,23 @@ def _tile(level: int) -> tuple[float, float, float]:
     return 1.5 + (level - 3) // 4 / 4, (level - 3) % 4 / 4, 1 / 4
 
 
-def panorama_texture(device: Device, pixels: np.ndarray) -> moderngl.Texture:
-    texture = device.gl.texture(pixels.shape[1::-1], pixels.shape[2], np.ascontiguousarray(pixels, "f4"), dtype="f4")
-    texture.repeat_y = False
-    return texture
-
-
-def blur_layer(device: Device, pixels: np.ndarray, side_px: int, samples: int) -> np.ndarray:
-    """`side_px` tall and twice as wide. `samples` is for the sharper maps; the widest lobes take more."""
+def _mipmapped(device: Device, pixels: np.ndarray) -> dict[str, moderngl.Texture]:
     areas = np.sin((np.arange(len(pixels)) + 0.5) * np.pi / len(pixels))[:, None, None].astype("f4")
-    panorama = panorama_texture(device, np.dstack([pixels, np.ones_like(pixels[..., 0])]) * areas)
-    panorama.build_mipmaps()
+    rgba = np.pad(pixels, ((0, 0), (0, 0), (0, 4 - pixels.shape[2])))
+    textures = {"panorama": device.picture(rgba * areas), "areas": device.picture(areas)}
+    for texture in textures.values():
+        texture.build_mipmaps()
+    return textures
+
+
+def blur_layer(
+    device: Device, pixels: np.ndarray, side_px: int, samples: int, diffuse: np.ndarray | None = None
+) -> np.ndarray:
+    """`side_px` tall and twice as wide. `samples` is for the sharper maps; the widest lobes take more.
+
+    `diffuse` is another panorama, for the last map.
+    """
+    source = _mipmapped(device, pixels)
     layer = np.zeros((side_px, 2 * side_px, 4), np.float32)
     device.state()
     for level in range(LEVELS + 1):
@@ -36,7 +42,9 @@ def blur_layer(device: Device, pixels: np.ndarray, side_px: int, samples: int) -
         drawn_px = side if level < 4 else min(side, 65 if level < 5 else 33)
         target = device.target((drawn_px, drawn_px), "f4")
         count = 1 if not level else samples * (1 if level < 3 else 4 if level < 5 else 16)
-        device.cover(target, "blur", panorama=panorama, side_px=drawn_px, sample_count=count, alpha=alpha)
+        if level == LEVELS and diffuse is not None:
+            source = _mipmapped(device, diffuse)
+        device.cover(target, "blur", **source, side_px=drawn_px, sample_count=count, alpha=alpha)
         drawn = np.frombuffer(texture_of(target).read(), "f4").reshape(drawn_px, drawn_px, 4)
         layer[y : y + side, x : x + side] = drawn if drawn_px == side else _stretched(drawn, side)
     return layer

@@ -155,6 +155,14 @@ class Device:
         """An unfiltered texture to draw into."""
         return self._unfiltered(self.gl.texture(size, components, dtype=dtype))
 
+    def picture(self, pixels: np.ndarray) -> moderngl.Texture:
+        """A filtered float texture that repeats sideways, as a panorama does. One that is too large is thinned."""
+        step = -(-max(pixels.shape[:2]) // self.max_texture_px)
+        pixels = np.ascontiguousarray(pixels[::step, ::step], "f4")
+        texture = self.gl.texture((pixels.shape[1], pixels.shape[0]), pixels.shape[2], pixels, dtype="f4")
+        texture.repeat_y = False
+        return texture
+
     def depth_texture(self, size: tuple[int, int]) -> moderngl.Texture:
         texture = self.gl.depth_texture(size)
         texture.compare_func = ""

@@ -47,15 +47,21 @@ class Drawing:
         self._device = device
         self._scene = scene
         self._vertices = Vertices(device)
-        self._materials = Materials(device, scene.images)
+        self._materials = Materials(device, scene)
         self._commands = device.gl.buffer(reserve=20, dynamic=True)
         self._inputs: dict[State, tuple[tuple[str, ...], dict[str, Any]]] = {}
         self.items = Items(scene, {})
         self._wind = 0.0, 0.0, 0.0
+        # Goes up whenever the same view would show other surfaces.
+        self.revision = 0
 
     def update(self, changes: Changes) -> list[CasterChange]:
         """Follows changes that the scene already has. Returns where shadow casters changed."""
         scene, images = self._scene, changes.ids("images")
+        if lightmaps := changes.ids("lightmaps"):
+            self._materials.forget_lightmaps(lightmaps)
+            self._inputs.clear()
+            self.revision += 1
         if images:
             self._materials.forget_images(images)
             users = {k: m for k, m in scene.materials.items() if any(t.image in images for t in m.textures.values())}
@@ -66,6 +72,7 @@ class Drawing:
         reshaped = bool(changes.ids("meshes") or changes.ids("materials") or changes.removed.get("instances"))
         if not reshaped and not changes.put.instances:
             return []
+        self.revision += 1
         before = self.items.changed_casters(changes)
         if reshaped or not self.items.move(changes.put.instances):
             self._inputs.clear()
@@ -81,8 +88,14 @@ class Drawing:
         wind = math.cos(turn), -math.sin(turn), 2 * math.pi * (settings.time_s * settings.wind_frequency_hz % 10)
         if wind != self._wind:
             self._wind = wind
+            self.revision += bool(self.items.sways.any())
             changed += self.items.as_changes(self.items.sways > 0)
         return changed
+
+    @property
+    def has_baked_light(self) -> bool:
+        states = (group.state for group in self.items.surface_groups)
+        return any(("light", 4) in state.layout or self._scene.materials[state.material].lightmap for state in states)
 
     def visible(self, clip_from_world: np.ndarray, among: np.ndarray) -> np.ndarray:
         return np.flatnonzero(boxes_in_frustum(clip_from_world, self.items.boxes) & among)
@@ -144,8 +157,8 @@ class Drawing:
             uv_sets = sum(name.startswith("uv") for name in names)
             material = self._scene.materials[state.material]
             defines, inputs = self._materials.shader_inputs(material, uv_sets)
-            defines += [f"HAS_{name.upper()}" for name in ("normal", "tangent", "color") if name in names]
-            if uv_sets and material.textures:
+            defines += [f"HAS_{name.upper()}" for name in ("normal", "tangent", "color", "light") if name in names]
+            if uv_sets and (material.textures or material.lightmap):
                 attributes = ", ".join(f"a_uv{i}" for i in range(uv_sets))
                 defines += [f"UV_SETS {uv_sets}", f"UV_ATTRIBUTES {attributes}"]
             defines += ["HOLES"] * state.holes + ["NO_FACES"] * (state.topology != "triangles")

@@ -31,6 +31,14 @@ class State(NamedTuple):
     receiver_class: int
 
 
+class ReceiverClass(NamedTuple):
+    """As in `Visibility`."""
+
+    receives_shadows: bool = True
+    unlit_by: tuple[str, ...] = ()
+    probe: tuple[str, ...] = ()
+
+
 class CasterChange(NamedTuple):
     """Boxes in which casters changed, for all lamps but those of these blocker sets."""
 
@@ -66,8 +74,8 @@ class Items:
         order = np.argsort(codes, kind="stable")
         distinct, starts = np.unique(codes[order], return_index=True)
         kind_list, batches = list(kinds), []
-        # Whether an object takes shadows, and the receiver sets that leave it out. The first is the usual one.
-        classes: dict[tuple[bool, tuple[str, ...]], int] = {(True, ()): 0}
+        # The first is the usual one.
+        classes = {ReceiverClass(): 0}
         for code, places in zip(distinct.tolist(), np.split(order, starts[1:]), strict=False):
             mesh, materials, visibility = kind_list[code // 2]
             for span, key in zip(spans[mesh], materials, strict=True):
@@ -78,7 +86,9 @@ class Items:
                     key,
                     bool(code % 2),
                     visibility.wind_sway,
-                    classes.setdefault((visibility.receives_shadows, visibility.unlit_by), len(classes)),
+                    classes.setdefault(
+                        ReceiverClass(visibility.receives_shadows, visibility.unlit_by, visibility.probe), len(classes)
+                    ),
                 )
                 batches.append((state, span, visibility, places))
         batches.sort(key=lambda batch: batch[0])

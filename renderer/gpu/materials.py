@@ -6,7 +6,8 @@ from typing import Any
 import moderngl
 import numpy as np
 
-from ..scene.materials import SRGB_SLOTS, Image, Material, Slot, Texture
+from ..scene.materials import SRGB_SLOTS, Material, Slot, Texture
+from ..scene.scene import Scene
 from .device import Device
 
 _GL_SRGB8_ALPHA8 = 0x8C43
@@ -42,13 +43,17 @@ def head_on_reflectance(material: Material) -> float:
 
 
 class Materials:
-    def __init__(self, device: Device, images: dict[str, Image]) -> None:
+    def __init__(self, device: Device, scene: Scene) -> None:
         self._device = device
-        self._images = images
+        self._scene = scene
+        self._lightmaps: dict[str, moderngl.Texture] = {}
         self._textures: dict[tuple[str, bool, bool, tuple[str, str]], moderngl.Texture] = {}
 
     def forget_images(self, ids: list[str]) -> None:
         self._textures = {key: texture for key, texture in self._textures.items() if key[0] not in ids}
+
+    def forget_lightmaps(self, ids: list[str]) -> None:
+        self._lightmaps = {key: texture for key, texture in self._lightmaps.items() if key not in ids}
 
     def shader_inputs(self, material: Material, uv_set_count: int) -> tuple[list[str], dict[str, Any]]:
         """The defines and uniforms that draw `material` on a mesh with that many UV sets."""
@@ -69,12 +74,20 @@ class Materials:
             defines.append(f"{slot.upper()}_UV {uvs}")
             inputs[f"{slot}_map"] = self._texture(slot, use)
             inputs[f"{slot}_mapping"] = uv_mapping(use).tobytes()
+        if (baked := material.lightmap) and baked.uv_set < uv_set_count:
+            if baked.lightmap not in self._lightmaps:
+                texture = self._lightmaps[baked.lightmap] = self._device.picture(
+                    self._scene.lightmaps[baked.lightmap].pixels
+                )
+                texture.repeat_x = False
+            defines.append(f"LIGHTMAP_UV v_uv[{baked.uv_set}]")
+            inputs |= {"lightmap": self._lightmaps[baked.lightmap], "lightmap_strength": baked.strength}
         return defines, inputs
 
     def _texture(self, slot: Slot, use: Texture) -> moderngl.Texture:
         key = (use.image, slot in SRGB_SLOTS, use.nearest, use.wrap)
         if key not in self._textures:
-            pixels = self._images[use.image].pixels
+            pixels = self._scene.images[use.image].pixels
             step = math.ceil(max(pixels.shape[:2]) / self._device.max_texture_px)
             pixels = np.ascontiguousarray(pixels[::step, ::step])
             texture = self._textures[key] = self._device.gl.texture(

@@ -5,7 +5,7 @@ Nearly every Blender material is double-sided, so without this half of all trian
 
 import numpy as np
 
-from ..scene.geometry import Primitive
+from ..scene.geometry import Primitive, islands
 
 # The test costs about as much as drawing a mesh three times, and more for each triangle as meshes grow.
 MOST_TRIANGLES = 200_000
@@ -30,18 +30,6 @@ def is_solid(primitive: Primitive) -> bool:
     if (starts * _scrambled(ends, _ODD[1:2]) - ends * _scrambled(starts, _ODD[1:2])).sum():
         return False
     a, b, c = (primitive.positions.astype(float) - primitive.positions[0])[triangles.T]
-    shells = _shells(np.unique(keys, return_inverse=True)[1][triangles])
+    welded = np.unique(keys, return_inverse=True)[1][triangles]
+    shells = islands(welded, welded.max() + 1)[welded[:, 0]]
     return bool(np.bincount(shells, np.einsum("ij,ij->i", a, np.cross(b, c))).min() >= 0)
-
-
-def _shells(triangles: np.ndarray) -> np.ndarray:
-    """For each triangle, a number shared by all the triangles connected to it."""
-    roots = np.arange(triangles.max() + 1)
-    while True:
-        corners = roots[triangles]
-        least = corners.min(axis=1, keepdims=True)
-        if not (apart := corners != least).any():
-            return least[:, 0]
-        roots[corners[apart]] = np.broadcast_to(least, corners.shape)[apart]
-        while not np.array_equal(jumped := roots[roots], roots):
-            roots = jumped

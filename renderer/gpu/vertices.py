@@ -40,6 +40,7 @@ def _attributes(primitive: Primitive) -> dict[str, np.ndarray]:
         "normal": primitive.normals,
         "tangent": primitive.tangents,
         "color": primitive.colors,
+        "light": primitive.light,
     } | {f"uv{i}": uvs for i, uvs in enumerate(primitive.uv_sets[:MAX_UV_SETS])}
     return {name: values for name, values in named.items() if values is not None}
 

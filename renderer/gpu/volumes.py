@@ -71,7 +71,7 @@ class Volumes:
         rows = [_row(volume, firsts[keys.index(volume.grid)] if volume.grid else 0) for volume in ready]
         later = max((volume.share if volume.anchor else 1 - volume.share for volume in ready), default=0.0)
         return {
-            "volumes": table(self._device, np.array(rows).reshape(-1, 4)),
+            "volumes": np.array(rows),
             "probes": self._probes,
             "volume_count": len(ready),
             "anchor_shares": (1 - later, later),

@@ -35,7 +35,7 @@ class WorldLight:
             return blurs.DEFINES, inputs
         if self._blurred != (wanted := (self._scene.panoramas[world.lighting], settings.quality)):
             layer = blurs.blur_layer(self._device, wanted[0].pixels, *_BLURRING[settings.quality])
-            self._blurs = self._device.gl.texture_array((*layer.shape[1::-1], 1), 4, layer, dtype="f4")
+            self._blurs = self._device.gl.texture_array((layer.shape[1], len(layer), 1), 4, layer, dtype="f4")
             self._blurred = wanted
         inputs |= {"world_blurs": self._blurs, "panorama_from_world": gl_matrix(np.linalg.inv(world.rotation))}
         return (*blurs.DEFINES, "PANORAMA"), inputs
@@ -44,9 +44,5 @@ class WorldLight:
         if not (world := self._scene.worlds.get(WORLD_ID)):
             return {}
         if self._shown is not (panorama := self._scene.panoramas[world.background]):
-            step = -(-max(panorama.pixels.shape) // self._device.max_texture_px)
-            self._shown, self._background = (
-                panorama,
-                blurs.panorama_texture(self._device, panorama.pixels[::step, ::step]),
-            )
+            self._shown, self._background = panorama, self._device.picture(panorama.pixels)
         return {"background_panorama": self._background}

@@ -1,13 +1,15 @@
-"""Adds the background and the indirect light to the picture: the world, the volumes, and contact occlusion."""
+"""Adds the indirect light to the picture: the world, volumes, probes and contact occlusion."""
 
 import math
 from typing import Any
 
 import moderngl
-import numpy as np
 
 from ..gpu import volumes
 from ..gpu.device import Device, texture_of
+from ..gpu.drawing import Drawing
+from ..gpu.records import with_records
+from ..gpu.reflections import Reflections
 from ..gpu.world import WorldLight
 from ..photometry.units import LUMENS_PER_WATT
 from ..scene.scene import Scene
@@ -18,66 +20,57 @@ from .lighting import Sample, ggx_tables
 # A grid holds what is larger than this share of its spacing, and contact occlusion adds the rest.
 _CONTACT_SHARE = 0.5
 _FEWEST_SAMPLES = 4
+_VIEWS_WITHOUT = ("direct", "light_count", "cascades")
 
 
 class Ambient:
-    def __init__(self, device: Device, world: WorldLight) -> None:
+    def __init__(self, device: Device, drawing: Drawing, world: WorldLight) -> None:
         self._device = device
+        self._drawing = drawing
         self._world = world
         self._volumes = volumes.Volumes(device)
+        self._reflections = Reflections(device)
         self._openness = device.target((1, 1), "f1", 1)
 
-    def plan(self, settings: Settings, baked: Scene) -> None:
-        """Once a frame. `baked` has the volumes and their grids."""
-        floor_light = settings.ambient_floor_lux / (math.pi * LUMENS_PER_WATT)
-        shown = {"hidden": (0.0,) * 3, "color": settings.background_color}.get(
-            settings.background, settings.world_color
-        )
-        self._idle = settings.indirect == "off" or not (
-            baked.volumes or floor_light or any(settings.world_color + shown)
-        )
+    def plan(self, settings: Settings, baked: Scene, mirrors: dict[str, Any]) -> None:
+        """Once a frame. `baked` has the volumes, the probes and their data."""
+        self._idle = settings.indirect == "off" or settings.view in _VIEWS_WITHOUT
         if self._idle:
             return
-        self._defines, self._inputs = self._world.lighting(settings)
-        self._inputs |= ggx_tables(self._device) | {
-            "background_color": shown if not settings.transparent_film else (0.0,) * 3,
-            "background_blur": settings.background_blur,
-            "floor_light": floor_light,
-            "occlusion_strength": settings.contact_occlusion,
-        }
-        if "PANORAMA" in self._defines and settings.background == "world":
-            self._defines += ("SHARP_BACKGROUND",)
-            self._inputs |= self._world.background()
-        self._defines += ("BLURRED_BACKGROUND",) * ("PANORAMA" in self._defines and settings.background == "blurred")
+        defines, inputs = self._world.lighting(settings)
         spacings_m = [volume.spacing_m for volume in baked.volumes.values() if volume.grid]
-        self._radius_m = (
-            _CONTACT_SHARE * float(np.min(spacings_m)) if spacings_m and settings.contact_occlusion else 0.0
-        )
+        probes = self._reflections.inputs(baked.probes, baked.reflections, self._drawing.items.receiver_classes)
+        inputs |= probes | mirrors | ggx_tables(self._device)
+        inputs |= self._volumes.inputs(baked.volumes.values(), baked.grids) if baked.volumes else {}
+        inputs |= {
+            "floor_light": settings.ambient_floor_lux / (math.pi * LUMENS_PER_WATT) * (settings.view != "illuminance"),
+            "occlusion_strength": settings.contact_occlusion,
+            "has_grids": float(bool(spacings_m)),
+            "automatic_probes": float(all(probe.automatic for probe in baked.probes.values() if probe.reflection)),
+        }
+        features = {"VOLUMES": baked.volumes, "REFLECTIONS": probes, "MIRRORS": mirrors}
+        listing, self._inputs = with_records(self._device, inputs)
+        self._defines = (*defines, *volumes.DEFINES, *listing, *filter(features.get, features))
+        self._radius_m = _CONTACT_SHARE * min(spacings_m) if spacings_m and settings.contact_occlusion else 0.0
         self._samples = self._own_samples = sample_count(settings)
-        self._defines += volumes.DEFINES
-        if baked.volumes:
-            self._defines += ("VOLUMES",)
-            self._inputs |= self._volumes.inputs(baked.volumes.values(), baked.grids)
-            # Indirect light is smooth and slow to look up, so it takes the first run of samples, as a minor lamp does.
-            self._own_samples //= 2 if self._samples % (2 * _FEWEST_SAMPLES) == 0 else 1
+        if baked.volumes and self._samples % (2 * _FEWEST_SAMPLES) == 0:
+            # It is smooth and slow to look up, so it takes only the first run of samples, as a minor lamp does.
+            self._own_samples = max(self._samples // 4, _FEWEST_SAMPLES)
 
     def shade(self, sample: Sample, gbuffer: GBuffer, inputs: dict[str, Any], opaque: bool) -> None:
-        """Only the opaque layer has a background and contact occlusion."""
-        if self._idle:
+        """Only the opaque layer has contact occlusion."""
+        if self._idle or sample.number >= self._own_samples:
             return
         device, picture = self._device, sample.picture
-        weight = self._samples / self._own_samples * (sample.number < self._own_samples)
-        defines = (*self._defines, *gbuffer.defines, *sample.defines) + ("VEILED",) * ("veil" in inputs)
-        inputs = self._inputs | inputs | sample.view.inputs | gbuffer.textures | {"surface_weight": weight}
-        if not opaque or "IRRADIANCE" in defines:
-            inputs["background_color"] = (0.0,) * 3
-        elif self._radius_m:
+        defines = (*self._defines, *gbuffer.defines, *sample.defines, *sample.veiling(inputs))
+        inputs = self._inputs | inputs | sample.view.inputs | gbuffer.textures
+        inputs["sample_weight"] *= self._samples / self._own_samples
+        if opaque and self._radius_m:
             if self._openness.size != picture.size:
                 self._openness = device.target(picture.size, "f1", 1)
-            if weight:
-                device.state()
-                taps = 12 if self._own_samples < _FEWEST_SAMPLES else 4
-                device.cover(self._openness, "occlusion", radius_m=self._radius_m, taps=taps, **inputs)
+            device.state()
+            taps = 12 if self._own_samples < _FEWEST_SAMPLES else 4
+            device.cover(self._openness, "occlusion", radius_m=self._radius_m, taps=taps, **inputs)
             defines += ("OCCLUSION",)
             inputs["openness"] = texture_of(self._openness)
         device.state(blend=(moderngl.ONE, moderngl.ONE))

@@ -5,11 +5,13 @@ layer, and last the opaque one, with the same code, dimmed by the veil of what l
 """
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import moderngl
 import numpy as np
+from msgspec.structs import replace
 
 from ..errors import FootcandleError
 from ..gpu.device import shared_device, texture_of
@@ -18,23 +20,39 @@ from ..gpu.light_maps import LightMaps
 from ..gpu.world import WorldLight
 from ..scene.budget import Scores, Slot, allocate, has_budget, slots_for
 from ..scene.cameras import Camera
-from ..scene.lights import Light
+from ..scene.lights import Light, physical
 from ..scene.scene import Changes, Scene
 from ..scene.settings import Region, Settings, sample_count
 from .ambient import Ambient
+from .background import add_background
 from .gbuffer import NOTHING, GBuffer, optional_targets
 from .light_table import LightTable
 from .lighting import Lighting, Sample
+from .mirrors import mirror_inputs
 from .shadows.maps import Shadows
 from .tiles import Tiles
 from .view import View, pixel_jitters
 
 Progress = Callable[[float], None]
 MOST_LAYERS = 32
+_MOST_MIRROR_SAMPLES = 4
+_MOST_SPARE_PIXELS = 6_000_000
+_NO_LAMPS = "SHOW_PART", "SHOWN_LIGHT no_light"
+_VIEW_DEFINES: dict[str, tuple[str, ...]] = {
+    "illuminance": ("IRRADIANCE",),
+    "lighting": ("SHOW_LIGHTING",),
+    "direct": ("SHOW_PART",),
+    "indirect": _NO_LAMPS,
+    "light_count": ("SHOW_PART", "SHOWN_LIGHT counted_light"),
+    "cascades": ("SHOW_PART", "SHOWN_LIGHT cascade_color"),
+    "probes": (*_NO_LAMPS, "SHOW_PROBES"),
+    "lightmap_density": (*_NO_LAMPS, "SHOW_LIGHTMAP_DENSITY"),
+}
 
 
-def shining(lights: dict[str, Light], settings: Settings) -> dict[str, Light]:
-    return {key: light for key, light in lights.items() if not (light.of_world and settings.indirect == "off")}
+def shining(lights: dict[str, Light], settings: Settings, measured: bool = False) -> dict[str, Light]:
+    on = {key: light for key, light in lights.items() if not (light.of_world and settings.indirect == "off")}
+    return {key: physical(light) for key, light in on.items()} if measured else on
 
 
 class _Targets:
@@ -42,14 +60,16 @@ class _Targets:
         device = shared_device()
         if max(size_px) > device.max_texture_px:
             raise FootcandleError(f"This GPU draws at most {device.max_texture_px} pixels a side. Render smaller.")
-        self.key = size_px, optional
+        self._layout = size_px, optional
         self.picture = device.target(size_px, "f4")
         self.opaque = GBuffer(device, size_px, optional)
         self.tiles = Tiles(device, size_px)
+        # What `opaque` shows, so that a frame which differs only in its light draws no surfaces.
+        self.drawn: tuple = ()
 
     @functools.cached_property
     def layer(self) -> GBuffer:
-        return GBuffer(shared_device(), *self.key)
+        return GBuffer(shared_device(), *self._layout)
 
     @functools.cached_property
     def veil(self) -> moderngl.Framebuffer:
@@ -63,10 +83,13 @@ class Take(NamedTuple):
     camera: Camera
     settings: Settings
     region_px: Region
-    # The volumes to use, and their grids.
+    # The volumes and probes to use, and their data.
     baked: Scene
     # Empty if there is no budget.
     slots: dict[str, Slot] = {}
+    # As a `View` takes them.
+    clip_plane: np.ndarray | None = None
+    coarse: bool = False
 
 
 class Renderer:
@@ -80,11 +103,12 @@ class Renderer:
         self.shadows = Shadows(self.device, self._drawing)
         self._lighting = Lighting(self.device, self._drawing, self.shadows)
         self.world = WorldLight(self.device, self.scene)
-        self._ambient = Ambient(self.device, self.world)
-        # By whether the world, and so its sun, is off.
-        self._lights: dict[bool, LightTable] = {}
+        self._ambient = Ambient(self.device, self._drawing, self.world)
+        # By whether the world, and so its sun, is off; and whether the light is being measured.
+        self._lights: dict[tuple[bool, bool], LightTable] = {}
         self._optional_targets: tuple[str, ...] = ()
-        self._targets: _Targets | None = None
+        # Frames of one sample have their own, which refining a picture then leaves as they are.
+        self._targets: dict[tuple, _Targets] = {}
 
     def update(self, changes: Changes) -> None:
         self.scene.apply(changes)
@@ -106,62 +130,86 @@ class Renderer:
         """Scene-linear, premultiplied float RGBA, top row first. It bakes nothing.
 
         `progress` may raise to stop the frame. `scores` rank the lights under a budget, in place of this frame's own.
-        `baked` has volumes and grids to use in place of the scene's.
+        `baked` has volumes and probes to use in place of the scene's. The illuminance view holds irradiance.
         """
         slots = []
         if has_budget(settings):
             slots = allocate(self.scene, settings, scores) if scores else slots_for(self.scene, camera, settings)
-        if (off := settings.indirect == "off") not in self._lights:
-            self._lights[off] = self.light_table(shining(self.scene.lights, settings))
         region_px = region_px or (0, 0, *settings.size_px)
         take = Take(camera, settings, region_px, baked or self.scene, {slot.id: slot for slot in slots})
-        return self._accumulate(take, self._lights[off], (), progress)
-
-    def irradiance(self, take: Take, lights: dict[str, Light], progress: Progress) -> np.ndarray:
-        """What lands on the surfaces, with these lights in place of the scene's. In pixel values: 1 is 683 lux."""
-        return self._accumulate(take, self.light_table(lights), ("IRRADIANCE",), progress)
+        mirrors = {}
+        if settings.indirect != "off" and settings.view != "illuminance":
+            draw = functools.partial(self._mirrored, take, lambda _: progress(0))
+            mirrors = mirror_inputs(self.device, take.baked.probes.values(), camera, settings, region_px, draw)
+        return self.draw(take, progress, mirrors)
 
     def light_table(self, lights: dict[str, Light]) -> LightTable:
         return LightTable(self.device, self._light_maps, self.scene, lights)
 
-    def _accumulate(self, take: Take, lights: LightTable, defines: tuple[str, ...], progress: Progress) -> np.ndarray:
-        size_px, samples = take.region_px[2:], sample_count(take.settings)
-        key = size_px, self._optional_targets
-        if not self._targets or self._targets.key != key:
-            self._targets = _Targets(*key)
-        targets = self._targets
+    def _mirrored(
+        self, take: Take, progress: Progress, camera: Camera, region: Region, plane: np.ndarray
+    ) -> np.ndarray:
+        # The world is seen as it lights, without its sun, which is a lamp and has its own highlight.
+        seen = replace(take.settings, view="lit", background="blurred", background_blur=0.0, transparent_film=False)
+        seen = replace(seen, samples=min(sample_count(seen), _MOST_MIRROR_SAMPLES))
+        pixels = self.draw(take._replace(camera=camera, settings=seen, region_px=region, clip_plane=plane), progress)[
+            ::-1
+        ]
+        depths_m = np.frombuffer([*self._targets.values()][-1].opaque.textures["g_depth"].read(), "f4").reshape(
+            pixels.shape[:2]
+        )
+        pixels[..., 3] = 1 / np.maximum(depths_m, 1e-9)
+        return pixels
+
+    def draw(self, take: Take, progress: Progress, mirrors: dict[str, Any] | None = None) -> np.ndarray:
+        settings, size_px, samples = take.settings, take.region_px[2:], sample_count(take.settings)
+        measured = settings.view == "illuminance"
+        if (kind := (settings.indirect == "off", measured)) not in self._lights:
+            self._lights[kind] = self.light_table(shining(self.scene.lights, settings, measured))
+        baked = settings.indirect != "off" and self._drawing.has_baked_light
+        targets = self._targets_for(size_px, self._optional_targets + ("baked",) * baked, samples == 1)
         targets.picture.clear()
         # A measurement finds every caster, however far from the camera.
         self.shadows.atlas.invalidate(
-            self._drawing.start_frame(None if defines else take.camera.pose[:3, 3], take.settings)
+            self._drawing.start_frame(None if measured else take.camera.pose[:3, 3], settings)
         )
         with self.device.timing("indirect light"):
-            self._ambient.plan(take.settings, take.baked)
+            self._ambient.plan(settings, take.baked, mirrors or {})
         for number, jitter in enumerate(pixel_jitters(samples)):
             inputs = {
-                "background_alpha": float(not take.settings.transparent_film),
+                "background_alpha": float(not settings.transparent_film),
                 "mip_bias": 0.0 if samples < 4 else -1.0 if samples < 16 else -1.5,
                 "sample_weight": 1 / samples,
                 "noise_shift": (number * 0.6180340 % 1, number * 0.4142136 % 1),
                 "noise_corner": take.region_px[:2],
             }
-            view = View(take.camera, take.settings, take.region_px, jitter)
+            view = View(take.camera, settings, take.region_px, jitter, take.clip_plane, take.coarse)
             checkpoint = functools.partial(progress, number / samples)
-            self._add_sample(
-                take, targets, Sample(targets.picture, targets.tiles, view, lights, defines, number, checkpoint), inputs
-            )
+            defines = _VIEW_DEFINES.get(settings.view, ())
+            sample = Sample(targets.picture, targets.tiles, view, self._lights[kind], defines, number, checkpoint)
+            self._add_sample(take, targets, sample, inputs)
         pixels = np.empty((size_px[1], size_px[0], 4), np.float32)
         with self.device.timing("readback"):
             texture_of(targets.picture).read_into(pixels)
         self.device.check_memory()
         return pixels[::-1]
 
+    def _targets_for(self, size_px: tuple[int, int], optional: tuple[str, ...], single: bool) -> _Targets:
+        targets = self._targets.pop(key := (size_px, optional, single), None)
+        while sum(math.prod(size) for size, *_ in self._targets) > _MOST_SPARE_PIXELS or len(self._targets) > 3:
+            del self._targets[next(iter(self._targets))]
+        targets = self._targets[key] = targets or _Targets(size_px, optional)
+        return targets
+
     def _add_sample(self, take: Take, targets: _Targets, sample: Sample, inputs: dict[str, Any]) -> None:
         drawing, tiles, view = self._drawing, targets.tiles, sample.view
         timing = self.device.timing
         with timing("surfaces"):
             seen = drawing.visible(view.eye.clip_from_world, drawing.items.seen)
-            targets.opaque.draw_opaque(drawing, seen, view, inputs)
+            shown = drawing.revision, view.eye.clip_from_world.tobytes(), sample.defines, inputs["mip_bias"]
+            if targets.drawn != shown:
+                targets.opaque.draw_opaque(drawing, seen, view, sample.defines, inputs)
+                targets.drawn = shown
         with timing("light culling"):
             receivers = tiles.measure(targets.opaque, view)
         with timing("shadow maps"):
@@ -177,12 +225,13 @@ class Renderer:
             self._lighting.shade(sample, targets.opaque, receivers, inputs)
         with timing("indirect light"):
             self._ambient.shade(sample, targets.opaque, inputs, opaque=True)
+            add_background(self.device, self.world, take.settings, sample, targets.opaque, inputs)
 
     def _add_layers(self, targets: _Targets, items: np.ndarray, sample: Sample, inputs: dict[str, Any]) -> None:
         targets.veil.clear(1, 1, 1, -NOTHING)
         inputs = inputs | {"background_alpha": 0.0, "opaque_depth": targets.opaque.textures["g_depth"]}
         for _ in range(MOST_LAYERS):
-            targets.layer.draw_layer(self._drawing, items, sample.view, inputs)
+            targets.layer.draw_layer(self._drawing, items, sample.view, sample.defines, inputs)
             if (receivers := targets.tiles.measure(targets.layer, sample.view)).empty:
                 break
             self._lighting.shade(sample, targets.layer, receivers, inputs)

@@ -7,8 +7,9 @@
     g_specular  16-bit x4  specular tint and reflectance; only if a material has its own
     g_emission  float x4   only if a material glows
     g_world     half x2    what the world's light and its reflection are scaled by; only if a material scales them
+    g_baked     float x4   a lightmap's or a vertex's light, and which lamps it holds; only if a surface has one
 
-GL 4.1 promises eight targets, which leaves one for what other features will need.
+That is the eight targets that GL 4.1 promises.
 """
 
 from collections.abc import Iterable
@@ -25,7 +26,7 @@ from .view import View
 NOTHING = 1e30
 _LEAST_OCCLUDER_RADIUS_PX = 100
 _ALWAYS = {"depth": ("f4", 1), "base": ("nu2", 4), "normals": ("nu2", 4), "finish": ("nu2", 4)}
-_OPTIONAL = {"specular": ("nu2", 4), "emission": ("f4", 4), "world": ("f2", 2)}
+_OPTIONAL = {"specular": ("nu2", 4), "emission": ("f4", 4), "world": ("f2", 2), "baked": ("f4", 4)}
 
 
 def optional_targets(materials: Iterable[Material]) -> tuple[str, ...]:
@@ -33,7 +34,7 @@ def optional_targets(materials: Iterable[Material]) -> tuple[str, ...]:
         (has_own_specular(m) or m.unlit, glows(m), (m.world_factor, m.world_specular_factor) != (1, 1))
         for m in materials
     ]
-    return tuple(name for i, name in enumerate(_OPTIONAL) if any(flags[i] for flags in used))
+    return tuple(name for i, name in enumerate(("specular", "emission", "world")) if any(flags[i] for flags in used))
 
 
 class GBuffer:
@@ -48,7 +49,9 @@ class GBuffer:
         # The other targets are read only where there is a depth, so they need no clearing.
         self._depths = device.gl.framebuffer([self.textures["g_depth"]], depth_buffer)
 
-    def draw_opaque(self, drawing: Drawing, items: np.ndarray, view: View, inputs: dict[str, Any]) -> None:
+    def draw_opaque(
+        self, drawing: Drawing, items: np.ndarray, view: View, shown: tuple[str, ...], inputs: dict[str, Any]
+    ) -> None:
         self._clear()
         # Large, simple things go into the depth buffer first, so that little is shaded only to be covered.
         centres, half_sizes = drawing.items.boxes[items].transpose(1, 0, 2)
@@ -58,12 +61,14 @@ class GBuffer:
         drawing.draw_depths(items[large & drawing.items.simple[items]], view.eye, as_seen=True)
         self._target.use()
         nearest_first = items[np.lexsort((depths_m, drawing.items.batch[items]))]
-        drawing.draw_surfaces(nearest_first, view.eye, self.defines, inputs | view.inputs)
+        drawing.draw_surfaces(nearest_first, view.eye, self.defines + shown, inputs | view.inputs)
 
-    def draw_layer(self, drawing: Drawing, items: np.ndarray, view: View, inputs: dict[str, Any]) -> None:
+    def draw_layer(
+        self, drawing: Drawing, items: np.ndarray, view: View, shown: tuple[str, ...], inputs: dict[str, Any]
+    ) -> None:
         self._clear()
         self._target.use()
-        drawing.draw_surfaces(items, view.eye, (*self.defines, "LAYER"), inputs | view.inputs)
+        drawing.draw_surfaces(items, view.eye, (*self.defines, *shown, "LAYER"), inputs | view.inputs)
 
     def _clear(self) -> None:
         self._depths.clear(NOTHING)

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..gpu.device import Device
 from ..gpu.drawing import Drawing
+from ..scene.lights import is_baked
 from . import tiles
 from .gbuffer import GBuffer
 from .light_table import BATCH_LIGHTS, LightBatch, LightTable
@@ -30,6 +31,10 @@ class Sample(NamedTuple):
     defines: tuple[str, ...]
     number: int
     checkpoint: Callable[[], None]
+
+    @staticmethod
+    def veiling(inputs: dict[str, Any]) -> tuple[str, ...]:
+        return ("VEILED",) * ("veil" in inputs)
 
     def strips(self, device: Device, cost: int) -> Iterator[None]:
         """Sets the picture's viewport to one strip after another. `cost` is a pixel's, in lights."""
@@ -63,7 +68,7 @@ class Lighting:
         """The sample's tiles have just measured `gbuffer`, and gave `receivers`."""
         picture, screen, table, view = sample.picture, sample.tiles, sample.lights, sample.view
         defines = (*tiles.DEFINES, *gbuffer.defines, *table.defines, *self._shadows.defines, *sample.defines)
-        defines += ("VEILED",) * ("veil" in inputs) + ("LINKS",) * (len(self._drawing.items.receiver_classes) > 1)
+        defines += sample.veiling(inputs) + ("LINKS",) * (len(self._drawing.items.receiver_classes) > 1)
         inputs = inputs | view.inputs | gbuffer.textures | self._tables | {"tile_lights": screen.masks}
         for number, batch in enumerate(table.batches):
             weights = self._shadows.weights[batch.numbers]
@@ -74,11 +79,19 @@ class Lighting:
                 continue
             with self._device.timing("shadow maps"):
                 own = batch.inputs | self._shadows.inputs(batch, reaching, receivers.box) | {"first_batch": not number}
+            if "g_baked" in inputs:
+                own["baked_lamps"] = self._baked_lamps(table, batch)
             if "LINKS" in defines:
                 own["links"] = self._links(table, batch)
             self._device.state(blend=(moderngl.ONE, moderngl.ONE))
             for _ in sample.strips(self._device, len(reaching) + 4):
                 self._device.cover(picture, "lighting", defines, **inputs, **own)
+
+    @staticmethod
+    def _baked_lamps(table: LightTable, batch: LightBatch) -> bytes:
+        """The masks of the lights that baked light holds when its alpha is 1, and when it is 2."""
+        lights = [table.lights[i] for i in batch.numbers]
+        return b"".join(tiles.light_mask([is_baked(light, pools) for light in lights]) for pools in (False, True))
 
     def _links(self, table: LightTable, batch: LightBatch) -> moderngl.Texture:
         """A row for each class of receiver: the mask of the lights that light it, then whether it takes shadows."""
@@ -88,7 +101,7 @@ class Lighting:
         texture.write(
             b"".join(
                 tiles.light_mask([name not in unlit_by for name in sets]) + tiles.light_mask([shadowed])
-                for shadowed, unlit_by in classes
+                for shadowed, unlit_by, _ in classes
             )
         )
         return texture

@@ -35,7 +35,16 @@ def pixel_jitters(count: int) -> np.ndarray:
 
 
 class View:
-    def __init__(self, camera: Camera, settings: Settings, region_px: Region, jitter: np.ndarray) -> None:
+    def __init__(
+        self,
+        camera: Camera,
+        settings: Settings,
+        region_px: Region,
+        jitter: np.ndarray,
+        clip_plane: np.ndarray | None = None,
+        coarse: bool = False,
+    ) -> None:
+        """Nothing behind `clip_plane` is drawn. A `coarse` view gets only the shadows that its own size needs."""
         size_px = np.array(settings.size_px)
         centre, half_size = camera.window(picture_aspect(settings))
         step = 2 * half_size / size_px
@@ -51,10 +60,15 @@ class View:
         self._pose = camera.pose
         self._orthographic = camera.orthographic
         self._pixel_size = float(step.mean())
-        self.detail = min(float(size_px.max()) / _LEAST_DETAIL_PX, 1.0)
+        self.detail = 1.0 if coarse else min(float(size_px.max()) / _LEAST_DETAIL_PX, 1.0)
 
         clip_from_view = projection(window, camera.near_m, camera.far_m, camera.orthographic)
-        self.eye = Eye(clip_from_view @ np.linalg.inv(camera.pose), eye)
+        clip_from_world = clip_from_view @ np.linalg.inv(camera.pose)
+        if clip_plane is not None:
+            # It becomes the near plane (Lengyel 2005), scaled so that no point in view is past the far one.
+            farthest = np.linalg.norm([*np.abs(window).sum(axis=0), (camera.orthographic and camera.far_m) or 1])
+            clip_from_world[2] = clip_plane * (1.9 / farthest) - clip_from_world[3]
+        self.eye = Eye(clip_from_world, eye)
         self.inputs: dict[str, Any] = {
             "forward": tuple(-rotation[:, 2]),
             "orthographic": camera.orthographic,

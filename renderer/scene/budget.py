@@ -193,7 +193,7 @@ def allocate(scene: Scene, settings: Settings, scores: Scores, incumbents: Colle
         elif sum(counts.values()) >= limits.shadowed_lights:
             slot.reason = f"over {limits.shadowed_lights:g} shadowed lights"
         elif counts[slot.kind] >= most_of_kind:
-            slot.reason = f"over {most_of_kind:g} {'cube' if cube else '2D'} maps"
+            slot.reason = f"over the limit on {'cube' if cube else '2D'} maps, {most_of_kind:g}"
         elif needed_mb > limits.memory_mb - memory_mb:
             slot.reason = f"over {limits.memory_mb:g} MB of shadow memory"
         else:

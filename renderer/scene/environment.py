@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ..photometry.units import LUX_PER_SUN_WATT
 from .lights import Light, Sun
 from .materials import Rgb
-from .panoramas import reduced
+from .panoramas import reduced, total
 from .scene import Scene
 from .suns import take_sun, with_sun
 from .transforms import aimed
@@ -87,3 +87,9 @@ def set_world(scene: Scene, environment: Environment | None, world_color: Rgb) -
     scene.panoramas = dict(environment.panoramas) if environment else {}
     if environment and (lamp := sun_lamp(environment.world.sun, environment.world.rotation, world_color)):
         scene.lights[WORLD_SUN_ID] = lamp
+
+
+def mean_radiance(scene: Scene, world_color: Rgb) -> np.ndarray:
+    """Of the world, without its sun."""
+    world = scene.worlds.get(WORLD_ID)
+    return np.multiply(world_color, total(scene.panoramas[world.lighting].pixels) / (4 * np.pi) if world else 1.0)

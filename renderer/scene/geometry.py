@@ -20,6 +20,16 @@ class Primitive(Struct, eq=False):
     colors: np.ndarray | None = None
     uv_sets: list[np.ndarray] = []
     topology: Topology = "triangles"
+    # Vertex light, which stands in for a lightmap. Alpha is 1, or 2 if it holds the point lamps' light too.
+    light: np.ndarray | None = None
+    # The author's own second UV map, where that is not `uv_sets[1]`, if it is wanted for a lightmap.
+    second_uvs: np.ndarray | None = None
+
+    def reindexed(self, sources: np.ndarray, indices: np.ndarray) -> "Primitive":
+        """With a vertex for each of the old ones in `sources`."""
+        names = ("positions", "normals", "tangents", "colors", "light")
+        picked = {name: values[sources] for name in names if (values := getattr(self, name)) is not None}
+        return Primitive(indices=indices, uv_sets=[uvs[sources] for uvs in self.uv_sets], **picked)
 
 
 class Mesh(Struct, eq=False):
@@ -31,6 +41,7 @@ class Visibility(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=
 
     camera: Annotated[bool, about("Camera", "It is seen", "Ray Visibility")] = True
     shadow: Annotated[bool, about("Shadow", "It casts shadows", "Ray Visibility")] = True
+    diffuse: Annotated[bool, about("Diffuse", "It bounces and blocks indirect light", "Ray Visibility")] = True
     receives_shadows: Annotated[bool, about("Receive Shadows", "Shadows fall on it")] = True
     cast_distance_m: Annotated[
         float, about("Cast Distance", "Copies farther from the camera cast no shadow. 0 sets no limit", ge=0, le=1e9)
@@ -38,6 +49,14 @@ class Visibility(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=
     wind_sway: Annotated[
         float, about("Wind Sway", "How far the wind leans it and its shadow, as a share of its height", ge=0, le=1)
     ] = 0.0
+    baked_light: Annotated[
+        Literal["scene", "lightmap", "vertex", "none"],
+        about("Baked Light", "What a bake gives it. Scene follows the scene's setting, unless the object moves"),
+    ] = "scene"
+    lightmap_scale: Annotated[float, about("Lightmap Scale", "Scales its texels a metre", ge=0.01, le=100)] = 1.0
+    probe: Annotated[
+        tuple[str, ...], about("Probe", "The id of the one probe that it reflects, if it is tied to one", "Probe")
+    ] = ()
     unlit_by: Annotated[tuple[str, ...], about("Unlit By", "The receiver sets that leave it out", "Light Linking")] = ()
     not_blocking: Annotated[
         tuple[str, ...], about("Not Blocking", "The blocker sets that leave it out", "Shadow Linking")
@@ -53,3 +72,19 @@ class Instance(Struct, eq=False):
     visibility: Visibility = Visibility()
     # The node's name, then those of its ancestors.
     lineage: tuple[str, ...] = ()
+    # It is animated or skinned.
+    moves: bool = False
+
+
+def islands(joins: np.ndarray, count: int) -> np.ndarray:
+    """For each of `count` things, the least of all that are connected to it. Each row of `joins` connects some."""
+    roots = np.arange(count)
+    while True:
+        corners = roots[joins]
+        least = corners.min(axis=1, keepdims=True)
+        if not (apart := corners != least).any():
+            return roots
+        roots[corners[apart]] = np.broadcast_to(least, corners.shape)[apart]
+        while not np.array_equal(jumped := roots[roots], roots):
+            roots = jumped
+        joins = joins[apart.any(axis=1)]

@@ -68,6 +68,14 @@ def _length(title: str, description: str) -> Meta:
 class LightOptions(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """What a lamp may have that Cycles' lamps do not. The defaults change nothing."""
 
+    bake_mode: Annotated[
+        Literal["mixed", "real_time", "baked"],
+        about(
+            "Bake Mode",
+            "Mixed is live, with its bounce baked. Real Time has no bounce. "
+            "Baked is wholly in lightmaps and vertex light, and live on other surfaces",
+        ),
+    ] = "mixed"
     cookie_strength: Annotated[float, about("Strength", "How much the cookie filters the light", ge=0, le=1)] = 1.0
     cookie_size_m: Annotated[float, about("Size", "Width of one repeat of a sun's cookie", ge=0.001, le=1e9)] = 10.0
     ignore_housing: Annotated[bool, about("Ignore Housing", "What is close to the lamp casts no shadow from it")] = (
@@ -200,6 +208,12 @@ def hollow_m(light: Light, bulb_share: float = 1.0) -> float:
     return max(light.shadow.shadow_near_m or bulb_m, light.options.housing_size_m / 2 * light.options.ignore_housing)
 
 
+def is_baked(light: Light, pools: bool = False) -> bool:
+    """Whether its direct light is in lightmaps and vertex light; or with `pools`, in vertex light of that kind."""
+    mode = light.options.bake_mode
+    return mode == "baked" or (pools and mode == "mixed" and type(light.emitter) is Point)
+
+
 def needs_cube(light: Light) -> bool:
     # A wider cone wastes so much of a single map that a cube is sharper.
     return not isinstance(light.emitter, Sun) and half_angle_rad(light) > math.radians(62)
@@ -212,7 +226,7 @@ def tilt_deg(pose: np.ndarray) -> float:
 
 def physical(light: Light) -> Light:
     """The lamp as a light meter finds it: with its profile and cookie, and no range, fade or other cheat."""
-    kept = ("cookie_strength", "cookie_size_m", "ignore_housing", "housing_size_m")
+    kept = ("bake_mode", "cookie_strength", "cookie_size_m", "ignore_housing", "housing_size_m")
     return replace(
         light,
         range_m=None,

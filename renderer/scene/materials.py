@@ -39,6 +39,22 @@ class Texture(Struct, frozen=True):
     nearest: bool = False
 
 
+class Lightmap(Struct, eq=False):
+    """Float32 RGB, top row first: irradiance over pi, in pixel values."""
+
+    pixels: np.ndarray
+    # How much of the sky is open close by, from 0 to 255. It is an output of bakes, and is not drawn.
+    occlusion: np.ndarray | None = None
+
+
+class LightmapUse(Struct, frozen=True):
+    """It replaces the diffuse indirect light on the front of a surface, and the lamps that are set to Baked."""
+
+    lightmap: str
+    uv_set: int
+    strength: float = 1.0
+
+
 class MaterialOptions(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """The fields of a `Material` that neither glTF nor Cycles has. The defaults change nothing."""
 
@@ -70,6 +86,7 @@ class Material(Struct):
     world_factor: float = 1.0
     world_specular_factor: float = 1.0
     textures: dict[Slot, Texture] = {}
+    lightmap: LightmapUse | None = None
 
     @property
     def options(self) -> MaterialOptions:

@@ -7,8 +7,9 @@ from ..photometry.profiles import Profile
 from .cameras import Camera
 from .geometry import Instance, Mesh
 from .lights import Light
-from .materials import Image, Material
+from .materials import Image, Lightmap, Material
 from .meters import Meter
+from .probes import Probe, Reflection
 from .transforms import box_around, transform_boxes, union_box
 from .volumes import Grid, Volume
 from .world import Panorama, World
@@ -27,6 +28,9 @@ class Scene(Struct, eq=False):
     worlds: dict[str, World] = {}
     volumes: dict[str, Volume] = {}
     grids: dict[str, Grid] = {}
+    probes: dict[str, Probe] = {}
+    reflections: dict[str, Reflection] = {}
+    lightmaps: dict[str, Lightmap] = {}
 
     def apply(self, changes: "Changes") -> None:
         for name in TABLES:

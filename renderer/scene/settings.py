@@ -21,7 +21,21 @@ MAX_PICTURE_SIDE_PX = 16384
 Region = tuple[int, int, int, int]
 Quality = Literal["fast", "balanced", "high", "ultra"]
 ViewTransform = Literal["agx", "aces", "neutral", "standard"]
-ViewKind = Literal["lit", "illuminance", "luminance"]
+ViewKind = Literal[
+    "lit",
+    "illuminance",
+    "luminance",
+    "lighting",
+    "direct",
+    "indirect",
+    "light_count",
+    "cascades",
+    "probes",
+    "lightmap_density",
+]
+# These hold numbers, which display images show in false colour; and these colours that no exposure should change.
+MEASURED_VIEWS = ("illuminance", "luminance", "light_count")
+DIAGRAM_VIEWS = ("cascades", "probes", "lightmap_density")
 Side = Annotated[int, Meta(ge=1, le=MAX_PICTURE_SIDE_PX)]
 Radiance = Annotated[float, Meta(ge=0, le=1e12)]
 Share = Annotated[float, Meta(ge=0, le=1)]
@@ -51,6 +65,33 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     bounces: Annotated[
         int, about("Bounces", "How often baked light bounces. -1 goes on until nothing changes", ge=-1, le=1024)
     ] = -1
+    bake_quality: Annotated[
+        Quality, about("Bake Quality", "How many rays your own bakes get. Automatic ones follow the picture's quality")
+    ] = "high"
+    baked_light: Annotated[
+        Literal["none", "lightmap", "vertex"], about("Surfaces", "What a bake gives the objects that do not move")
+    ] = "none"
+    lightmap_size_px: Annotated[int, about("Atlas Size", "The side of each lightmap", ge=32, le=4096)] = 1024
+    lightmap_texels_per_m: Annotated[
+        float, about("Texels a Metre", "Takes as many atlases as it needs. 0 fits everything into one", ge=0, le=1e5)
+    ] = 0.0
+    lightmap_uvs: Annotated[
+        Literal["automatic", "second"], about("UVs", "Unwrap for the lightmap, or use each mesh's second UV map")
+    ] = "automatic"
+    vertex_light: Annotated[
+        Literal["full", "directional", "occlusion", "pools"],
+        about(
+            "Vertex Light",
+            "Full is what a lightmap holds. The others shade the ambient light: by the sun's direction, by occlusion, "
+            "or by occlusion with pools of light from point lamps and glowing surfaces",
+        ),
+    ] = "full"
+    occlusion_radius_m: Annotated[
+        float, about("Occlusion Radius", "How near something must be to occlude, in a bake", ge=1e-4, le=1e6)
+    ] = 1.0
+    occlusion_strength: Annotated[
+        float, about("Occlusion Strength", "The share of the ambient vertex light that occlusion takes", ge=0, le=1)
+    ] = 1.0
     contact_occlusion: Annotated[
         float, about("Contact Occlusion", "Darkens indirect light in gaps too small for the grids", ge=0, le=1)
     ] = 1.0
@@ -139,7 +180,11 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
         float, about("Ambient Floor", "The least ambient light on any surface, in lux. Meters ignore it", ge=0, le=1e9)
     ] = 0.0
     view: Annotated[
-        ViewKind, about("View", "The lit picture, or its lux or nits: in false colour, or as numbers in an EXR")
+        ViewKind,
+        about(
+            "View",
+            "The lit picture; its lux or nits, in false colour or as numbers in an EXR; or one part of its light",
+        ),
     ] = "lit"
     legend_least: Annotated[
         float, about("Legend Minimum", "Where the false-colour scale starts. 0 fits it to the picture", ge=0, le=1e12)

@@ -3,6 +3,7 @@
 import numpy as np
 
 Y_UP_FROM_Z_UP = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
+UNIT_BOX = np.array([np.zeros(3), np.ones(3)])
 
 
 def normalized(vectors: np.ndarray) -> np.ndarray:
@@ -90,6 +91,16 @@ def box_around(points: np.ndarray) -> np.ndarray:
 
 def union_box(boxes: np.ndarray) -> np.ndarray:
     return box_around(np.concatenate([boxes[:, 0] - boxes[:, 1], boxes[:, 0] + boxes[:, 1]]))
+
+
+def overlap(a: np.ndarray, b: np.ndarray) -> np.ndarray | None:
+    """The box that two boxes have in common."""
+    low, high = np.maximum(a[0] - a[1], b[0] - b[1]), np.minimum(a[0] + a[1], b[0] + b[1])
+    return np.array([low + high, high - low]) / 2 if (low <= high).all() else None
+
+
+def in_box(points: np.ndarray, box: np.ndarray) -> np.ndarray:
+    return (np.abs(points - box[0]) <= box[1]).all(axis=-1)
 
 
 def frustum_planes(clip_from_world: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from .declarations import about
 
@@ -62,10 +63,22 @@ class Volume(Struct, eq=False):
 
     def world_from_cells(self) -> np.ndarray:
         """Probe (i, j, k) stands at those coordinates."""
-        steps = 2 / np.add(self.samples, 1)
-        cube_from_cells = np.diag([*steps, 1])
-        cube_from_cells[:3, 3] = steps * (1 + NUDGE_CELLS) - 1
-        return self.matrix @ cube_from_cells
+        return self.matrix @ _cube_from_cells(self.samples)
+
+    def part(self, first: np.ndarray, samples: np.ndarray) -> "Volume":
+        """The volume that has just those of its probes."""
+        shift = np.eye(4)
+        shift[:3, 3] = first
+        x, y, z = samples.tolist()
+        matrix = self.world_from_cells() @ shift @ np.linalg.inv(_cube_from_cells((x, y, z)))
+        return replace(self, matrix=matrix, samples=(x, y, z), grid=None)
+
+
+def _cube_from_cells(samples: Samples) -> np.ndarray:
+    steps = 2 / np.add(samples, 1)
+    matrix = np.diag([*steps, 1])
+    matrix[:3, 3] = steps * (1 + NUDGE_CELLS) - 1
+    return matrix
 
 
 class Grid(Struct, eq=False):

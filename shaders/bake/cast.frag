@@ -5,6 +5,7 @@
 // An origin and a reach, then a direction.
 uniform sampler2D rays;
 layout(location = 0) out vec4 out_hit;
+// Alpha is twice the class, and one more from behind.
 layout(location = 1) out vec4 out_albedo_and_class;
 
 void main() {
@@ -16,5 +17,5 @@ void main() {
     vec4 finish = entry(finishes, 5 * hit.spot.part + 2);
     vec3 up = vec3(0.0, 0.0, 1.0), base = min(base_color_at(hit.spot).rgb, 1.0);
     Surface s = make_surface(up, up, up, vec3(0.707, 0.0, 0.707), base, finish.x, finish.y, vec4(1.0, 1.0, 1.0, max(finish.z, 0.0)));
-    out_albedo_and_class = vec4(min(s.diffuse_albedo + s.specular_albedo, 1.0) * step(0.0, finish.z), class_of(hit.spot.part));
+    out_albedo_and_class = vec4(min(s.diffuse_albedo + s.specular_albedo, 1.0) * step(0.0, finish.z), 2 * class_of(hit.spot.part) + int(hit.from_behind));
 }

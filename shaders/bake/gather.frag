@@ -2,7 +2,7 @@
 #include "bake/incoming.glsl"
 #include "bake/sensors.glsl"
 
-uniform float least_distance_m;
+uniform float least_distance_m, occlusion_radius_m;
 // With LINKS: the patch that was hit; -1 for a surface with none, and -2 for the world.
 // Otherwise: its light, and whether there was one.
 layout(location = 0) out vec4 out_bounced;
@@ -10,6 +10,7 @@ layout(location = 1) out vec4 out_glow_and_hit;
 // And one over the ray's length.
 layout(location = 2) out vec4 out_world_seen;
 // What would be seen with nothing in the way: by this ray, and exactly. The ratio takes out most of the noise.
+// The first also says whether nothing is close.
 layout(location = 3) out vec4 out_world_open;
 layout(location = 4) out vec4 out_world_exact;
 
@@ -31,6 +32,6 @@ void main() {
 #endif
     out_glow_and_hit = vec4(light.glow, hit);
     out_world_seen = vec4(hit ? vec3(0.0) : light.world, 1.0 / (light.hit.distance + least_distance_m));
-    out_world_open = vec4(light.world, 0.0);
+    out_world_open = vec4(light.world, light.hit.distance > occlusion_radius_m);
     out_world_exact = vec4(world_diffuse(s.normal), 0.0);
 }

@@ -76,8 +76,10 @@ Hit trace(vec3 origin, vec3 direction, float reach, bool any) {
                 Spot spot = Spot(int(corner.w), joined(one.w, two.w), found.xy);
                 stops = unit(scrambled(seed + uint(item) + 977u * uint(instance))) < coverage_at(spot);
 #endif
-#ifdef FOR_LAMPS
+#if defined(FOR_LAMPS)
                 stops = stops && !ignores(int(corner.w));
+#elif defined(SHADOW_ONLY)
+                stops = stops && entry(finishes, 5 * int(corner.w) + 3).w > 0.0;
 #endif
                 if (stops) {
                     reach = found.z;

@@ -11,18 +11,18 @@ vec3 blur_tile(int level) {
         : vec3(1.5 + 0.25 * ((level - 3) >> 2), 0.25 * ((level - 3) & 3), 0.25);
 }
 
-vec3 blur_level(sampler2DArray layers, float layer, int level, vec2 octahedral) {
+vec4 blur_level(sampler2DArray layers, float layer, int level, vec2 octahedral) {
     vec2 size = vec2(textureSize(layers, 0).xy);
     vec3 tile = blur_tile(level) * size.y;
-    return textureLod(layers, vec3((tile.xy + 0.5 + octahedral * (tile.z - 1.0)) / size, layer), 0.0).rgb;
+    return textureLod(layers, vec3((tile.xy + 0.5 + octahedral * (tile.z - 1.0)) / size, layer), 0.0);
 }
 
-vec3 blurred(sampler2DArray layers, float layer, vec3 direction, float roughness) {
+vec4 blurred(sampler2DArray layers, float layer, vec3 direction, float roughness) {
     vec2 at = to_octahedral(direction.xzy);
     float level = min(roughness * (BLUR_LEVELS - 1), BLUR_LEVELS - 1.001);
     return mix(blur_level(layers, layer, int(level), at), blur_level(layers, layer, int(level) + 1, at), fract(level));
 }
 
-vec3 under_cosine(sampler2DArray layers, float layer, vec3 normal) {
+vec4 under_cosine(sampler2DArray layers, float layer, vec3 normal) {
     return blur_level(layers, layer, BLUR_LEVELS, to_octahedral(normal.xzy));
 }

@@ -2,7 +2,7 @@
 #include "lib/brdf.glsl"
 #include "lib/camera.glsl"
 
-uniform sampler2D g_depth, g_base, g_normals, g_finish, g_specular, g_emission, veil;
+uniform sampler2D g_depth, g_base, g_normals, g_finish, g_specular, g_emission, g_baked, veil;
 uniform float sample_weight;
 // Moves the noise on for each sample, and the picture's corner when only a part of it is rendered.
 uniform vec2 noise_shift, noise_corner;
@@ -30,6 +30,8 @@ Surface surface_at(ivec2 pixel, float depth_m, float roughness) {
     s.takes_shadows = true;
     return s;
 }
+
+int receiver_class(vec4 finish) { return int(finish.a * 65535.0 + 0.5); }
 
 // A unit vector, and a number from 0 to 1.
 vec3 sample_noise() {

@@ -26,6 +26,9 @@ vec3 from_octahedral(vec2 encoded) {
     return normalize(vec3(p + (step(0.0, p) * 2.0 - 1.0) * min(z, 0.0), z));
 }
 
+// Colours that are easy to tell apart, for views that show which thing is where.
+vec3 numbered_color(int number) { return 0.05 + 0.75 * square(0.5 + 0.5 * cos(GOLDEN_ANGLE * number + vec4(0.0, 4.19, 2.09, 0.0))).rgb; }
+
 // Interleaved gradient noise (Jimenez 2014): every 3x3 block of pixels covers 0 to 1 evenly.
 float pixel_noise(vec2 pixel) {
     return fract(52.9829189 * fract(dot(pixel, vec2(0.06711056, 0.00583715))));

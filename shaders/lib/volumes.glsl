@@ -3,11 +3,11 @@
 // The eight probes around a point are blended, except that none is used beyond its fences, which are the walls near it.
 // It fails where a room is smaller than a cell and holds no probe: the nearest ones outside it are all there is.
 #include "lib/math.glsl"
-#include "lib/tables.glsl"
+#include "lib/records.glsl"
 
 // For each volume, finest first: three rows that take a point to cells; its samples and first probe; the length of a cell
 // over that of the edge fade, and its kind; its strength in red, green and blue, and the anchor that it belongs to.
-uniform sampler2D volumes;
+uniform int volumes;
 // For each probe: its fences; its four constants; and their gradients, as shares of those.
 uniform usampler2D probes;
 uniform int volume_count;
@@ -22,11 +22,11 @@ struct Lookup {
     int first;
 };
 
-mat3x4 cells_from_world(int v) { return mat3x4(entry(volumes, 6 * v), entry(volumes, 6 * v + 1), entry(volumes, 6 * v + 2)); }
+mat3x4 cells_from_world(int v) { return mat3x4(record(volumes + 6 * v), record(volumes + 6 * v + 1), record(volumes + 6 * v + 2)); }
 
 Lookup look_up(int v, vec3 position, vec3 face) {
     mat3x4 rows = cells_from_world(v);
-    vec4 size = entry(volumes, 6 * v + 3);
+    vec4 size = record(volumes + 6 * v + 3);
     vec3 at = vec4(position, 1.0) * rows;
     vec3 normal = normalize(vec4(face, 0.0) * rows / vec3(dot(rows[0].xyz, rows[0].xyz), dot(rows[1].xyz, rows[1].xyz), dot(rows[2].xyz, rows[2].xyz)));
     // Away from the surface, so that the probes in front of it have a say.
@@ -82,10 +82,10 @@ Indirect indirect_at(vec3 position, vec3 face) {
     // For each anchor, what the finer volumes have left to the coarser ones.
     vec2 left = anchor_shares, sky_left = anchor_shares;
     for (int v = 0; v < volume_count; v++) {
-        vec4 fade = entry(volumes, 6 * v + 4), strength = entry(volumes, 6 * v + 5);
+        vec4 fade = record(volumes + 6 * v + 4), strength = record(volumes + 6 * v + 5);
         vec3 at = vec4(position, 1.0) * cells_from_world(v) + NUDGE_CELLS;
         // A box that was snapped to a room's walls still holds them.
-        vec3 depths = min(at + 1.0, entry(volumes, 6 * v + 3).xyz - at) + 1e-3;
+        vec3 depths = min(at + 1.0, record(volumes + 6 * v + 3).xyz - at) + 1e-3;
         float inside = smoothstep(0.0, 1.0, -max3(-depths * fade.xyz));
         vec2 anchor = vec2(1.0 - strength.a, strength.a);
         if (fade.w == CONSTANT_FILL) sum.constant.rgb += strength.rgb * inside * dot(anchor, anchor_shares);

@@ -7,7 +7,7 @@ uniform sampler2DArray world_blurs;
 
 vec3 world_reflection(vec3 direction, float roughness) {
 #ifdef PANORAMA
-    return world_color * blurred(world_blurs, 0.0, panorama_from_world * direction, roughness);
+    return world_color * blurred(world_blurs, 0.0, panorama_from_world * direction, roughness).rgb;
 #else
     return world_color;
 #endif
@@ -16,7 +16,7 @@ vec3 world_reflection(vec3 direction, float roughness) {
 // Irradiance over pi.
 vec3 world_diffuse(vec3 normal) {
 #ifdef PANORAMA
-    return world_color * under_cosine(world_blurs, 0.0, panorama_from_world * normal);
+    return world_color * under_cosine(world_blurs, 0.0, panorama_from_world * normal).rgb;
 #else
     return world_color;
 #endif

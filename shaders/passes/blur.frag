@@ -2,8 +2,8 @@
 // Each sample reads the mip level whose texels are as large as its share of the lobe (Krivanek and Colbert 2008).
 #include "lib/panorama.glsl"
 
-// Its colours are multiplied by their solid angle, which is in alpha, so that mip levels keep the poles in proportion.
-uniform sampler2D panorama;
+// Its colours are multiplied by their rows' areas, so that mip levels keep the poles in proportion.
+uniform sampler2D panorama, areas;
 uniform int side_px, sample_count;
 // Negative for the cosine.
 uniform float alpha;
@@ -11,7 +11,8 @@ out vec4 out_color;
 
 void main() {
     vec3 normal = from_octahedral((gl_FragCoord.xy - 0.5) / (side_px - 1.0)).xzy;
-    vec3 x = any_perpendicular(normal), y = cross(normal, x), sum = vec3(0.0);
+    vec3 x = any_perpendicular(normal), y = cross(normal, x);
+    vec4 sum = vec4(0.0);
     float total = 0.0, texel_rad = PI / textureSize(panorama, 0).y;
     for (int i = 0; i < sample_count; i++) {
         float share = (i + 0.5) / sample_count, cosine = sqrt(1.0 - share), density = cosine / PI, weight = 1.0;
@@ -24,9 +25,9 @@ void main() {
         }
         vec3 l = normal * cosine + (x * cos(GOLDEN_ANGLE * i) + y * sin(GOLDEN_ANGLE * i)) * sqrt(saturate(1.0 - cosine * cosine));
         float width_rad = max(alpha == 0.0 ? 0.0 : inversesqrt(density * sample_count), 2.5 / side_px);
-        vec4 light = textureLod(panorama, panorama_uv(l), log2(width_rad / texel_rad));
-        sum += light.rgb / light.a * weight;
+        float level = log2(width_rad / texel_rad);
+        sum += textureLod(panorama, panorama_uv(l), level) * (weight / textureLod(areas, panorama_uv(l), level).r);
         total += weight;
     }
-    out_color = vec4(sum / total, 1.0);
+    out_color = sum / total;
 }

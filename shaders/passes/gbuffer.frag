@@ -22,6 +22,14 @@ layout(location = EMISSION_TARGET) out vec4 out_emission;
 #ifdef WORLD_TARGET
 layout(location = WORLD_TARGET) out vec2 out_world;
 #endif
+#ifdef BAKED_TARGET
+layout(location = BAKED_TARGET) out vec4 out_baked;
+#endif
+#ifdef HAS_LIGHT
+in vec4 v_light;
+#endif
+uniform sampler2D lightmap;
+uniform float lightmap_strength;
 
 uniform vec3 forward;
 uniform bool orthographic;
@@ -93,6 +101,19 @@ void main() {
 #ifdef SPECULAR_COLOR_UV
     specular.rgb *= texture(specular_color_map, mapped(SPECULAR_COLOR_UV, specular_color_mapping), mip_bias).rgb;
 #endif
+    vec4 baked = vec4(0.0);
+#if defined(LIGHTMAP_UV) && defined(SHOW_LIGHTMAP_DENSITY)
+    vec2 texel = floor(LIGHTMAP_UV * textureSize(lightmap, 0));
+    baked = vec4(mix(vec3(0.1, 0.25, 0.6), vec3(0.9), mod(texel.x + texel.y, 2.0)), 1.0);
+#elif defined(LIGHTMAP_UV)
+    baked = vec4(textureLod(lightmap, LIGHTMAP_UV, 0.0).rgb * lightmap_strength, 1.0);
+#elif defined(HAS_LIGHT)
+    baked = v_light;
+#endif
+#ifdef SHOW_LIGHTING
+    base.rgb = vec3(0.5);
+    metallic_roughness.x = 0.0;
+#endif
 #ifdef UNLIT
     emission = base.rgb;
     base.rgb = vec3(0.0);
@@ -125,5 +146,8 @@ void main() {
 #endif
 #ifdef WORLD_TARGET
     out_world = world_factors;
+#endif
+#ifdef BAKED_TARGET
+    out_baked = baked * float(gl_FrontFacing);
 #endif
 }

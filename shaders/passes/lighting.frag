@@ -5,11 +5,30 @@
 uniform usampler2D tile_lights, links;
 // The first batch also adds emission, and the picture's alpha.
 uniform bool first_batch;
+uniform uvec4 baked_lamps[2];
 // Where there is no surface.
 uniform float background_alpha;
 // A light that takes part in only some of the samples counts for more in those.
 uniform vec4 light_weights[BATCH_LIGHTS / 4];
 out vec4 out_color;
+
+#ifndef SHOWN_LIGHT
+#define SHOWN_LIGHT reflected_light
+#endif
+
+vec3 no_light(int i, Surface s, vec3 noise) { return vec3(0.0); }
+
+vec3 counted_light(int i, Surface s, vec3 noise) { return vec3(arrival(i, s.position, s.normal).irradiance > 0.0); }
+
+// A colour for each of a sun's maps, and darker in its shadow.
+vec3 cascade_color(int i, Surface s, vec3 noise) {
+    if (lights[i].kind != SUN || shadows[i].faces == 0.0) return vec3(0.0);
+    vec2 at = vec4(s.position, 1.0) * mat2x4(shadows[i].frame[0], shadows[i].frame[1]);
+    int finer = 0;
+    for (int level = 0; level < int(shadows[i].levels); level++)
+        finer += int(unpack_map(maps[int(shadows[i].first_map) + level]).texels_per_unit > finest_map(i, 0, at, 0.0, noise.z).texels_per_unit);
+    return numbered_color(finer) * (0.35 + 0.65 * shadowing(i, s, noise) * saturate(dot(s.normal, lights[i].z)));
+}
 
 void main() {
     ivec2 pixel = ivec2(gl_FragCoord.xy);
@@ -23,12 +42,15 @@ void main() {
     vec4 finish = texelFetch(g_finish, pixel, 0);
     Surface s = surface_at(pixel, depth_m, finish.r);
 #ifdef LINKS
-    int receiver_class = int(finish.a * 65535.0 + 0.5);
-    mask &= texelFetch(links, ivec2(0, receiver_class), 0);
-    s.takes_shadows = texelFetch(links, ivec2(1, receiver_class), 0).x != 0u;
+    mask &= texelFetch(links, ivec2(0, receiver_class(finish)), 0);
+    s.takes_shadows = texelFetch(links, ivec2(1, receiver_class(finish)), 0).x != 0u;
+#endif
+#ifdef BAKED_TARGET
+    float baked = texelFetch(g_baked, pixel, 0).a;
+    mask &= baked > 1.5 ? ~baked_lamps[1] : baked > 0.5 ? ~baked_lamps[0] : ~uvec4(0u);
 #endif
     vec3 color = vec3(0.0), noise = sample_noise();
-#if defined(EMISSION_TARGET) && !defined(IRRADIANCE)
+#if defined(EMISSION_TARGET) && !defined(IRRADIANCE) && !defined(SHOW_PART)
     if (first_batch) color = texelFetch(g_emission, pixel, 0).rgb;
 #endif
     // The counters are the same for all pixels, which lets the driver read each light once rather than per pixel.
@@ -37,7 +59,7 @@ void main() {
         if (bits == 0u) continue;
         for (int k = 0; k < min(8, light_count - group); k++) {
             int i = group + k;
-            if ((bits >> k & 1u) != 0u) color += reflected_light(i, s, noise) * light_weights[i >> 2][i & 3];
+            if ((bits >> k & 1u) != 0u) color += SHOWN_LIGHT(i, s, noise) * light_weights[i >> 2][i & 3];
         }
     }
     out_color = vec4(color, float(first_batch)) * weight * finish.b;

@@ -19,6 +19,10 @@ out vec4 v_tangent;
 in vec4 a_color;
 out vec4 v_color;
 #endif
+#ifdef HAS_LIGHT
+in vec4 a_light;
+out vec4 v_light;
+#endif
 #ifdef UV_SETS
 in vec2 UV_ATTRIBUTES;
 out vec2 v_uv[UV_SETS];
@@ -63,6 +67,9 @@ void main() {
 #endif
 #ifdef HAS_COLOR
     v_color = a_color;
+#endif
+#ifdef HAS_LIGHT
+    v_light = a_light;
 #endif
 #ifdef UV_SETS
     v_uv = vec2[](UV_ATTRIBUTES);

@@ -122,6 +122,6 @@ def test_stats_and_the_budgets_report(run, scene):
     )
     assert "0 of 1 lights cast shadows and 1 are demoted" in said
     assert {"Lighting", "Surfaces", "Draw", "Maps"} <= set(printed.split())
-    assert "over 0 2D maps" in run("shadows", scene, "--set", "max_2d_maps=0")[1]
+    assert "over the limit on 2D maps, 0" in run("shadows", scene, "--set", "max_2d_maps=0")[1]
     stats = json.loads(run("bench", scene, "--json", "--stats", "--size", "8x8", "--quality", "fast")[1])["stats"]
     assert stats["maps_reused"] > 0

@@ -9,16 +9,21 @@ import sys
 import numpy as np
 import pytest
 
-from footcandle.renderer.gpu.device import shader_source
+from footcandle.renderer.bake import patches
+from footcandle.renderer.gpu import blurs, volumes
+from footcandle.renderer.gpu.device import SHADERS, shader_source
 from footcandle.renderer.passes.tiles import DEFINES
 from footcandle.renderer.scene.materials import Slot
 
 SLOTS = [f"{slot.upper()}_UV v_uv[0]" for slot in Slot.__args__]
 MESH = ["HAS_NORMAL", "HAS_COLOR", "UV_SETS 2", "UV_ATTRIBUTES a_uv0, a_uv1", "HOLES", "ALPHA_MASK", *SLOTS]
-TARGETS = ["SPECULAR_TARGET 4", "EMISSION_TARGET 5"]
+MESH += ["HAS_LIGHT", "LIGHTMAP_UV v_uv[1]"]
+TARGETS = ["SPECULAR_TARGET 4", "EMISSION_TARGET 5", "WORLD_TARGET 6", "BAKED_TARGET 7"]
+AMBIENT = [*blurs.DEFINES, *volumes.DEFINES, "PANORAMA"]
 LIGHTING = [*DEFINES, "BATCH_MAPS 1020", "ATLAS_CELL_PX 32"]
 EVERY_LAMP = ["SUNS", "BULBS", "AREAS", "SPREADS", "SIZED_LAMPS", "SHADOW_CUBES", "SHADOW_JITTER", "SOFT_SHADOWS"]
 EVERY_LAMP += ["PROFILES", "COOKIES", "CHEATS", "SHADOW_LIMITS", "SHADOW_VEILS", "LINKS"]
+BAKING = [*patches.DEFINES, *DEFINES, *EVERY_LAMP[:-1], "INSTANCES", "HOLES", "DETAILS", "GLOWS", "SHADOW_ONLY"]
 VARIANTS = [
     ("cover.vert", []),
     ("mesh.vert", ["POSITION_ONLY"]),
@@ -30,7 +35,15 @@ VARIANTS = [
     ("gbuffer.frag", [*MESH, *TARGETS, "HAS_TANGENT", "UNLIT", "NO_FACES"]),
     ("lighting.frag", LIGHTING),
     ("lighting.frag", [*LIGHTING, *EVERY_LAMP, *TARGETS, "VEILED"]),
-    *((f"{name}.frag", DEFINES) for name in ("tile_depths", "tile_lights", "veil", "shadow_store", "work_plane")),
+    *(
+        (f"{name}.frag", DEFINES)
+        for name in ("tile_depths", "tile_lights", "veil", "shadow_store", "blur", "occlusion")
+    ),
+    ("ambient.frag", [*AMBIENT, "VOLUMES", "REFLECTIONS", "MIRRORS", "OCCLUSION", "VEILED", *TARGETS]),
+    ("ambient.frag", [*AMBIENT, "VOLUMES", "REFLECTIONS", "RECORDS_IN_BLOCK", "SHOW_PROBES"]),
+    ("background.frag", [*AMBIENT, "SHARP"]),
+    *((f"../bake/{path.name}", [*AMBIENT, *BAKING]) for path in sorted(SHADERS.glob("bake/*.frag"))),
+    ("../bake/texels.vert", []),
     ("display.frag", ["VIEW_TRANSFORM agx"]),
 ]
 
@@ -38,8 +51,9 @@ VARIANTS = [
 @pytest.mark.skipif(not shutil.which("glslangValidator"), reason="glslangValidator is not installed")
 @pytest.mark.parametrize(("name", "defines"), VARIANTS)
 def test_shader_is_glsl_410_within_the_least_limits(tmp_path, name, defines):
-    (tmp_path / name).write_text(shader_source(f"passes/{name}", defines))
-    result = subprocess.run(["glslangValidator", "-l", "-q", tmp_path / name], capture_output=True, text=True)
+    source = tmp_path / name.rpartition("/")[2]
+    source.write_text(shader_source(f"passes/{name}", defines))
+    result = subprocess.run(["glslangValidator", "-l", "-q", source], capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
     # moderngl keeps the last of the 16 units for itself.
     assert len(re.findall(r"type (8b5[d-f]|8b6[0-4]|8d[cd].),", result.stdout)) <= 15

@@ -12,6 +12,7 @@ from footcandle.renderer.scene.materials import Material
 from footcandle.renderer.scene.scene import Changes, Scene
 from footcandle.renderer.scene.settings import Settings
 from footcandle.renderer.scene.transforms import aimed
+from footcandle.renderer.studio import Studio
 
 WHITE = Material(metallic=0, specular=0, double_sided=True)
 # In the XZ plane, facing +Y.
@@ -72,6 +73,12 @@ def renderer_for(scene):
     renderer = Renderer()
     renderer.update(Changes(scene))
     return renderer
+
+
+def studio_for(scene):
+    studio = Studio()
+    studio.update(Changes(scene))
+    return studio
 
 
 def render(scene, view, size=64, quality="fast", **settings):

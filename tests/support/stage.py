@@ -100,6 +100,8 @@ class Stage:
         self.camera = aim(self.add(bpy.data.cameras.new("Camera"), (0, -6, 4)), (0, 0, 0.3))
         self.scene.camera = self.camera
         self.size(128, 96)
+        # With nothing baked, that is lamps and a world that nothing hides, as Cycles has with no bounces.
+        self.scene.footcandle.indirect = "baked"
 
     @property
     def scene(self):

@@ -1,4 +1,4 @@
-"""Adds to a .glb that another program wrote, and keeps all of it that we do not understand."""
+"""Adds to a glTF that another program wrote, and keeps all of it that we do not understand."""
 
 import functools
 from collections.abc import Callable, Iterator
@@ -15,16 +15,17 @@ from ...scene.transforms import compose, decompose, normalized, transform_points
 from ..sidecar import ID_KEY, sidecar_folder
 from . import schema
 from .accessors import Accessors
-from .container import unwrap, wrap_glb
+from .container import read_uri, unwrap, wrap_glb
 from .materials import material_json
 from .meshes import joint_matrices, read_primitive
 from .nodes import NodeTree
 
 Json = dict[str, Any]
+_MEDIA_TYPES = {b"\x89PNG": "image/png", b"\xff\xd8": "image/jpeg", b"RIFF": "image/webp", b"\xabKTX": "image/ktx2"}
 
 
 def json_id(part: Json) -> str | None:
-    return part.get("extras", {}).get(ID_KEY)
+    return extras.get(ID_KEY) if isinstance(extras := part.get("extras"), dict) else None
 
 
 def with_id(key: str, name: str) -> Json:
@@ -37,13 +38,17 @@ def _transforms(matrices: np.ndarray) -> list[Json]:
 
 
 class Editor:
-    def __init__(self, glb: bytes, metres_per_unit: float) -> None:
-        text, binary = unwrap(glb)
+    def __init__(self, content: bytes, metres_per_unit: float, folder: Path = Path()) -> None:
+        """Files that it names are read from `folder`, and become part of it."""
+        text, binary = unwrap(content)
         self.document: Json = msgspec.json.decode(text)
         self._binary = bytearray(binary)
         self._images: dict[str, int] = {}
         self.nodes: list[Json] = self.document.setdefault("nodes", [])
-        self._scene: Json = self.document["scenes"][self.document.get("scene", 0)]
+        self._embed_files(folder)
+        roots = set(range(len(self.nodes))).difference(*(node.get("children", ()) for node in self.nodes))
+        scenes = self.document["scenes"] = self.document.get("scenes") or [{"nodes": sorted(roots)}]
+        self._scene: Json = scenes[self.document.get("scene", 0)]
         if metres_per_unit != 1 and self._scene.get("nodes"):
             root = {"name": "Unit scale", "scale": [metres_per_unit] * 3, "children": self._scene["nodes"]}
             self._scene["nodes"] = [self.append("nodes", root)]
@@ -55,14 +60,38 @@ class Editor:
             lineage += [child for child in self.nodes[index].get("children", ()) if child not in moving]
         self._moving_by_id = {json_id(self.nodes[index]): index for index in lineage}
 
+    def _embed_files(self, folder: Path) -> None:
+        buffers, starts = self.document.get("buffers", []), {}
+        for number, buffer in enumerate(buffers):
+            # Compressed views name a buffer that has no bytes, for what they unpack to.
+            if "uri" in buffer or (not number and self._binary):
+                self._binary += bytes(-len(self._binary) % 4)
+                starts[number] = len(self._binary) * ("uri" in buffer)
+                self._binary += read_uri(buffer["uri"], folder) if "uri" in buffer else b""
+        empty = [number for number in range(len(buffers)) if number not in starts]
+        self._empty_buffers = [buffers[number] for number in empty]
+        for view in self.document.get("bufferViews", ()):
+            for part in (part for part in (view, *view.get("extensions", {}).values()) if "buffer" in part):
+                if part["buffer"] in starts:
+                    part |= {"buffer": 0, "byteOffset": part.get("byteOffset", 0) + starts[part["buffer"]]}
+                else:
+                    part["buffer"] = 1 + empty.index(part["buffer"])
+        profiles = self.document.get("extensions", {}).get("EXT_lights_ies", {}).get("lights", ())
+        for resource in (part for part in (*self.document.get("images", ()), *profiles) if "uri" in part):
+            content = read_uri(resource.pop("uri"), folder)
+            kind = next(
+                (kind for start, kind in _MEDIA_TYPES.items() if content.startswith(start)), "application/x-ies-lm-63"
+            )
+            resource |= {"bufferView": self.buffer_view(content), "mimeType": kind}
+
     def append(self, table: str, item: Json) -> int:
         items = self.document.setdefault(table, [])
         items.append(item)
         return len(items) - 1
 
-    def place(self, matrices: np.ndarray, owner: str, fields: Json) -> None:
-        """Adds a node with these fields at each world matrix. They follow the owner's node, if it is animated."""
-        parent = self._moving_by_id.get(owner)
+    def place(self, matrices: np.ndarray, owner: str, fields: Json, parent: int | None = None) -> None:
+        """Adds a node with these fields at each world matrix: under `parent`, or the owner's node if that moves."""
+        parent = self._moving_by_id.get(owner, parent)
         if parent is not None and np.linalg.cond(self.world[parent][:3, :3]) < 1e6:
             matrices, siblings = (
                 np.linalg.inv(self.world[parent]) @ matrices,
@@ -87,7 +116,7 @@ class Editor:
         return len(lights) - 1
 
     def primitive(self, primitive: Primitive, material: int) -> Json:
-        named = {"POSITION": primitive.positions, "COLOR_0": primitive.colors}
+        named = {"POSITION": primitive.positions, "TANGENT": primitive.tangents, "_LIGHT": primitive.light}
         named |= {f"TEXCOORD_{i}": uvs for i, uvs in enumerate(primitive.uv_sets)}
         if primitive.normals is not None:
             named["NORMAL"] = np.where(
@@ -100,7 +129,8 @@ class Editor:
         attributes = {name: self._accessor(values) for name, values in named.items() if values is not None}
         bounds = {"min": primitive.positions.min(axis=0).tolist(), "max": primitive.positions.max(axis=0).tolist()}
         self.document["accessors"][attributes["POSITION"]] |= bounds
-        return {"attributes": attributes, "indices": self._accessor(primitive.indices), "material": material}
+        fields = {"attributes": attributes, "indices": self._accessor(primitive.indices), "material": material}
+        return fields | {"points": {"mode": 0}, "lines": {"mode": 1}}.get(primitive.topology, {})
 
     @functools.cached_property
     def _as_read(self) -> tuple[schema.Document, Accessors]:
@@ -115,6 +145,10 @@ class Editor:
         parts = [read_primitive(part, accessors, node.weights or mesh.weights, joints) for part in mesh.primitives]
         corners = np.concatenate([part.positions[part.indices] for part in parts if part])
         return transform_points(self.world[index], corners) if joints is None else corners
+
+    def _morphs(self, node: int) -> bool:
+        mesh = self.nodes[node].get("mesh")
+        return mesh is not None and "targets" in self.document["meshes"][mesh]["primitives"][0]
 
     def triangle_count(self, mesh: int) -> int:
         return (
@@ -155,17 +189,17 @@ class Editor:
     def write(self, path: Path) -> None:
         """A .glb, or a .gltf with its buffer in the sidecar's folder."""
         separate = path.suffix.lower() == ".gltf"
-        # Morph weights can be animated only on a node that still has its mesh.
+        # Morph weights can be animated only on a node that still has its morph targets.
         for animation in self.document.get("animations", ()):
             targets = [(channel, channel["target"]) for channel in animation["channels"]]
-            animation["channels"] = [
-                c for c, to in targets if to["path"] != "weights" or "mesh" in self.nodes[to["node"]]
-            ]
+            animation["channels"] = [c for c, to in targets if to["path"] != "weights" or self._morphs(to["node"])]
         self.document["animations"] = [
             animation for animation in self.document.get("animations", ()) if animation["channels"]
         ]
-        self.document["extensionsUsed"] = sorted(set(_extension_names(self.document)))
-        self.document["buffers"] = [{"byteLength": len(self._binary)}] if self._binary else []
+        self.document["extensionsUsed"] = sorted(
+            {*_extension_names(self.document), *self.document.get("extensionsRequired", ())}
+        )
+        self.document["buffers"] = [{"byteLength": len(self._binary)}, *self._empty_buffers] if self._binary else []
         if separate and self._binary:
             buffer_path = sidecar_folder(path) / "buffer.bin"
             buffer_path.parent.mkdir(exist_ok=True)

@@ -6,6 +6,7 @@ from ...scene.materials import MaterialOptions
 from ...scene.scene import Scene
 from ...scene.settings import picture_aspect
 from ..images import encode_png
+from ..indirect import add_indirect_entries
 from ..luminaires.ies import write_ies
 from ..sidecar import LightEntry, MeterEntry, Sidecar, content_name
 from ..worlds import world_entry
@@ -59,4 +60,4 @@ def add_lighting(editor: Editor, scene: Scene, sidecar: Sidecar) -> dict[str, by
     if scene.cameras and has_budget(sidecar.settings):
         camera = scene.cameras.get(sidecar.active_camera or "") or next(iter(scene.cameras.values()))
         sidecar.shadow_slots = slots_for(scene, camera, sidecar.settings)
-    return {names[key]: png for key, png in cookies.items()} | panoramas
+    return {names[key]: png for key, png in cookies.items()} | panoramas | add_indirect_entries(scene, sidecar)

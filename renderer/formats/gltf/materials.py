@@ -50,11 +50,11 @@ def read_material(source: schema.Material, document: schema.Document) -> Materia
         occlusion_strength=source.occlusion_texture.strength if source.occlusion_texture else 1.0,
         double_sided=source.double_sided,
         unlit=extensions.unlit is not None,
-        textures={slot: texture for slot, info in infos.items() if info and (texture := _read_texture(info, document))},
+        textures={slot: texture for slot, info in infos.items() if info and (texture := read_texture(info, document))},
     )
 
 
-def _read_texture(info: schema.TextureInfo, document: schema.Document) -> Texture | None:
+def read_texture(info: schema.TextureInfo, document: schema.Document) -> Texture | None:
     texture = pick(document.textures, info.index, "texture")
     image = texture.source if texture.extensions.webp.source is None else texture.extensions.webp.source
     if image is None:

@@ -8,8 +8,12 @@ from . import schema
 from .accessors import Accessors, as_floats
 from .container import GltfError, pick
 
-_WIDTHS = {"POSITION": (3,), "NORMAL": (3,), "TANGENT": (4,), "COLOR": (3, 4), "TEXCOORD": (2,)}
+_WIDTHS = {"_LIGHT": (4,), "POSITION": (3,), "NORMAL": (3,), "TANGENT": (4,), "COLOR": (3, 4), "TEXCOORD": (2,)}
 _SKIN_WIDTHS = {"JOINTS": (4,), "WEIGHTS": (4,)}
+
+
+def _kind(attribute: str) -> str:
+    return attribute.rstrip("0123456789").removesuffix("_")
 
 
 def read_primitive(
@@ -41,7 +45,9 @@ def read_primitive(
         uv_sets.append(uvs)
     normals = attributes.get("NORMAL")
     tangents = None if normals is None else attributes.get("TANGENT")
-    return Primitive(attributes["POSITION"], indices, normals, tangents, colors, uv_sets, topology)
+    return Primitive(
+        attributes["POSITION"], indices, normals, tangents, colors, uv_sets, topology, attributes.get("_LIGHT")
+    )
 
 
 def joint_matrices(
@@ -71,11 +77,11 @@ def _attributes_and_indices(
             decoded[name] if name in decoded else accessors.raw(index), accessors.describe(index).normalized
         )
         for name, index in source.attributes.items()
-        if name.partition("_")[0] in widths
+        if _kind(name) in widths
     }
     count = len(attributes["POSITION"])
     for name, values in attributes.items():
-        if len(values) != count or values.shape[1] not in widths[name.partition("_")[0]]:
+        if len(values) != count or values.shape[1] not in widths[_kind(name)]:
             raise GltfError(f"a mesh's {name} has the wrong type or length")
     if indices is None:
         indices = np.arange(count) if source.indices is None else accessors.raw(source.indices).ravel()

@@ -14,20 +14,24 @@ from ...scene.cameras import Film
 from ...scene.environment import set_world
 from ...scene.geometry import Instance, Mesh, Visibility
 from ...scene.lights import Light, Point, tilt_deg
-from ...scene.materials import Image, MaterialOptions
+from ...scene.materials import Image, Lightmap, LightmapUse, MaterialOptions
 from ...scene.meters import Meter
+from ...scene.panoramas import cleaned
 from ...scene.scene import Scene
 from ...scene.transforms import compose, rigid
 from ..images import decode_texture
+from ..indirect import read_indirect
 from ..luminaires.reader import decode_luminaire, parse_luminaire
+from ..radiance import decode_radiance
 from ..sidecar import VERSION, LightEntry, Sidecar, read_folder_file, read_sidecar, sidecar_folder
 from ..worlds import read_world
 from . import schema
 from .accessors import Accessors
 from .cameras import read_camera
 from .container import GltfError, pick, unwrap
+from .lightmaps import from_image
 from .lights import read_light
-from .materials import read_material
+from .materials import read_material, read_texture
 from .meshes import joint_matrices, read_primitive
 from .nodes import NodeTree, node_id
 
@@ -36,6 +40,10 @@ class Loaded(NamedTuple):
     scene: Scene
     sidecar: Sidecar | None
     messages: list[str]
+    # Where the document has each instance and material, by id; and the lightmaps that a bake of ours made.
+    node_numbers: dict[str, int]
+    material_numbers: dict[str, int | None]
+    own_lightmaps: set[str]
 
 
 def read_gltf(path: Path, geometry: bool = True) -> Loaded:
@@ -53,7 +61,14 @@ def read_gltf(path: Path, geometry: bool = True) -> Loaded:
         raise FootcandleError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
     except (GltfError, msgspec.DecodeError, RecursionError) as error:
         raise FootcandleError(f"{path}: is not a usable glTF: {error}. Export it again, or restore it.") from error
-    return Loaded(reader.scene, sidecar, list(dict.fromkeys(reader.messages)))
+    return Loaded(
+        reader.scene,
+        sidecar,
+        list(dict.fromkeys(reader.messages)),
+        reader.node_numbers,
+        reader.material_numbers,
+        reader.own_lightmaps,
+    )
 
 
 def _resource_name(source: schema.Resource, fallback: str) -> str:
@@ -70,13 +85,18 @@ class _Reader:
         self._mesh_materials: dict[str, list[str]] = {}
         self.scene = Scene()
         self.messages: list[str] = []
+        self.node_numbers: dict[str, int] = {}
+        self.material_numbers: dict[str, int | None] = {}
+        self.own_lightmaps: set[str] = set()
 
     def read(self, geometry: bool) -> None:
         document, sidecar = self._document, self._sidecar
         roots = pick(document.scenes, document.scene, "scene").nodes if document.scenes else self._tree.roots
         taken: set[str] = set()
+        moving = {channel.target.node for animation in document.animations for channel in animation.channels}
         for index, lineage in self._tree.lineages(roots).items():
             node, world = document.nodes[index], self._tree.world[index]
+            moving.update(node.children if index in moving else ())
             entry_key = node_id(node) or ""
             # Nodes share an id when they are instances of one object.
             key = entry_key if entry_key and entry_key not in taken else f"{entry_key}#{index}"
@@ -84,7 +104,15 @@ class _Reader:
             if node.mesh is not None and geometry:
                 mesh, matrices = self._mesh(node, node.mesh), self._placements(node, world)
                 visibility = sidecar.objects.get(entry_key, Visibility())
-                self.scene.instances[key] = Instance(mesh, self._mesh_materials[mesh], matrices, visibility, lineage)
+                self.scene.instances[key] = Instance(
+                    mesh,
+                    self._mesh_materials[mesh],
+                    matrices,
+                    visibility,
+                    lineage,
+                    index in moving or node.skin is not None,
+                )
+                self.node_numbers[key] = index
             if node.extensions.light or node.extensions.profile:
                 self.scene.lights[key] = self._light(node, rigid(world), sidecar.lights.get(entry_key), lineage)
             if meter := sidecar.meters.get(entry_key):
@@ -96,6 +124,8 @@ class _Reader:
         if sidecar.world:
             environment = read_world(self._path, sidecar.world, self.messages.append)
             set_world(self.scene, environment, sidecar.settings.world_color)
+        if geometry:
+            read_indirect(self._path, sidecar, self.scene, self.messages.append)
         if strays := sidecar.lights.keys() - taken:
             self.messages.append(
                 f"The sidecar has {len(strays)} lamp(s) that the glTF lacks, such as '{min(strays)}'. "
@@ -183,7 +213,29 @@ class _Reader:
             source = schema.Material() if index is None else pick(self._document.materials, index, "material")
             options = self._sidecar.materials.get(node_id(source) or "", MaterialOptions())
             self.scene.materials[key] = read_material(source, self._document).with_options(options)
+            self.scene.materials[key].lightmap, self.material_numbers[key] = self._lightmap(source), index
         return key
+
+    def _lightmap(self, source: schema.Material) -> LightmapUse | None:
+        if not (info := source.extensions.lightmap) or not (texture := read_texture(info, self._document)):
+            return None
+        entry = self._sidecar.lightmaps.get(node_id(source) or "")
+        try:
+            if entry and entry.picture not in self.scene.lightmaps:
+                pixels = cleaned(decode_radiance(read_folder_file(self._path, entry.picture)))
+                self.scene.lightmaps[entry.picture] = Lightmap(pixels)
+                self.own_lightmaps |= {entry.picture} if entry.occlusion else set()
+            if entry:
+                return LightmapUse(entry.picture, texture.uv_set, entry.strength)
+        except (FootcandleError, OSError) as error:
+            name = sidecar_folder(self._path) / (entry.picture if entry else "")
+            self.messages.append(f"Lightmap '{name}' is replaced by its 8-bit copy: {error}. Export or bake again.")
+        if texture.image not in self.scene.lightmaps:
+            if not isinstance(image := self._image(texture.image), Image):
+                self.messages.append(image)
+                return None
+            self.scene.lightmaps[texture.image] = from_image(image)
+        return LightmapUse(texture.image, texture.uv_set, info.intensity)
 
     def _read_images(self) -> None:
         materials = self.scene.materials.values()

@@ -28,6 +28,7 @@ SUPPORTED_EXTENSIONS = {
     "KHR_mesh_quantization",
     "KHR_meshopt_compression",
     "KHR_texture_transform",
+    "MOZ_lightmap",
 }
 
 
@@ -188,11 +189,16 @@ class Transmission(Part, frozen=True):
     transmission_factor: Amount = 0.0
 
 
+class Lightmap(TextureInfo, frozen=True):
+    intensity: Amount = 1.0
+
+
 class MaterialExtensions(Part, frozen=True):
     emissive_strength: EmissiveStrength = _named("KHR_materials_emissive_strength", EmissiveStrength())
     ior: Ior = _named("KHR_materials_ior", Ior())
     specular: Specular = _named("KHR_materials_specular", Specular())
     transmission: Transmission = _named("KHR_materials_transmission", Transmission())
+    lightmap: Lightmap | None = _named("MOZ_lightmap")
     unlit: Part | None = _named("KHR_materials_unlit")
 
 
@@ -297,6 +303,18 @@ class DocumentExtensions(Part, frozen=True):
     profiles: Profiles = _named("EXT_lights_ies", Profiles())
 
 
+class Target(Part, frozen=True):
+    node: Index | None = None
+
+
+class Channel(Part, frozen=True):
+    target: Target = Target()
+
+
+class Animation(Part, frozen=True):
+    channels: tuple[Channel, ...] = ()
+
+
 class Document(Part, frozen=True):
     asset: Asset
     extensions_required: tuple[str, ...] = ()
@@ -305,6 +323,7 @@ class Document(Part, frozen=True):
     scenes: tuple[Scene, ...] = ()
     nodes: tuple[Node, ...] = ()
     meshes: tuple[Mesh, ...] = ()
+    animations: tuple[Animation, ...] = ()
     skins: tuple[Skin, ...] = ()
     materials: tuple[Material, ...] = ()
     textures: tuple[Texture, ...] = ()

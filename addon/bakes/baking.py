@@ -1,0 +1,75 @@
+"""One bake from Blender: what to ask the renderer for, and what to keep of its answer."""
+
+from collections.abc import Callable, Collection
+
+import bpy
+import numpy as np
+
+from ...renderer.formats.bakes import AUTOMATIC, SURFACES, SceneDigests, Source, StoredBakes, own_source
+from ...renderer.scene.bakes import BakeOrder, Bakes, shallow_copy, wants_automatic, with_surface_light
+from ...renderer.scene.environment import mean_radiance
+from ...renderer.scene.scene import Scene
+from ...renderer.scene.settings import Settings
+from ..client import Client, Exchange, wait_for
+from .staleness import Review
+from .store import stored_bakes
+
+
+class Baking:
+    def __init__(self, source: bpy.types.Scene, scene: Scene, settings: Settings) -> None:
+        self._scene, self._settings, self._frame = scene, settings, source.frame_current
+        self._stored, self._digest = stored_bakes(source), SceneDigests().of(scene, settings)
+        self.review = Review(scene, settings, self._stored, lambda _: self._digest)
+        self.all = [key for key in self.review.things if key != AUTOMATIC or wants_automatic(scene, settings)]
+        self.lacking = [key for key in self.all if key not in self.review.current]
+
+    def ask(
+        self, client: Client, keys: Collection[str], warn: Callable[[str], None], region: np.ndarray | None = None
+    ) -> Exchange:
+        """Bakes those of `all`. Within a `region`, it builds on their last bakes."""
+        review, scene = self.review, shallow_copy(self._scene)
+        # The last bake of a probe may light the next, or lend it its ambient light.
+        kept = [key for key in review.found if key in review.current or key in scene.probes]
+        kept = [key for key in kept if key != AUTOMATIC or key not in keys]
+        if region is not None:
+            kept = [key for key, old in review.found.items() if self._stored.sources[old].own == self._own(key)]
+        (last := review.bakes(kept)).put_into(scene)
+        volumes, probes = ([key for key in keys if key in table] for table in (scene.volumes, scene.probes))
+        order = BakeOrder(volumes, probes, AUTOMATIC in keys, SURFACES in keys, region)
+        order.last_surfaces = last.surfaces if region is not None else None
+        self._last = last if region is not None else Bakes()
+        return client.exchange(scene, self._settings, None, warn, bake=order)
+
+    def merged(self, keys: Collection[str], new: Bakes) -> StoredBakes:
+        """What the file should hold now. The bakes of things that are gone are dropped."""
+        others = [key for key in self.review.found if key not in keys and key in self.all]
+        bakes = self.review.bakes(others)
+        for fresh in (self._last, new):
+            fresh.put_into(bakes)
+            bakes.surfaces = fresh.surfaces or bakes.surfaces
+        sources = {key: self._stored.sources[self.review.found[key]] for key in others}
+        sources |= {key: Source(self._digest, self._own(key), self._frame) for key in keys}
+        red, green, blue = mean_radiance(self._scene, self._settings.world_color).tolist()
+        return StoredBakes(bakes=bakes, sources=sources, world_mean=(red, green, blue))
+
+    def for_export(self, client: Client, say: Callable[[str], None]) -> tuple[Scene, bool]:
+        """The scene with bakes that are all current, none of which is stored; and whether the author asked for them."""
+        review, settings = self.review, self._settings
+        keys = {"auto": [key for key in self.lacking if key != AUTOMATIC], "baked": review.stale, "off": []}[
+            settings.indirect
+        ]
+        bakes = review.bakes(review.current)
+        if keys:
+            new = wait_for(self.ask(client, keys, say)).bakes
+            new.put_into(bakes)
+            bakes.surfaces = new.surfaces or bakes.surfaces
+            for message in new.messages:
+                say(message)
+        bakes.put_into(lit := shallow_copy(self._scene))
+        on_request = any(volume.automatic for volume in lit.volumes.values())
+        if settings.indirect == "auto" and not on_request:
+            wait_for(client.exchange(lit, settings, None, say, bake=BakeOrder(as_for_picture=True))).bakes.put_into(lit)
+        return with_surface_light(lit, bakes.surfaces, settings) if bakes.surfaces else lit, on_request
+
+    def _own(self, key: str) -> str:
+        return own_source(self.review.things[key], self._settings)

@@ -1,0 +1,113 @@
+"""Keeps a scene's bakes in the .blend, on a text data-block of their own, which undo and saving look after."""
+
+import functools
+import hashlib
+from typing import Any
+
+import bpy
+import msgspec
+import numpy as np
+
+from ...renderer.errors import FootcandleError
+from ...renderer.formats.bakes import Source, StoredBakes, pack_bakes, unpack_bakes
+from ..declared import ours
+
+# The leading dot hides it from Blender's lists.
+_NAME = ".Footcandle Bakes"
+
+
+def _holder(scene: bpy.types.Scene) -> Any:
+    return ours(scene.original).bakes
+
+
+@functools.lru_cache(maxsize=1)
+def _unpacked(_stamp: str, name: str) -> StoredBakes:
+    return unpack_bakes(next(text for text in bpy.data.texts if text.name_full == name)["bakes"])
+
+
+def stored_bakes(scene: bpy.types.Scene) -> StoredBakes:
+    """Not to be changed."""
+    if (holder := _holder(scene)) is None or "bakes" not in holder:
+        return StoredBakes()
+    try:
+        return _unpacked(holder["stamp"], holder.name_full)
+    except FootcandleError as error:
+        raise FootcandleError(f"The bakes in this file cannot be used: {error}. Clear them, and bake again.") from error
+
+
+def stored_sources(scene: bpy.types.Scene) -> dict[str, Source]:
+    """Quick enough for a panel."""
+    return msgspec.json.decode((_holder(scene) or {}).get("sources", "{}"), type=dict[str, Source])
+
+
+def stored_images(scene: bpy.types.Scene) -> dict[str, bpy.types.Image]:
+    """By a probe's id, or the name of a lightmap."""
+    holder = _holder(scene) or {}
+    return {item["id"]: item["image"] for item in holder.get("images", ()) if item.get("image")}
+
+
+def was_edited(scene: bpy.types.Scene) -> bool:
+    """Whether the scene has been edited since its last bake. Only a digest can tell whether that mattered."""
+    return bool((_holder(scene) or {}).get("edited"))
+
+
+def mark_edited(scene: bpy.types.Scene, edited: bool) -> None:
+    if (holder := _holder(scene)) and not holder.library and was_edited(scene) != edited:
+        holder["edited"] = edited
+
+
+def _image(name: str, pixels: np.ndarray, old: bpy.types.Image | None) -> bpy.types.Image:
+    height, width = pixels.shape[:2]
+    image: Any = bpy.data.images.new(name, width, height, float_buffer=True)
+    rgba = np.ones((height, width, 4), np.float32)
+    rgba[..., :3] = pixels[::-1]
+    image.pixels.foreach_set(rgba.ravel())
+    image.pack()
+    if old:
+        # Whatever the author made of the last one now shows this one.
+        old.user_remap(image)
+        bpy.data.images.remove(old)
+        image.name = name
+    return image
+
+
+def _pictures(stored: StoredBakes) -> dict[str, tuple[str, np.ndarray]]:
+    bakes = stored.bakes
+    pictures = {
+        key: (f"{probe.name} Reflection", bakes.reflections[probe.reflection or ""].picture)
+        for key, probe in bakes.probes.items()
+        if not probe.automatic
+    }
+    for number, page in enumerate(bakes.surfaces.pages if bakes.surfaces else (), start=1):
+        pictures[f"<Lightmap {number}>"] = f"Lightmap {number}", page.pixels
+        if page.occlusion is not None:
+            pictures[f"<Occlusion {number}>"] = f"Occlusion {number}", page.occlusion[..., None] / 255
+    return pictures
+
+
+def store_bakes(scene: bpy.types.Scene, stored: StoredBakes) -> None:
+    content, holder, old = pack_bakes(stored), _holder(scene), stored_images(scene)
+    # A copy of a scene shares its bakes until either is baked again.
+    if holder is None or holder.library or holder.users > 1:
+        holder, old = bpy.data.texts.new(_NAME), {}
+        holder.use_fake_user = False
+        ours(scene).bakes = holder
+    images = [{"id": key, "image": _image(*picture, old.pop(key, None))} for key, picture in _pictures(stored).items()]
+    holder["bakes"], holder["stamp"] = content, hashlib.sha256(content).hexdigest()
+    holder["sources"], holder["images"] = msgspec.json.encode(stored.sources).decode(), images
+    _remove_unused(list(old.values()))
+
+
+def clear_bakes(scene: bpy.types.Scene) -> None:
+    holder, images = _holder(scene), list(stored_images(scene).values())
+    ours(scene).bakes = None
+    ours(scene).property_unset("bakes")
+    if holder and not any(_holder(other) == holder for other in bpy.data.scenes):
+        bpy.data.texts.remove(holder)
+        _remove_unused(images)
+
+
+def _remove_unused(images: list[bpy.types.Image]) -> None:
+    for image in images:
+        if not image.users:
+            bpy.data.images.remove(image)

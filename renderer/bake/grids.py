@@ -1,0 +1,77 @@
+"""Bakes the grids of volumes."""
+
+import math
+
+import numpy as np
+from msgspec.structs import replace
+
+from ..formats.messages import digest
+from ..scene.bakes import Bakes
+from ..scene.transforms import transform_boxes
+from ..scene.volumes import LEAST_SAMPLES, Grid, Volume
+from .cache import Cache, Gathered
+from .fitting import fit, served_by
+from .layout import Effort
+from .probes import trace_probes
+from .smoothing import smoothed
+from .tracer import Tracer
+
+# The author's grids light what moves through the air too, so their probes get more rays, up to this many in all.
+_AUTHORED_RAYS_FACTOR, _MOST_AUTHORED_RAYS = 8, 8_000_000
+# What a probe's feelers cost, in rays.
+_FEELER_COST = 12
+
+
+def _targets(light: Gathered) -> np.ndarray:
+    """A grid has one share of the world for all three colours. What a colour gets beyond it counts as bounced."""
+    share = light.world_shares.min(axis=1, keepdims=True)
+    return np.hstack([light.surfaces + light.open_world * (light.world_shares - share), share])
+
+
+def _probe_rays(volume: Volume, effort: Effort) -> int:
+    most = min(effort.probe_rays * _AUTHORED_RAYS_FACTOR, _MOST_AUTHORED_RAYS // math.prod(volume.samples))
+    return effort.probe_rays if volume.automatic else max(most, effort.probe_rays)
+
+
+def bake_grids(
+    tracer: Tracer, cache: Cache, volumes: dict[str, Volume], effort: Effort, world_mean: np.ndarray, done: float
+) -> dict[str, Grid]:
+    """`done` is the share of all the work that will then be done."""
+    found, targets = cache.patches, _targets(cache.rough)
+    wanted = np.logical_or.reduce([served_by(volume, found) for volume in volumes.values()]) & ~cache.settled
+    costs = [math.prod(volume.samples) * (_probe_rays(volume, effort) + _FEELER_COST) for volume in volumes.values()]
+    work = np.cumsum([wanted.sum() * effort.patch_rays, *costs])
+    shares = (tracer.done + (done - tracer.done) * work / work[-1]).tolist()
+    tracer.expect(shares[0])
+    light = cache.gather(found.sensors.some(wanted), effort.patch_rays)
+    noisy = np.average([targets[wanted], _targets(light)], axis=0, weights=[effort.link_rays, effort.patch_rays])
+    targets[wanted] = smoothed(tracer, found, np.flatnonzero(wanted), noisy, light.nearness)
+    grids = {}
+    for (key, volume), share in zip(volumes.items(), shares[1:], strict=True):
+        traced = trace_probes(tracer, cache, volume, _probe_rays(volume, effort), (tracer.done, share))
+        grids[key] = fit(tracer, volume, traced, found, targets, world_mean)
+    return grids
+
+
+def as_bakes(volumes: dict[str, Volume], grids: dict[str, Grid]) -> Bakes:
+    names = {key: digest(grid).hex()[:16] for key, grid in grids.items()}
+    return Bakes({key: replace(volumes[key], grid=names[key]) for key in grids}, {names[k]: grids[k] for k in grids})
+
+
+def probes_near(volume: Volume, region: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """The first, and how many, of the probes that light the region and of a layer more."""
+    centre, half_size = transform_boxes(np.linalg.inv(volume.world_from_cells()), region)
+    if (centre + half_size < -1).any() or (centre - half_size > volume.samples).any():
+        return None
+    first = np.clip(np.floor(centre - half_size) - 1, 0, np.subtract(volume.samples, LEAST_SAMPLES)).astype(int)
+    return first, np.clip(np.ceil(centre + half_size) + 2, first + LEAST_SAMPLES, volume.samples).astype(int) - first
+
+
+def pasted(volume: Volume, old: Grid, part: Grid, first: np.ndarray, counts: np.ndarray) -> Grid:
+    """The part's outer layer knew only the surfaces on one side of it, and is left out unless it is the volume's."""
+    low, high = first + (first > 0), first + counts - (first + counts < volume.samples)
+    arrays = old.light.copy(), old.fences.copy()
+    there, here = (tuple(map(slice, (low - by)[::-1], (high - by)[::-1])) for by in (0, first))
+    for whole, some in zip(arrays, (part.light, part.fences), strict=True):
+        whole.reshape(*volume.samples[::-1], -1)[there] = some.reshape(*counts[::-1], -1)[here]
+    return Grid(*arrays)

@@ -1,0 +1,111 @@
+"""Finds the rooms and open areas of a scene, and fits a reflection probe to each.
+
+From points all through the air, rays measure the box around each. The point whose box holds most of the others, and
+that has room around it, gets a probe; then the same again for the points that it leaves.
+"""
+
+import itertools
+import math
+
+import numpy as np
+from msgspec.structs import replace
+
+from ..scene.probes import Probe, ProbeOptions
+from .tracer import FAR, Tracer
+
+_POINTS = 1000
+# Along each axis, a fan of rays. Walls are what the longer ones meet, and furniture what the others do.
+_FAN = np.array([(1, a, b) for a, b in itertools.product((-0.35, 0.02, 0.37), repeat=2)])
+_WALL_PERCENTILE = 65
+# A room has at least this share of the points.
+_LEAST_SHARE = 0.015
+_MARGIN_SHARE = 0.12
+
+
+def _wall_frame(tracer: Tracer, points: np.ndarray) -> np.ndarray:
+    """Three rows: the axes along which most walls run."""
+    turns = np.arange(len(points)) * 2.39996
+    hits = tracer.cast(points, np.column_stack([np.cos(turns), 0 * turns, np.sin(turns)]), FAR)
+    normals = hits.normals[hits.distances < FAR / 2]
+    angle = np.angle(((normals[:, 0] + 1j * normals[:, 2]) ** 4).sum() + 1e-9) / 4
+    return np.array([[math.cos(angle), 0, math.sin(angle)], [0, 1, 0], [-math.sin(angle), 0, math.cos(angle)]])
+
+
+def _lattice(box: np.ndarray) -> np.ndarray:
+    sides = np.maximum(2 * box[1], 0.02 * box[1].max())
+    counts = np.maximum(np.rint(sides / (sides.prod() / _POINTS) ** (1 / 3)), 1).astype(int)
+    return (
+        box[0] + ((np.indices(counts.tolist()).reshape(3, -1).T + np.array([0.53, 0.47, 0.51])) / counts - 0.5) * sides
+    )
+
+
+def find_probes(tracer: Tracer, box: np.ndarray, most: int, options: ProbeOptions, automatic: bool) -> dict[str, Probe]:
+    """Within the box, largest first."""
+    points = _lattice(box)
+    frame = _wall_frame(tracer, points)
+    fans = np.array([[np.roll(_FAN * (side, 1, 1), axis, axis=1) for side in (-1, 1)] for axis in range(3)]) @ frame
+    hits = tracer.cast(np.repeat(points, fans.size // 3, axis=0), np.tile(fans.reshape(-1, 3), (len(points), 1)), FAR)
+    # Points x axes x sides x rays. A ray's direction is 1 long on its axis, so these are distances along that.
+    distances = hits.distances.reshape(len(points), *fans.shape[:3]).astype(float)
+    reaches = np.percentile(distances, _WALL_PERCENTILE, axis=-1, method="higher")
+    # Under the sky a wall is what the level rays meet, though the rising ones pass over it.
+    walls = np.percentile(np.where(distances < FAR / 2, distances, 0), 90, axis=-1, method="higher")
+    reaches = np.where((reaches > FAR / 2) & ((distances < FAR / 2).mean(axis=-1) > 0.5), walls, reaches)
+    closed = reaches < FAR / 2
+    local, far_m = points @ frame.T, 2 * float(np.linalg.norm(box[1]))
+    reaches = np.where(closed, reaches, far_m)
+    lows, highs = local - reaches[..., 0], local + reaches[..., 1]
+    clearances = distances.reshape(len(points), -1).min(axis=1)
+    from_behind = hits.from_behind.reshape(len(points), -1).mean(axis=1) > 0.6
+    # A plain cube is a room if someone could stand in it.
+    free = closed[:, 1, 0] & ~(from_behind & ((highs - lows).min(axis=1) < 1.8))
+    holds = ((local >= lows[:, None]) & (local <= highs[:, None])).all(axis=-1) & free
+    indoors = closed[:, ::2].sum(axis=(1, 2)) >= 3
+    # A box that only its own point finds was measured through a door. Neighbours in one room find nearly the same.
+    agreed = holds & holds.T & (indoors == indoors[:, None])
+
+    probes: dict[str, Probe] = {}
+    left = free.copy()
+    while len(probes) < most and left.any():
+        off_centre = np.linalg.norm(((reaches[..., 1] - reaches[..., 0]) / (highs - lows + 1e-9)), axis=1)
+        counts = (agreed & left).sum(axis=1)
+        scores = left * counts * np.sqrt(np.minimum(clearances, far_m)) * np.exp(-(off_centre**2))
+        if counts[best := int(scores.argmax())] < _LEAST_SHARE * free.sum() or not scores[best]:
+            break
+        peers = agreed[best] & left
+        low, high = np.median(lows[peers], axis=0), np.median(highs[peers], axis=0)
+        low, high = np.minimum(low, local[best] - 1e-3 * far_m), np.maximum(high, local[best] + 1e-3 * far_m)
+        left &= ~(peers | (((local >= low) & (local <= high)).all(axis=1) & (indoors == indoors[best])))
+        name = f"{'Room' if indoors[best] else 'Open Area'} {len(probes) + 1}"
+        probes[name] = _fitted(name, frame, low, high, points[best], indoors[best], options, automatic)
+    return probes
+
+
+def _fitted(
+    name: str,
+    frame: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+    position: np.ndarray,
+    indoors: bool,
+    options: ProbeOptions,
+    automatic: bool,
+) -> Probe:
+    def box(margin_m: float) -> np.ndarray:
+        matrix = np.eye(4)
+        matrix[:3, :3], matrix[:3, 3] = frame.T * ((high - low) / 2 + margin_m), (low + high) / 2 @ frame
+        return matrix
+
+    margin_m = _MARGIN_SHARE * float((high - low).min())
+    return Probe(
+        name,
+        "box",
+        box(margin_m),
+        position,
+        near_m=margin_m / 20,
+        falloff=margin_m / float((high - low).max() / 2 + margin_m) * 2,
+        parallax=("box", box(0)),
+        options=replace(options, priority=0 if indoors else -1),
+        automatic=automatic,
+        reach_out_m=1.3 * margin_m * automatic,
+    )

@@ -1,0 +1,1 @@
+"""Light that is baked onto the surfaces themselves: lightmaps and vertex light."""

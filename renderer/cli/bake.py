@@ -1,0 +1,56 @@
+"""`footcandle bake`."""
+
+import argparse
+import sys
+from typing import Any
+
+from ..baking_options import TimeLeft, add_bake_arguments, bake_assignments, bake_output
+from ..errors import FootcandleError
+from ..formats.gltf.baked import write_baked
+from ..formats.shot import forget_surface_light, load_scene
+from ..scene.bakes import BakeOrder, shallow_copy, wants_automatic, wants_surface_light, with_surface_light
+from ..scene.scene import Changes
+from ..studio import Studio
+from .common import add_scene_arguments, say
+
+
+def add_commands(commands: Any) -> None:
+    command = commands.add_parser("bake", help="bake grids, probes and, on request, lightmaps")
+    command.set_defaults(run=_bake)
+    add_scene_arguments(command)
+    add_bake_arguments(command)
+
+
+def _bake(arguments: argparse.Namespace) -> int:
+    output = bake_output(arguments, (".glb", ".gltf"))
+    loaded, settings = load_scene(arguments.file, bake_assignments(arguments), arguments.environment)
+    scene = loaded.scene
+    forget_surface_light(loaded)
+    if not (
+        scene.lights or any(settings.world_color) or any(any(m.emissive) or m.unlit for m in scene.materials.values())
+    ):
+        raise FootcandleError(f"{arguments.file}: has no light to bake. Add --environment FILE, or --set sky=true.")
+    scene.volumes = {key: volume for key, volume in scene.volumes.items() if not volume.automatic}
+    scene.probes = {key: probe for key, probe in scene.probes.items() if not probe.automatic}
+    order = BakeOrder(
+        [key for key, volume in scene.volumes.items() if volume.options.kind != "constant"],
+        [key for key, probe in scene.probes.items() if probe.bakes],
+        automatic=wants_automatic(scene, settings),
+        surfaces=wants_surface_light(scene, settings),
+    )
+    studio, left = Studio(), TimeLeft()
+    studio.update(Changes(scene))
+
+    def show(share: float) -> None:
+        if sys.stderr.isatty():
+            print(f"\rBaking: {left.in_words(share)}\033[K", end="", file=sys.stderr)
+
+    bakes = studio.bake(order, settings, show)
+    print("\r\033[K" * sys.stderr.isatty(), end="", file=sys.stderr)
+    lit = with_surface_light(scene, bakes.surfaces, settings) if bakes.surfaces else shallow_copy(scene)
+    bakes.put_into(lit)
+    write_baked(arguments.file, output, loaded, lit, settings)
+    for message in (*loaded.messages, *bakes.messages):
+        say(f"{arguments.file}: {message}")
+    say(f"{output}: baked {bakes.in_words()}.")
+    return 0

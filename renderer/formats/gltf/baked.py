@@ -1,0 +1,77 @@
+"""Writes a glTF from anywhere again, as one whole file with bakes."""
+
+import copy
+from pathlib import Path
+
+import msgspec
+
+from ...errors import FootcandleError
+from ...scene.scene import Scene
+from ...scene.settings import Settings
+from ..files import staged
+from ..indirect import add_indirect_entries
+from ..sidecar import VERSION, Sidecar, read_folder_file, write_sidecar
+from ..worlds import world_entry
+from .container import GltfError
+from .editor import Editor, json_id, with_id
+from .lightmaps import LightmapWriter
+from .reader import Loaded
+
+
+def _add_surface_light(editor: Editor, loaded: Loaded, lit: Scene, sidecar: Sidecar) -> dict[str, bytes]:
+    """Each node keeps its place in the tree. Its copies become its children, or it itself if it has just one."""
+    writer = LightmapWriter(editor, lit, sidecar)
+    numbers: dict[str, int] = {}
+
+    def material(key: str) -> int:
+        if key not in numbers:
+            index = loaded.material_numbers[key.partition("|")[0]]
+            if (use := lit.materials[key].lightmap) or index is None:
+                source = {} if index is None else copy.deepcopy(editor.document["materials"][index])
+                if options := sidecar.materials.get(json_id(source) or ""):
+                    sidecar.materials[key] = options
+                index = editor.append("materials", source | with_id(key, source.get("name", "Default")))
+                if use:
+                    writer.attach(editor.document["materials"][index], key, use)
+            numbers[key] = index
+        return numbers[key]
+
+    copies: dict[str, list[str]] = {}
+    for key in lit.instances.keys() - loaded.scene.instances.keys():
+        copies.setdefault(key.rpartition("|")[0], []).append(key)
+    for owner, keys in sorted(copies.items()):
+        index = loaded.node_numbers[owner]
+        node, meshes = editor.nodes[index], []
+        for item in (lit.instances[key] for key in sorted(keys)):
+            parts = zip(lit.meshes[item.mesh].primitives, item.materials, strict=True)
+            primitives = [editor.primitive(part, material(key)) for part, key in parts]
+            meshes.append(
+                (editor.append("meshes", {"name": node.get("name", ""), "primitives": primitives}), item.matrices)
+            )
+        if "skin" in node or node.get("extensions", {}).pop("EXT_mesh_gpu_instancing", None):
+            editor.take_mesh_off(node)
+            for mesh, matrices in meshes:
+                editor.place(matrices, "", {"mesh": mesh, "extras": node.get("extras", {})}, parent=index)
+        else:
+            editor.take_mesh_off(node)
+            node["mesh"] = meshes[0][0]
+    return writer.files
+
+
+def write_baked(source: Path, path: Path, loaded: Loaded, lit: Scene, settings: Settings) -> None:
+    """`lit` is the loaded scene with its bakes."""
+    sidecar = msgspec.structs.replace(
+        loaded.sidecar or Sidecar(version=VERSION), settings=settings, baked_on_request=True
+    )
+    try:
+        editor = Editor(source.read_bytes(), 1.0, source.parent)
+        kept = [name for entry in sidecar.lightmaps.values() for name in (entry.picture, entry.occlusion) if name]
+        kept += [entry.cookie for entry in sidecar.lights.values() if entry.cookie]
+        files = {name: read_folder_file(source, name) for name in kept}
+    except (GltfError, FootcandleError, OSError) as error:
+        raise FootcandleError(f"{source}: a file that it needs cannot be read: {error}. Restore it.") from error
+    sidecar.world, panoramas = world_entry(lit)
+    files |= panoramas | _add_surface_light(editor, loaded, lit, sidecar) | add_indirect_entries(lit, sidecar)
+    with staged(path) as stand_in:
+        editor.write(stand_in)
+        write_sidecar(stand_in, sidecar, files)

@@ -1,0 +1,61 @@
+"""Lightmaps as MOZ_lightmap, whose image has 8 bits, with the true numbers in the sidecar's folder."""
+
+import numpy as np
+
+from ...scene.materials import Image, Lightmap, LightmapUse, linear_to_srgb, srgb_to_linear
+from ...scene.panoramas import cleaned
+from ...scene.scene import Scene
+from ..images import encode_png
+from ..radiance import encode_radiance
+from ..sidecar import LightmapEntry, Sidecar, content_name
+from .editor import Editor, Json
+
+_CLAMP, _LINEAR = 33071, 9729
+# The 8-bit image clips the brightest few texels, so that the rest have enough steps.
+_WHITE_PERCENTILE = 99.9
+
+
+def _opaque(channels: np.ndarray) -> Image:
+    return Image(np.dstack([channels, np.full(channels.shape[:2], 255)]).astype(np.uint8))
+
+
+def from_image(image: Image) -> Lightmap:
+    return Lightmap(srgb_to_linear(np.arange(256) / 255).astype(np.float32)[image.pixels[..., :3]])
+
+
+class LightmapWriter:
+    def __init__(self, editor: Editor, scene: Scene, sidecar: Sidecar) -> None:
+        self._editor, self._scene, self._sidecar = editor, scene, sidecar
+        self._written: dict[str, tuple[int, float, str, str | None]] = {}
+        # For the sidecar's folder.
+        self.files: dict[str, bytes] = {}
+
+    def attach(self, material: Json, key: str, use: LightmapUse) -> None:
+        """`key` is the id that the material has in the file."""
+        if use.lightmap not in self._written:
+            self._written[use.lightmap] = self._write(self._scene.lightmaps[use.lightmap])
+        texture, white, picture, occlusion = self._written[use.lightmap]
+        fields = {"index": texture, "texCoord": use.uv_set, "intensity": white * use.strength}
+        material["extensions"] = material.get("extensions", {}) | {"MOZ_lightmap": fields}
+        self._sidecar.lightmaps[key] = LightmapEntry(picture, use.strength, occlusion)
+
+    def _write(self, lightmap: Lightmap) -> tuple[int, float, str, str | None]:
+        peaks = lightmap.pixels.max(axis=-1)
+        white = float(np.percentile(peaks[peaks > 0], _WHITE_PERCENTILE)) if peaks.any() else 1.0
+        png = encode_png(_opaque(linear_to_srgb(np.minimum(lightmap.pixels / white, 1)) * 255 + 0.5))
+        editor, sampler = self._editor, {"magFilter": _LINEAR, "minFilter": _LINEAR, "wrapS": _CLAMP, "wrapT": _CLAMP}
+        image = editor.append("images", {"mimeType": "image/png", "bufferView": editor.buffer_view(png)})
+        texture = editor.append("textures", {"source": image, "sampler": editor.append("samplers", sampler)})
+        picture = self._file("lightmap", encode_radiance(cleaned(lightmap.pixels)), ".hdr")
+        if lightmap.occlusion is None:
+            return texture, white, picture, None
+        return (
+            texture,
+            white,
+            picture,
+            self._file("occlusion", encode_png(_opaque(np.dstack([lightmap.occlusion] * 3))), ".png"),
+        )
+
+    def _file(self, kind: str, content: bytes, suffix: str) -> str:
+        self.files[name := content_name(kind, content, suffix)] = content
+        return name

@@ -1,0 +1,143 @@
+"""A scene's volumes and probes as entries of the sidecar with files in its folder, and back."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from ..errors import FootcandleError
+from ..photometry.units import REC709_LUMINANCE
+from ..scene.environment import mean_radiance
+from ..scene.panoramas import cleaned
+from ..scene.probes import Probe, Reflection
+from ..scene.scene import Scene
+from ..scene.settings import Settings
+from ..scene.volumes import FENCES, Grid, Volume
+from ..scene.world import WORLD_ID
+from .messages import digest
+from .radiance import decode_radiance, encode_radiance
+from .sidecar import ProbeEntry, Sidecar, VolumeEntry, content_name, read_folder_file, sidecar_folder
+
+_LIGHT_BYTES, _FENCE_BYTES = 16 * 4, FENCES * 4 * 2
+_MIXING = np.array([0.31, 0.57, 0.83])
+
+
+def _shared(source: Struct, kind: type[Struct]) -> dict[str, Any]:
+    return {name: getattr(source, name) for name in kind.__struct_fields__ if hasattr(source, name)}
+
+
+def _rows(matrix: np.ndarray) -> Any:
+    return matrix[:3].tolist()
+
+
+def _matrix(rows: Any) -> np.ndarray:
+    return np.array([*rows, (0, 0, 0, 1)], float)
+
+
+def lighting_sums(scene: Scene, settings: Settings) -> list[float]:
+    """They survive a round trip through the files and any reordering of those, and little else."""
+    sums = np.zeros(7)
+    for light in scene.lights.values():
+        brightness = math.log1p(light.intensity * (REC709_LUMINANCE @ light.color))
+        sums[:4] += brightness, light.color @ _MIXING, light.pose[:3, 3] @ _MIXING, light.pose[:3, 2] @ _MIXING
+    world = scene.worlds.get(WORLD_ID)
+    radiance = mean_radiance(scene, settings.world_color)
+    sums[4:] = (
+        math.log(radiance @ _MIXING + 1e-12),
+        _MIXING @ world.rotation @ _MIXING[::-1] if world else 0,
+        settings.bounces,
+    )
+    return sums.round(4).tolist()
+
+
+def is_lit_as_baked(scene: Scene, settings: Settings, sidecar: Sidecar) -> bool:
+    now = lighting_sums(scene, settings)
+    return len(now) != len(sidecar.baked_under) or np.allclose(now, sidecar.baked_under, rtol=1e-5, atol=0.01)
+
+
+def add_indirect_entries(scene: Scene, sidecar: Sidecar) -> dict[str, bytes]:
+    """Returns the files that they name."""
+    files = {}
+
+    def add(kind: str, content: bytes, suffix: str) -> str:
+        files[name := content_name(kind, content, suffix)] = content
+        return name
+
+    def picture(pixels: np.ndarray) -> str:
+        return add("probe", encode_radiance(cleaned(pixels)), ".hdr")
+
+    sidecar.volumes, sidecar.probes = {}, {}
+    for key, volume in sorted(scene.volumes.items()):
+        entry = sidecar.volumes[key] = VolumeEntry(**_shared(volume, VolumeEntry) | {"matrix": _rows(volume.matrix)})
+        if grid := scene.grids.get(volume.grid or ""):
+            entry.grid = add("grid", grid.light.astype("<f4").tobytes() + grid.fences.astype("<f2").tobytes(), ".bin")
+    for key, probe in sorted(scene.probes.items()):
+        fields = {"matrix": _rows(probe.matrix), "position": probe.position.tolist()}
+        fields["parallax"] = probe.parallax and (probe.parallax[0], _rows(probe.parallax[1]))
+        own = sidecar.probes[key] = ProbeEntry(**_shared(probe, ProbeEntry) | fields)
+        if reflection := scene.reflections.get(probe.reflection or ""):
+            own.picture = picture(reflection.picture)
+            own.ambient = None if reflection.ambient is None else picture(reflection.ambient)
+            if (surfaces := reflection.surfaces) is not None:
+                own.surfaces = picture(surfaces), picture(surfaces[..., [3, 3, 3]])
+    sidecar.baked_under = lighting_sums(scene, sidecar.settings) if files or scene.lightmaps else []
+    return files
+
+
+def _decode_grid(content: bytes, count: int) -> Grid:
+    if len(content) != count * (_LIGHT_BYTES + _FENCE_BYTES):
+        raise FootcandleError(f"its size does not fit {count:,} samples")
+    light = np.frombuffer(content, "<f4", 16 * count).reshape(-1, 4, 4)
+    fences = np.frombuffer(content, "<f2", offset=count * _LIGHT_BYTES).reshape(-1, FENCES, 4).astype(np.float32)
+    if not (np.abs(light).max() < 1e30 and np.isfinite(fences).all() and light[..., 0].min() >= 0):
+        raise FootcandleError("it holds numbers that are not light")
+    return Grid(light, fences)
+
+
+def _read_reflection(entry: ProbeEntry, read: Callable[[str], bytes]) -> Reflection:
+    def picture(name: str) -> np.ndarray:
+        return cleaned(decode_radiance(read(name)))
+
+    reflection = Reflection(picture(entry.picture or ""), None, picture(entry.ambient) if entry.ambient else None)
+    if entry.surfaces:
+        colors, openings = map(picture, entry.surfaces)
+        if colors.shape != openings.shape:
+            raise FootcandleError("its two pictures of surfaces differ in size")
+        reflection.surfaces = np.dstack([colors, np.minimum(openings[..., 0], 1)])
+    return reflection
+
+
+def read_indirect(gltf_path: Path, sidecar: Sidecar, scene: Scene, say: Callable[[str], None]) -> None:
+    """A volume or probe whose file cannot be read is left unbaked."""
+
+    def read(name: str) -> bytes:
+        return read_folder_file(gltf_path, name)
+
+    def lose(name: str, error: Exception) -> None:
+        say(f"The bake '{sidecar_folder(gltf_path) / name}' is left out: {error}. Export or bake the scene again.")
+
+    for key, entry in sidecar.volumes.items():
+        volume = scene.volumes[key] = Volume(
+            entry.name, _matrix(entry.matrix), entry.samples, entry.options, entry.automatic
+        )
+        try:
+            if entry.grid:
+                grid = _decode_grid(read(entry.grid), math.prod(entry.samples))
+                volume.grid = digest(grid).hex()[:16]
+                scene.grids[volume.grid] = grid
+        except (FootcandleError, OSError) as error:
+            lose(entry.grid or "", error)
+    for key, own in sidecar.probes.items():
+        fields: dict[str, Any] = {"matrix": _matrix(own.matrix), "position": np.array(own.position)}
+        fields["parallax"] = own.parallax and (own.parallax[0], _matrix(own.parallax[1]))
+        probe = scene.probes[key] = Probe(**_shared(own, Probe) | fields)
+        try:
+            if own.picture:
+                reflection = _read_reflection(own, read)
+                probe.reflection = digest(reflection).hex()[:16]
+                scene.reflections[probe.reflection] = reflection
+        except (FootcandleError, OSError) as error:
+            lose(own.picture or "", error)

@@ -1,0 +1,168 @@
+"""What a bake is asked for, what it gives, and how that joins a scene."""
+
+import hashlib
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from .geometry import Instance, Mesh, Primitive
+from .materials import Lightmap, LightmapUse
+from .probes import Probe, Reflection
+from .scene import TABLES, Scene
+from .settings import Settings
+from .volumes import Grid, Volume
+
+
+class Unwrap(Struct, eq=False):
+    """A mesh cut into flat charts. Lists have an entry for each primitive, which is split along the seams."""
+
+    # For each new vertex: the old one, its chart, and where in that chart's rectangle it lies, from 0 to 1.
+    sources: list[np.ndarray]
+    charts: list[np.ndarray]
+    uvs: list[np.ndarray]
+    indices: list[np.ndarray]
+
+
+class Regions(Struct, eq=False):
+    """The parts of a lightmap that one copy of a mesh has."""
+
+    unwrap: str
+    page: int
+    # For each chart: left, top, width and height. Its rim runs through the middles of the outer texels.
+    rects_px: np.ndarray
+
+    def texels(self, unwrap: Unwrap, primitive: int) -> np.ndarray:
+        """Where each vertex lies in the lightmap."""
+        rects = self.rects_px[unwrap.charts[primitive]]
+        return (rects[:, :2] + 0.5 + unwrap.uvs[primitive] * (rects[:, 2:] - 1)).astype(np.float32)
+
+
+class SurfaceLight(Struct, eq=False):
+    """Lightmaps and vertex light, by `place_id`. What has moved or changed since finds none, and takes the grids."""
+
+    unwraps: dict[str, Unwrap] = {}
+    regions: dict[str, Regions] = {}
+    pages: list[Lightmap] = []
+    texels_per_m: float = 0.0
+    # For each primitive, its `light`.
+    vertex_light: dict[str, list[np.ndarray]] = {}
+
+
+class Bakes(Struct, eq=False):
+    volumes: dict[str, Volume] = {}
+    grids: dict[str, Grid] = {}
+    probes: dict[str, Probe] = {}
+    reflections: dict[str, Reflection] = {}
+    surfaces: SurfaceLight | None = None
+    messages: list[str] = []
+
+    def in_words(self) -> str:
+        pages, meshes = (self.surfaces.pages, self.surfaces.vertex_light) if self.surfaces else ((), ())
+        counts = {
+            "grid": len(self.grids),
+            "probe": len(self.reflections),
+            "lightmap": len(pages),
+            "vertex-lit object": len(meshes),
+        }
+        return ", ".join(f"{count} {name}{'s' * (count > 1)}" for name, count in counts.items() if count) or "nothing"
+
+    def put_into(self, scene: "Scene | Bakes") -> None:
+        """All but the surfaces' light. Data that nothing uses any more goes."""
+        scene.volumes, scene.probes = scene.volumes | self.volumes, scene.probes | self.probes
+        grids, reflections = scene.grids | self.grids, scene.reflections | self.reflections
+        scene.grids = {v.grid: grids[v.grid] for v in scene.volumes.values() if v.grid}
+        scene.reflections = {p.reflection: reflections[p.reflection] for p in scene.probes.values() if p.reflection}
+
+
+class BakeOrder(Struct, eq=False):
+    volumes: list[str] = []
+    probes: list[str] = []
+    automatic: bool = False
+    surfaces: bool = False
+    # A centre and half size. Only what lies in it, or has no bake yet, is traced; the rest is kept from the scene's
+    # grids and from `last_surfaces`.
+    region: np.ndarray | None = None
+    last_surfaces: SurfaceLight | None = None
+    # In place of all that: whatever a picture would bake for itself; or where probes would go, with nothing baked.
+    as_for_picture: bool = False
+    suggest_probes: bool = False
+
+
+def shallow_copy(scene: Scene) -> Scene:
+    return Scene(**{name: dict(getattr(scene, name)) for name in TABLES})
+
+
+def surface_kind(instance: Instance, scene: Scene, settings: Settings) -> str:
+    """One of "lightmap", "vertex" and "none". What has a lightmap from elsewhere keeps it."""
+    kind, materials = instance.visibility.baked_light, [scene.materials[key] for key in instance.materials]
+    if any(m.lightmap for m in materials) or all(m.unlit for m in materials) or not instance.visibility.camera:
+        return "none"
+    return (
+        kind if kind != "scene" else "none" if instance.moves or instance.visibility.wind_sway else settings.baked_light
+    )
+
+
+def wants_automatic(scene: Scene, settings: Settings) -> bool:
+    """Whether a bake that the author asks for includes the automatic grids and probes."""
+    own = any(volume.options.kind == "irradiance" and not volume.automatic for volume in scene.volumes.values())
+    return settings.indirect == "auto" or not own
+
+
+def wants_surface_light(scene: Scene, settings: Settings) -> bool:
+    return any(surface_kind(instance, scene, settings) != "none" for instance in scene.instances.values())
+
+
+def shape_id(mesh: Mesh) -> str:
+    digest = hashlib.sha256()
+    for part in mesh.primitives:
+        digest.update(np.ascontiguousarray(part.positions).data)
+        digest.update(np.ascontiguousarray(part.indices).data)
+    return digest.hexdigest()[:16]
+
+
+def place_id(shape: str, matrix: np.ndarray) -> str:
+    """Of a shape at a place, whatever the object is called."""
+    return shape + hashlib.sha256((matrix[:3].round(5) + 0.0).tobytes()).hexdigest()[:16]
+
+
+def _lightmapped(part: Primitive, number: int, unwrap: Unwrap, regions: Regions, side_px: int) -> Primitive:
+    split = part.reindexed(unwrap.sources[number], unwrap.indices[number])
+    split.topology = part.topology
+    split.uv_sets.append(regions.texels(unwrap, number) / np.float32(side_px))
+    return split
+
+
+def with_surface_light(scene: Scene, light: SurfaceLight, settings: Settings) -> Scene:
+    """Each copy that has a bake becomes an instance with a mesh of its own, whose id is `OLD|NUMBER`."""
+    result = shallow_copy(scene)
+    shapes: dict[str, str] = {}
+    for key, instance in scene.instances.items():
+        if (kind := surface_kind(instance, scene, settings)) == "none":
+            continue
+        parts, left = scene.meshes[instance.mesh].primitives, []
+        shape = shapes[instance.mesh] = shapes.get(instance.mesh) or shape_id(scene.meshes[instance.mesh])
+        for number, matrix in enumerate(instance.matrices):
+            place, own, materials = place_id(shape, matrix), f"{key}|{number}", list(instance.materials)
+            if kind == "lightmap" and (regions := light.regions.get(place)):
+                page, lightmap = light.pages[regions.page], f"lightmap {regions.page + 1}"
+                unwrap, result.lightmaps[lightmap] = light.unwraps[regions.unwrap], page
+                lit = [_lightmapped(part, i, unwrap, regions, len(page.pixels)) for i, part in enumerate(parts)]
+                for i, (old, part) in enumerate(zip(instance.materials, parts, strict=True)):
+                    materials[i] = f"{old}|{lightmap}|{len(part.uv_sets)}"
+                    if materials[i] not in result.materials:
+                        use = LightmapUse(lightmap, len(part.uv_sets))
+                        result.materials[materials[i]] = replace(scene.materials[old], lightmap=use)
+            elif kind == "vertex" and (values := light.vertex_light.get(place)):
+                lit = [replace(part, light=own_values) for part, own_values in zip(parts, values, strict=True)]
+            else:
+                left.append(number)
+                continue
+            result.meshes[own] = Mesh(lit)
+            result.instances[own] = replace(instance, mesh=own, materials=materials, matrices=matrix[None])
+        if not left:
+            del result.instances[key]
+        elif len(left) < len(instance.matrices):
+            result.instances[key] = replace(instance, matrices=instance.matrices[left])
+    result.meshes = {item.mesh: result.meshes[item.mesh] for item in result.instances.values()}
+    return result
