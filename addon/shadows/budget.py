@@ -9,12 +9,14 @@ import bpy
 from ...renderer.errors import FootcandleError
 from ...renderer.scene.budget import BUDGETS, Slot, has_budget, slots_for
 from ...renderer.scene.scene import Scene
+from ...renderer.scene.world import WORLD_SUN_ID
 from ..capture.cameras import active_camera, capture_cameras
 from ..capture.context import Capture
 from ..capture.images import Images
 from ..capture.lights import add_light
 from ..capture.linking import LinkSets
 from ..capture.settings import capture_settings
+from ..capture.world import WorldPlan
 from ..declared import attach_group, detach_group, ours, property_group
 from ..layout import PropertiesPanel, draw_wrapped, split_column
 
