@@ -35,16 +35,18 @@ class Gathered(NamedTuple):
     nearness: np.ndarray
     # The share of rays that go farther than the occlusion radius.
     openness: np.ndarray
+    # False if all that its rays hit was too small to have a patch, so that `surfaces` says nothing.
+    known: np.ndarray
 
     @property
     def total(self) -> np.ndarray:
         return self.surfaces + self.open_world * self.world_shares
 
 
-def _gathered(bounced: np.ndarray | float, others: list[np.ndarray]) -> Gathered:
+def _gathered(bounced: np.ndarray | float, others: list[np.ndarray], linked: np.ndarray) -> Gathered:
     glow, seen, all_seen, exact = others
     shares = np.divide(seen[:, :3], all_seen[:, :3], out=1 - glow[:, 3:] + 0 * seen[:, :3], where=all_seen[:, :3] > 0)
-    return Gathered(bounced + glow[:, :3], exact[:, :3], shares, seen[:, 3], all_seen[:, 3])
+    return Gathered(bounced + glow[:, :3], exact[:, :3], shares, seen[:, 3], all_seen[:, 3], linked | (glow[:, 3] == 0))
 
 
 def _summed(values: np.ndarray, links: np.ndarray) -> np.ndarray:
@@ -72,11 +74,13 @@ class Cache:
         direct = lamp_irradiance(tracer, lamps, found.sensors, points, max(points, rays * 3 // 4)) / math.pi
         inputs = self.inputs | tracer.sensor_inputs(found.sensors)
         hits, others = tracer.each("gather", len(found), rays, 5, (*self.defines, "LINKS"), **inputs)
-        links, first = hits[..., 0].astype(np.int32), _gathered(0.0, others)
+        links = hits[..., 0].astype(np.int32)
+        first = _gathered(0.0, others, (links >= 0).any(axis=0))
         bounced = self._bounced(links, found.albedos * (direct + first.total), bounces)
         # Good enough to tell which patches are dark or see only the world, and so need no more rays.
         self.rough = first._replace(surfaces=first.surfaces + bounced)
-        self.settled = (links == _THE_WORLD).all(axis=0) & (not tracer.finishes.glows) | ~self.rough.total.any(axis=1)
+        self.converged = bounces < 0
+        self.settled = (links == _THE_WORLD).all(axis=0) & (not tracer.finishes.glows) | ~self.rough.total.any(axis=1) & (self.converged | ~(links >= 0).any(axis=0))
         self._keep(found.albedos * (direct + self.rough.total) * (bounces != 0))
 
     def gather(self, sensors: Sensors, rays: int, **inputs: float) -> Gathered:
@@ -84,7 +88,7 @@ class Cache:
         inputs = self.inputs | self._tracer.sensor_inputs(sensors) | inputs
         bounced, *others = self._tracer.mean("gather", len(sensors.firsts), rays, 5, self.defines, **inputs)
         # A ray that hit something too small to have a patch counts as the mean of the others.
-        return _gathered(bounced[:, :3] * others[0][:, 3:] / np.maximum(bounced[:, 3:], 1e-9), others)
+        return _gathered(bounced[:, :3] * others[0][:, 3:] / np.maximum(bounced[:, 3:], 1e-9), others, bounced[:, 3] > 0)
 
     def _keep(self, radiances: np.ndarray) -> None:
         self.inputs["patch_radiances"] = table(self._tracer.device, entries(radiances))

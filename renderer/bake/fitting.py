@@ -10,15 +10,15 @@ from msgspec.structs import replace
 
 from ..gpu import volumes
 from ..gpu.records import with_records
-from ..scene.transforms import transform_points
+from ..scene.transforms import normalized, transform_points
 from ..scene.volumes import Grid, Volume, VolumeOptions
 from .patches import Patches
 from .probes import probe_positions
 from .tracer import Tracer
 
-# How much a probe's own rays count, beside a cell's area of surface. A gradient counts a third, as over a sphere.
-_OWN_WEIGHTS = 0.01 * np.diag([1, 1 / 3, 1 / 3, 1 / 3])
-_LEAST_WEIGHT = 0.004
+# How much a probe's own rays count, beside all its patches. A gradient counts a third, as over a sphere.
+_OWN_WEIGHTS = 0.02 * np.diag([1, 1 / 3, 1 / 3, 1 / 3])
+_LEAST_WEIGHT = 0.001
 # After a plain weighted mean, each of these undoes some of its blur.
 _SHARPENINGS = 2
 _DERINGING_ROUNDS = 6
@@ -66,15 +66,14 @@ def fit(
         return np.add.reduceat(values[rows][:, :, None] * levers[:, None], starts)
 
     moments = pulls(bases)
-    easing = np.linalg.inv(moments + _OWN_WEIGHTS).astype(np.float32)
+    easing = np.linalg.inv(moments + _OWN_WEIGHTS * (moments[:, :1, :1] + 0.005)).astype(np.float32)
     step = (pulls(targets) - light[fitted] @ moments) @ easing
     for sharpening in range(_SHARPENINGS + 1):
         wanted = current = light[fitted] + step
-        # Deringing and refitting in turn finds numbers that do both, if there are any.
+        # Asking for as much less as deringing adds finds numbers that both fit and stay positive, if there are any.
         for _ in range(_DERINGING_ROUNDS):
-            current = deringed(current, world_mean)
-            current += (wanted - current) @ moments @ easing
-        light[fitted] = deringed(current, world_mean)
+            current = current + 1.5 * (wanted - deringed(current, world_mean)) @ moments @ easing
+        light[fitted] = deringed(_levelled(current, wanted, moments), world_mean)
         if sharpening < _SHARPENINGS:
             usable = weights * seen
             mixed = np.einsum(
@@ -82,6 +81,22 @@ def fit(
             )
             step = pulls(targets - np.einsum("pcb,pb->pc", mixed.reshape(-1, 4, 4), bases)) @ easing
     return Grid(light, grid.fences)
+
+
+def _levelled(light: np.ndarray, wanted: np.ndarray, moments: np.ndarray) -> np.ndarray:
+    """Where all of a probe's patches face one way, derings it across that way, which changes nothing for them."""
+    normals = moments[:, 0, 1:] / moments[:, :1, 0]
+    flat = np.linalg.norm(normals, axis=1) > 0.99
+    # The world's share is kept under 1 as the colours are kept over 0.
+    flip, lift = np.array([1, 1, 1, -1], np.float32)[:, None], np.outer(np.eye(4)[3], np.eye(4)[0])
+    own, goal, up = light[flat] * flip + lift, wanted[flat] * flip + lift, normalized(normals[flat])[:, None]
+    value = np.maximum(goal[..., 0] + (goal[..., 1:] * up).sum(axis=-1), 0)
+    constant = np.maximum(own[..., 0], value / 2)
+    across = own[..., 1:] - up * (own[..., 1:] * up).sum(axis=-1, keepdims=True)
+    across *= np.minimum(np.sqrt(value * (2 * constant - value)) / (np.linalg.norm(across, axis=-1) + 1e-30), 1)[..., None]
+    result = light.copy()
+    result[flat] = (np.concatenate([constant[..., None], across + up * (value - constant)[..., None]], axis=-1) - lift) * flip
+    return result
 
 
 def _never_negative(values: np.ndarray) -> np.ndarray:

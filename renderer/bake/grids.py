@@ -44,8 +44,12 @@ def bake_grids(
     shares = (tracer.done + (done - tracer.done) * work / work[-1]).tolist()
     tracer.expect(shares[0])
     light = cache.gather(found.sensors.some(wanted), effort.patch_rays)
-    noisy = np.average([targets[wanted], _targets(light)], axis=0, weights=[effort.link_rays, effort.patch_rays])
-    targets[wanted] = smoothed(tracer, found, np.flatnonzero(wanted), noisy, light.nearness)
+    # The rays that linked the patches are a second opinion, but one that lacks the last of a set number of bounces.
+    first_share = effort.link_rays / (effort.link_rays + effort.patch_rays)
+    noisy = _targets(light) + (targets[wanted] - _targets(light)) * first_share * cache.converged
+    first, second = cache.rough.total[wanted].sum(axis=1), light.total.sum(axis=1)
+    noise = np.column_stack([(first - second) ** 2 * first_share, second])
+    targets[wanted] = smoothed(tracer, found, np.flatnonzero(wanted), noisy, light.nearness, noise)
     grids = {}
     for (key, volume), share in zip(volumes.items(), shares[1:], strict=True):
         traced = trace_probes(tracer, cache, volume, _probe_rays(volume, effort), (tracer.done, share))

@@ -8,15 +8,18 @@ import numpy as np
 
 from ..gpu.device import gl_matrix
 from ..gpu.tables import table
+from ..scene.geometry import islands
 from ..scene.transforms import transform_points
 from ..scene.volumes import FENCES, Grid, Volume
 from .cache import Cache
 from .tracer import Tracer
 
 _PROBES_AT_ONCE = 1 << 16
-_FEELERS = 48
+_FEELERS = 64
 # Of the rays of a dark probe that is inside a solid, at least this share meets faces from behind.
 _BURIED_SHARE = 0.6
+# A room made of a plain cube is also seen from behind, but holds more probes than this.
+_MOST_BURIED_TOGETHER = 20
 
 
 def probe_positions(volume: Volume, numbers: np.ndarray) -> np.ndarray:
@@ -32,7 +35,7 @@ def _slices(volume: Volume) -> Iterator[tuple[int, dict[str, Any]]]:
 
 def trace_probes(tracer: Tracer, cache: Cache, volume: Volume, rays: int, span: tuple[float, float]) -> Grid:
     """`span` is the share of all the work that is done before and after."""
-    lights, fences, slices = [], [], list(_slices(volume))
+    lights, fences, buried, slices = [], [], [], list(_slices(volume))
     for done, (count, inputs) in zip(np.linspace(*span, len(slices) + 1)[1:], slices, strict=True):
         tracer.expect(done)
         *channels, counts = tracer.mean("probes", count, rays, 5, cache.defines, **inputs, **cache.inputs)
@@ -42,21 +45,26 @@ def trace_probes(tracer: Tracer, cache: Cache, volume: Volume, rays: int, span: 
         inputs |= {"feelers": table(tracer.device, feelers.transpose(1, 0, 2)), "feeler_count": _FEELERS}
         planes = np.stack(tracer.mean("fences", count, 1, FENCES, **inputs), axis=1)
         planes[..., 3] = np.maximum(planes[..., 3], 1e-4)
-        # A room made of a plain cube is also seen from behind, but it has light, or only dark probes.
-        planes[(counts[:, 2] > _BURIED_SHARE) & ~light[..., 0].any(axis=1), 0, 3] *= -1
+        buried.append((counts[:, 2] > _BURIED_SHARE) & ~light[..., 0].any(axis=1))
         lights.append(light)
         fences.append(planes)
-    return Grid(_smoothed(tracer, volume, np.concatenate(lights)), np.concatenate(fences))
+    grid, pairs = Grid(np.concatenate(lights), np.concatenate(fences)), _neighbours(tracer, volume)
+    for lower, upper in (pair.T for pair in pairs):
+        # Sharing light takes out most of the noise.
+        flow = (grid.light[upper] - grid.light[lower]) / 4
+        grid.light[lower] += flow
+        grid.light[upper] -= flow
+    hidden, joins = np.concatenate(buried), np.concatenate(pairs)
+    hollows = islands(joins[hidden[joins].all(axis=1)], len(hidden))
+    grid.fences[hidden & (np.bincount(hollows)[hollows] <= _MOST_BURIED_TOGETHER), 0, 3] *= -1
+    return grid
 
 
-def _smoothed(tracer: Tracer, volume: Volume, light: np.ndarray) -> np.ndarray:
-    """Shares light between neighbours that see each other, which takes out most of the noise."""
-    numbers, stride = np.arange(len(light)), 1
-    for count in volume.samples:
+def _neighbours(tracer: Tracer, volume: Volume) -> list[np.ndarray]:
+    """For each axis, the pairs of probes that see each other."""
+    numbers, pairs = np.arange(math.prod(volume.samples)), []
+    for count, stride in zip(volume.samples, np.cumprod([1, *volume.samples[:2]]), strict=True):
         lower = numbers[numbers // stride % count < count - 1]
         lower = lower[tracer.are_clear(probe_positions(volume, lower), probe_positions(volume, lower + stride))]
-        flow = (light[lower + stride] - light[lower]) / 4
-        light[lower] += flow
-        light[lower + stride] -= flow
-        stride *= count
-    return light
+        pairs.append(np.column_stack([lower, lower + stride]))
+    return pairs

@@ -11,7 +11,9 @@ from .tracer import Tracer
 
 _STEPS, _FASTEST_FLOW = 16, 0.22
 # The blur's deviation, over the harmonic mean of the distances that rays went.
-_BLUR_SHARE = 0.22
+_BLUR_SHARE = 0.25
+# Noise of this share of the light does not show.
+_CLEAN = 0.015
 
 
 def _neighbours(tracer: Tracer, found: Patches, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -36,17 +38,26 @@ def _neighbours(tracer: Tracer, found: Patches, among: np.ndarray) -> tuple[np.n
     return a[clear], b[clear]
 
 
-def smoothed(tracer: Tracer, found: Patches, among: np.ndarray, values: np.ndarray, nearness: np.ndarray) -> np.ndarray:
-    """`values` and `nearness`, the mean of one over a ray's length, are for the patches numbered in `among`."""
-    a, b = _neighbours(tracer, found, among)
-    blur_cells = _BLUR_SHARE / (np.maximum(nearness[a], nearness[b]) * found.cells_m[among[a]] + 1e-6)
-    crowds = np.bincount(np.concatenate([a, b]), minlength=len(among))
-    flows = np.minimum(
-        blur_cells**2 / (2 * _STEPS), _FASTEST_FLOW * 4 / np.maximum(np.maximum(crowds[a], crowds[b]), 4)
-    )
+def _flowed(values: np.ndarray, a: np.ndarray, b: np.ndarray, flows: np.ndarray, steps: int) -> np.ndarray:
     channels = np.array(values.T, float)
     for channel in channels:
-        for _ in range(_STEPS):
+        for _ in range(steps):
             moved = (channel[b] - channel[a]) * flows
-            channel += np.bincount(a, moved, len(among)) - np.bincount(b, moved, len(among))
+            channel += np.bincount(a, moved, len(values)) - np.bincount(b, moved, len(values))
     return channels.T
+
+
+def smoothed(
+    tracer: Tracer, found: Patches, among: np.ndarray, values: np.ndarray, nearness: np.ndarray, noise: np.ndarray
+) -> np.ndarray:
+    """For the patches numbered in `among`. `nearness` is the mean of one over a ray's length, and `noise` has two
+    columns: a guess at the variance of the patch's brightness, and that brightness."""
+    a, b = _neighbours(tracer, found, among)
+    crowds = np.bincount(np.concatenate([a, b]), minlength=len(among))
+    fastest = _FASTEST_FLOW * 4 / np.maximum(np.maximum(crowds[a], crowds[b]), 4)
+    variances, levels = _flowed(noise, a, b, fastest, _STEPS).T
+    # In square cells: the blur that the noise calls for, and the most that the light allows.
+    needed = variances / (4 * np.pi * (_CLEAN * levels) ** 2 + 1e-60)
+    allowed = (_BLUR_SHARE / (nearness * found.cells_m[among] + 1e-6)) ** 2
+    blurs = np.minimum(needed, allowed)
+    return _flowed(values, a, b, np.minimum(np.minimum(blurs[a], blurs[b]) / (2 * _STEPS), fastest), _STEPS)

@@ -7,7 +7,7 @@ layout(location = 2) out vec4 out_corner;
 
 void main() {
     Sensor s = sensor_of(job_number());
-    Lookup lookup = look_up(0, s.position, s.normal);
+    Lookup lookup = look_up(0, s.position, s.normal, vec3(0.0));
     for (int k = 0; k < 8; k++) out_weights[k >> 2][k & 3] = probe_weight(lookup, k);
     out_corner = vec4(lookup.corner, 0.0);
 }

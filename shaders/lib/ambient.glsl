@@ -20,7 +20,7 @@ struct Ambient {
 
 Indirect grid_light(Surface s) {
 #ifdef VOLUMES
-    return indirect_at(s.position, s.face);
+    return indirect_at(s.position, s.face, s.to_eye * abs(s.depth_m));
 #else
     return Indirect(vec4(0.0, 0.0, 0.0, 1.0), mat3x4(0.0));
 #endif

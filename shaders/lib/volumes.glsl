@@ -24,10 +24,12 @@ struct Lookup {
 
 mat3x4 cells_from_world(int v) { return mat3x4(record(volumes + 6 * v), record(volumes + 6 * v + 1), record(volumes + 6 * v + 2)); }
 
-Lookup look_up(int v, vec3 position, vec3 face) {
+// `to_eye` leads into the air that the point is seen from, which settles which side of a thin wall it is on.
+Lookup look_up(int v, vec3 position, vec3 face, vec3 to_eye) {
     mat3x4 rows = cells_from_world(v);
     vec4 size = record(volumes + 6 * v + 3);
-    vec3 at = vec4(position, 1.0) * rows;
+    vec3 towards_eye = vec4(to_eye, 0.0) * rows;
+    vec3 at = vec4(position, 1.0) * rows + towards_eye * min(0.08 / (length(towards_eye) + 1e-20), 0.5);
     vec3 normal = normalize(vec4(face, 0.0) * rows / vec3(dot(rows[0].xyz, rows[0].xyz), dot(rows[1].xyz, rows[1].xyz), dot(rows[2].xyz, rows[2].xyz)));
     // Away from the surface, so that the probes in front of it have a say.
     vec3 lifted = clamp(at + 0.3 * normal, vec3(0.0), size.xyz - 1.0), corner = min(floor(lifted), size.xyz - 2.0);
@@ -50,10 +52,11 @@ float probe_weight(Lookup lookup, int k) {
     vec4 alike = max((x * lookup.normal.x + y * lookup.normal.y + z * lookup.normal.z) * scale, 0.0);
     vec4 gaps = (x * offset.x + y * offset.y + z * offset.z) * scale + vec4(ivec4(fences >> 21)) / 1023.0 + 0.2 * alike * alike;
     // Weights never reach zero, so that the probe that is least far beyond its fence is left if all are.
-    vec4 open = clamp(gaps / 0.15, 0.0, 1.0) + 1e-3 / square(1.0 + 300.0 * max(-gaps, 0.0));
+    vec4 open = clamp(gaps / 0.15, 0.0, 1.0) + 1e-3 / square(square(1.0 + 200.0 * max(-gaps, 0.0)));
     float height = -dot(offset, lookup.normal), in_front = saturate(height / 0.1) + 1e-5;
-    float buried = (fences.x & 0x100000u) != 0u ? 1e-4 : 1.0;
-    return shares.x * shares.y * shares.z * max(open.x * open.y * open.z * open.w, 1e-18) * in_front * buried;
+    float buried = (fences.x & 0x100000u) != 0u ? 1e-18 : 1.0;
+    // The first factor keeps the product within the range of floats.
+    return 1e12 * shares.x * shares.y * shares.z * max(open.x * open.y * open.z * open.w * in_front, 1e-12) * buried;
 }
 
 // Red, green and blue are irradiance over pi from all but the world, and alpha is the share of the world that shows.
@@ -77,7 +80,7 @@ Indirect blended(Lookup lookup) {
     return Indirect(sum.constant / total, sum.gradients / (511.0 * total));
 }
 
-Indirect indirect_at(vec3 position, vec3 face) {
+Indirect indirect_at(vec3 position, vec3 face, vec3 to_eye) {
     Indirect sum = Indirect(vec4(0.0), mat3x4(0.0)), sky = sum;
     // For each anchor, what the finer volumes have left to the coarser ones.
     vec2 left = anchor_shares, sky_left = anchor_shares;
@@ -91,7 +94,7 @@ Indirect indirect_at(vec3 position, vec3 face) {
         if (fade.w == CONSTANT_FILL) sum.constant.rgb += strength.rgb * inside * dot(anchor, anchor_shares);
         float share = fade.w == SKY_GRID ? inside * strength.r * dot(anchor, sky_left) : inside * dot(anchor, left);
         if (share > 0.0 && fade.w != CONSTANT_FILL) {
-            Indirect own = blended(look_up(v, position, face));
+            Indirect own = blended(look_up(v, position, face, to_eye));
             float of_light = float(fade.w == IRRADIANCE_GRID) * share, of_sky = share - of_light;
             sum = Indirect(sum.constant + own.constant * (of_light * strength.r), sum.gradients + own.gradients * (of_light * strength.r));
             sky = Indirect(sky.constant + own.constant * of_sky, sky.gradients + own.gradients * of_sky);

@@ -13,6 +13,7 @@ from footcandle.renderer.scene.scene import Scene
 from footcandle.renderer.scene.settings import Settings
 from footcandle.renderer.scene.transforms import aimed
 from support.luminaires import ies_text, lopsided
+from support.rooms import grey
 from support.scenes import (
     CUBE,
     QUAD,
@@ -148,7 +149,7 @@ def test_meter_and_illuminance_view_report_the_physical_light():
 def test_meter_sees_only_the_sky_that_is_open():
     # A square roof as wide as twice its height hides this share of the light from the point under its middle.
     hidden = 4 / math.pi * math.atan(0.5**0.5) * 0.5**0.5
-    scene = add(floor(), "roof", QUAD, (0, 1, 0))
+    scene = add(floor(), "roof", QUAD, (0, 1, 0), material=grey(0))
     under, away = lux_at(scene, FACING_UP, pose((0, 2, 0), (0, 0, 0)), world_color=(1, 1, 1))
     assert away == pytest.approx(683 * math.pi, rel=0.005)
     assert under / away == pytest.approx(1 - hidden, abs=0.03)

@@ -29,7 +29,7 @@ def keep_light_from_crossing(texels: np.ndarray, valid: np.ndarray, parted: list
             for aside in (-across, 0, across):
                 others = (there + aside).clip(0, len(texels) - 1)
                 both = valid[here] & valid[there] & valid[others]
-                for_each.append((here[both], texels[others[both], :3]))
+                for_each += [(a[both], texels[b[both], :3]) for a, b in ((here, others), (others, here))]
     for here, values in for_each:
         texels[here, :3] = np.minimum(texels[here, :3], values)
 

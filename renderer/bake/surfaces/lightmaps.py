@@ -9,7 +9,7 @@ from ...passes.light_table import LightTable
 from ...scene.bakes import Regions, SurfaceLight
 from ...scene.materials import Lightmap
 from ...scene.settings import Quality, Settings
-from ..cache import Cache
+from ..cache import Cache, Gathered
 from ..lamps import lamp_irradiance
 from ..tracer import Tracer
 from . import edges, packing, unwrapping
@@ -32,7 +32,7 @@ _RAYS: dict[Quality, _Rays] = {
     "ultra": _Rays(16, 512, 10000, 128),
 }
 # The blur's deviation over the harmonic mean of the distances that rays went; and its least, in texels.
-_BLUR_SHARE, _LEAST_BLUR_PX = 0.15, 0.8
+_BLUR_SHARE, _LEAST_BLUR_PX = 0.1, 0.8
 # A dark hollow whose rays go less far than this is the inside of a wall or a crate, and not a room.
 _LEAST_ROOM_M = 0.6
 
@@ -94,6 +94,11 @@ def _corners(tracer: Tracer, copy: Copy, light: SurfaceLight) -> tuple[np.ndarra
     return corners, seams
 
 
+def _weighed(light: Gathered) -> np.ndarray:
+    """The light and openness, times a last column that says whether they are known."""
+    return np.column_stack([light.total, light.openness, np.ones(len(light.known))]) * light.known[:, None]
+
+
 class PageBaker:
     def __init__(self, tracer: Tracer, cache: Cache, lamps: LightTable, settings: Settings, eyes: np.ndarray) -> None:
         """`lamps` are those whose direct light is baked, and `eyes` where the cameras are."""
@@ -139,9 +144,10 @@ class PageBaker:
         }
         tracer.expect(next(done))
         first = self._cache.gather(sensors, rays.least, **inputs)
-        values = np.column_stack([first.total, first.openness])
+        values = _weighed(first)
         nearness = texels.blurred(first.nearness[:, None], 1.5)[:, 0]
-        blurs_px = np.maximum(_BLUR_SHARE / (nearness * texels.widths_m + 1e-6), _LEAST_BLUR_PX)
+        widest_px = math.sqrt(rays.within_blur / rays.least / math.pi)
+        blurs_px = np.clip(_BLUR_SHARE / (nearness * texels.widths_m + 1e-6), _LEAST_BLUR_PX, widest_px)
 
         tracer.expect(next(done))
         direct = lamp_irradiance(tracer, self._lamps, sensors, max(rays.for_lamps // 4, 4), 0)
@@ -159,9 +165,10 @@ class PageBaker:
             tracer.expect(next(done))
             more = self._cache.gather(sensors.some(chosen), count, **inputs)
             values[chosen] = np.average(
-                [values[chosen], np.column_stack([more.total, more.openness])], axis=0, weights=[rays.least, count]
+                [values[chosen], _weighed(more)], axis=0, weights=[rays.least, count]
             )
         values = texels.blurred(values, blurs_px)
+        values = values[:, :4] / np.maximum(values[:, 4:], 1e-6)
         values[:, :3] += direct
         buried = dark & (self._on_islands(texels, first.nearness) > 1 / _LEAST_ROOM_M)
         for eye in self._eyes:

@@ -7,8 +7,8 @@ from ...scene.geometry import islands
 from ...scene.transforms import in_box
 from ..tracer import Sensors, Tracer
 
-# A rotated grid, which has an even step along both axes.
-_SUBTEXELS = np.array([[0.125, 0.375], [-0.125, -0.375], [0.375, -0.125], [-0.375, 0.125]])
+# The middle, and a rotated grid, which has an even step along both axes.
+_SUBTEXELS = np.array([[0, 0], [0.125, 0.375], [-0.125, -0.375], [0.375, -0.125], [-0.375, 0.125]])
 _WIDEST_STRIDE = 16
 
 
@@ -89,7 +89,8 @@ class Texels:
             joins.append(np.column_stack([a[clear], b[clear]]))
         # For each texel, the first of all those that it can reach.
         self.islands = islands(np.concatenate(joins), len(own))
-        self.sensors = Sensors(table(tracer.device, points), starts, counts)
+        whole = counts == len(_SUBTEXELS)
+        self.sensors = Sensors(table(tracer.device, points), starts + whole, counts - whole)
 
     def __len__(self) -> int:
         return len(self.numbers)

@@ -1,0 +1,177 @@
+"""Reflection probes and planar reflections, against where geometry puts a reflection."""
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from footcandle.renderer.scene.bakes import BakeOrder
+from footcandle.renderer.scene.geometry import Visibility
+from footcandle.renderer.scene.lights import Point
+from footcandle.renderer.scene.materials import Material
+from footcandle.renderer.scene.probes import Probe, ProbeOptions, Reflection
+from footcandle.renderer.scene.scene import Scene
+from footcandle.renderer.scene.transforms import transform_points
+from support.rooms import grey, picture, settings_for, walled
+from support.scenes import CUBE, QUAD, add, camera, floor, from_above, lamp, placed, sphere, studio_for
+
+MIRROR = Material(roughness=0, double_sided=True)
+ROOM = placed((0, 2, 0), 2)[0]
+VIEW = camera((0.6, 1.2, 1.8), (0, 0, -0.4), 70)
+
+
+def glow(*color):
+    return grey(0, emissive=color)
+
+
+def mirror_room():
+    """A red square on the far wall, over a mirror floor."""
+    scene = add(walled(Scene(), glow(0, 0, 0.2)), "floor", QUAD, (0, 0.001, 0), 2, MIRROR)
+    return add(scene, "square", CUBE, (0.3, 1, -2), (0.4, 0.4, 0.005), glow(1, 0, 0))
+
+
+def where_red_is_mirrored(pixels):
+    """Its middle in the lower part of the picture, beside where the mirror image of the square's is."""
+    x, y, z = transform_points(np.linalg.inv(VIEW.pose), np.array([0.3, -1, -2]))
+    rows, columns = np.nonzero(pixels[36:, :, 0] > 0.5)
+    return np.array([columns.mean(), rows.mean() + 36]) + 0.5, 48 * (1 + np.array([x, -y]) / -z / VIEW.half_extent)
+
+
+def with_probes_baked(scene, **settings):
+    studio_for(scene).bake(
+        BakeOrder(probes=list(scene.probes)), settings_for(**{"indirect": "baked"} | settings)
+    ).put_into(scene)
+    return scene
+
+
+def room_probe(**options):
+    own = ProbeOptions(resolution_px=64, **options)
+    return Probe("room", "box", ROOM, np.array([-0.7, 2.3, 0.5]), falloff=0, parallax=("box", ROOM), options=own)
+
+
+@pytest.mark.parametrize("kind", ["box", "plane", "automatic"])
+def test_reflection_is_where_geometry_puts_it(kind):
+    scene = mirror_room()
+    if kind == "box":
+        scene.probes["probe"] = room_probe()
+        with_probes_baked(scene)
+    elif kind == "plane":
+        scene.probes["probe"] = floor_plane()
+    found, expected = where_red_is_mirrored(
+        picture(scene, VIEW, size=96, quality="high", indirect="auto" if kind == "automatic" else "baked")
+    )
+    assert found == pytest.approx(expected, abs=1)
+
+
+def floor_plane():
+    return Probe(
+        "plane",
+        "plane",
+        np.array([[2.0, 0, 0, 0], [0, 0, 0.1, 0.001], [0, -2, 0, 0], [0, 0, 0, 1]]),
+        np.zeros(3),
+        0.001,
+    )
+
+
+def test_nothing_below_a_mirror_floor_shows_in_it():
+    scene = add(add(Scene(), "floor", QUAD, scale=2, material=MIRROR), "below", CUBE, (0, -0.5, 0), 0.4, glow(0, 1, 0))
+    add(scene, "through", CUBE, (0, 0, -0.5), (0.2, 0.3, 0.2), glow(1, 0, 0)).probes["plane"] = floor_plane()
+    plain = picture(replace(scene, probes={}), VIEW, indirect="baked")
+    pixels = picture(scene, VIEW, indirect="baked")
+    assert pixels[..., 1].max() < 0.02
+    assert 1.4 < pixels[..., 0].sum() / plain[..., 0].sum() < 2
+
+
+def test_roughness_blurs_a_mirror_and_keeps_its_light():
+    def red(roughness):
+        scene = mirror_room()
+        scene.materials["floor"], scene.probes["plane"] = replace(MIRROR, roughness=roughness), floor_plane()
+        return picture(scene, VIEW, size=96, indirect="baked")[36:, :, 0]
+
+    sharp, blurred = red(0), red(0.3)
+    assert blurred.sum() == pytest.approx(sharp.sum(), rel=0.2)
+    assert (blurred > 0.02).sum() > 2 * (sharp > 0.02).sum()
+
+
+def given(scene, key, color, at, radius=2.0, falloff=0.01, **options):
+    scene.reflections[key] = Reflection(np.tile(np.float32(color), (8, 16, 1)))
+    matrix = placed(at, radius)[0]
+    scene.probes[key] = Probe(
+        key, "sphere", matrix, matrix[:3, 3], 0.01, falloff, None, ProbeOptions(**options), reflection=key, given=True
+    )
+    return scene
+
+
+def along_a_mirror(scene):
+    scene.materials["floor"] = MIRROR
+    return picture(scene, from_above(4), size=80, indirect="baked", world_color=(0, 0, 1))[40]
+
+
+def test_probes_blend_smoothly_into_each_other_and_the_world():
+    seen = along_a_mirror(
+        given(given(floor(), "a", (1, 0, 0), (-1, 0.5, 0), falloff=0.5), "b", (0, 1, 0), (1, 0.5, 0), falloff=0.5)
+    )
+    assert seen.sum(axis=1) == pytest.approx(1, abs=0.01)
+    assert seen[[0, 28, 52]] == pytest.approx(np.eye(3)[[2, 0, 1]], abs=0.01)
+    assert np.abs(np.diff(seen, axis=0)).max() < 0.2
+
+
+def test_priority_strength_and_ties():
+    scene = given(given(floor(), "a", (1, 0, 0), (-1, 0, 0), strength=2), "b", (0, 1, 0), (0.5, 0, 0), priority=1)
+    assert along_a_mirror(scene)[[15, 30]] == pytest.approx(np.array([[2, 0, 0], [0, 1, 0]]), abs=0.01)
+    scene.instances["floor"].visibility = Visibility(probe=("a",))
+    assert along_a_mirror(scene) == pytest.approx(np.tile([2, 0, 0], (80, 1)), abs=0.01)
+
+
+def test_more_probes_than_fit_in_a_block():
+    scene = floor()
+    for i in range(160):
+        given(scene, f"{i:03}", (i % 2, 1, 0), ((i % 80 + 0.5) / 10 - 4, 0, 0.05 + 3 * (i // 80)), 0.04)
+        scene.probes[f"{i:03}"].reflection = f"{i % 2:03}"
+    assert along_a_mirror(scene) == pytest.approx(np.array([(i % 2, 1, 0) for i in range(80)]), abs=0.01)
+
+
+def shell():
+    scene = add(Scene(), "shell", sphere(32), (0, 2, 0), 1.9, grey(0.5))
+    scene.lights["lamp"] = lamp(Point(), (0, 2, 0), 100)
+    return scene
+
+
+def test_irradiance_and_bounce():
+    def mean_lux(**options):
+        scene.probes["probe"] = replace(
+            scene.probes.get("probe") or room_probe(), options=ProbeOptions(resolution_px=8, **options)
+        )
+        return picture(
+            with_probes_baked(scene), camera((0, 2, 0.5), (1, 2, 0)), view="illuminance", indirect="baked"
+        ).mean() / (100 / 1.9**2)
+
+    scene = shell()
+    assert mean_lux() == pytest.approx(1, rel=0.01)
+    assert [mean_lux(irradiance=True) for _ in range(2)] == pytest.approx([1.5, 1.5], rel=0.01)
+    assert [mean_lux(irradiance=True, bounce=True) for _ in range(2)] == pytest.approx([1.75, 1.875], rel=0.01)
+    assert mean_lux() == pytest.approx(1.875, rel=0.01)
+
+
+def test_faces_over_several_calls_equal_one_call():
+    scene = mirror_room()
+    scene.probes["probe"] = room_probe()
+    studio, settings = studio_for(scene), settings_for(indirect="baked")
+    (whole,) = studio.bake(BakeOrder(probes=["probe"]), settings).reflections.values()
+    capture = studio.capture("probe", settings)
+    assert capture.draw(4, 2) is None
+    studio.picture(VIEW, settings)
+    assert capture.draw(0, 1) is None
+    assert np.array_equal(capture.draw(1, 3).picture, whole.picture)
+
+
+def test_a_probe_is_suggested_for_each_room_with_its_box():
+    scene = walled(Scene(), grey(0.5), half_size=4)
+    add(add(scene, "partition", CUBE, (1, 4, 0), (0.05, 4, 4)), "table", CUBE, (-2, 0.7, 0), (0.8, 0.03, 0.5))
+    turn = np.array([[0.8, 0, 0.6, 0], [0, 1, 0, 0], [-0.6, 0, 0.8, 0], [0, 0, 0, 1]])
+    for item in scene.instances.values():
+        item.matrices = turn @ item.matrices
+    probes = studio_for(scene).bake(BakeOrder(suggest_probes=True), settings_for()).probes.values()
+    boxes = [np.linalg.inv(turn) @ probe.parallax[1] for probe in probes]
+    assert np.array([(*box[:3, 3], *np.abs(box[:3, :3]).sum(axis=1)) for box in boxes]) == pytest.approx(
+        np.array([(-1.525, 4, 0, 2.475, 4, 4), (2.525, 4, 0, 1.475, 4, 4)]), abs=0.06
+    )

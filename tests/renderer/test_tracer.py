@@ -1,0 +1,84 @@
+"""Rays against a plain search of every triangle."""
+
+import numpy as np
+import pytest
+
+from footcandle.renderer.bake.bvh import LEAF, build_forest
+from footcandle.renderer.bake.tracer import FAR, Tracer
+from footcandle.renderer.gpu.device import shared_device
+from footcandle.renderer.scene.geometry import Primitive
+from footcandle.renderer.scene.materials import Image, Material, Texture
+from footcandle.renderer.scene.scene import Scene
+from footcandle.renderer.scene.transforms import compose, transform_points
+from support.scenes import QUAD, add, sphere
+
+
+def tracer_for(scene):
+    return Tracer(shared_device(), scene, lambda _: None)
+
+
+def nearest_by_search(scene, origins, directions):
+    corners = np.concatenate(
+        [
+            transform_points(matrix, part.positions)[part.indices].reshape(-1, 3, 3)
+            for item in scene.instances.values()
+            for part in scene.meshes[item.mesh].primitives
+            for matrix in item.matrices
+        ]
+    )
+    corners = corners[np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]).any(axis=1)]
+    found = []
+    for origin, direction in zip(origins, directions, strict=True):
+        edges = corners[:, 1:] - corners[:, :1]
+        system = np.concatenate([edges, np.broadcast_to(-direction, (len(edges), 1, 3))], axis=1).transpose(0, 2, 1)
+        u, v, t = np.linalg.solve(system, (origin - corners[:, 0])[..., None])[..., 0].T
+        found.append(t[(u >= 0) & (v >= 0) & (u + v <= 1) & (t > 0)].min(initial=FAR))
+    return np.array(found)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rays_find_the_nearest_triangle_among_soup_and_instances(seed):
+    rng = np.random.default_rng(seed)
+    soup = np.float32(rng.normal(size=(300, 1, 3)) * 2 + rng.normal(size=(300, 3, 3)) * rng.random((300, 1, 1)) ** 3)
+    scene = add(add(Scene(), "soup", Primitive(soup.reshape(-1, 3), np.arange(900, dtype="u4"))), "balls", sphere(8))
+    scene.instances["balls"].matrices = compose(
+        rng.normal(size=(12, 3)) * 2,
+        rng.normal(size=(12, 4)),
+        rng.uniform(0.2, 1, (12, 3)) * rng.choice([-1, 1], (12, 3)),
+    )
+    tracer = tracer_for(scene)
+    origins, directions = rng.normal(size=(2, 300, 3))
+    hits, expected = tracer.cast(origins, directions, FAR), nearest_by_search(scene, origins, directions)
+    assert "INSTANCES" in tracer.geometry.defines
+    assert 0.3 < (expected < FAR).mean() < 1
+    assert hits.distances == pytest.approx(expected, rel=1e-3, abs=1e-4)
+    assert (np.einsum("ij,ij->i", hits.normals, directions) < 0).all()
+
+
+@pytest.mark.parametrize("kind", ["random", "all the same", "in a row"])
+def test_every_box_is_a_leaf_once_and_inside_its_parents(kind):
+    rng, counts = np.random.default_rng(0), np.array([1, 2, 997])
+    lows = {
+        "random": rng.normal(size=(3, 1000)),
+        "all the same": np.ones((3, 1000)),
+        "in a row": np.outer([1, 0, 0], range(1000)),
+    }[kind]
+    nodes = build_forest(lows, lows + 0.5, counts).nodes
+    assert sorted(nodes[nodes[:, 3] >= LEAF, 3] - LEAF) == list(range(1000))
+    for place in np.flatnonzero(nodes[:, 3] < LEAF):
+        inside = nodes[place + 1 : nodes[place, 3], :3]
+        assert (inside & 65535 >= nodes[place, :3] & 65535).all()
+        assert (inside >> 16 <= nodes[place, :3] >> 16).all()
+
+
+def test_rays_see_textures_masks_and_coverage():
+    uvs = np.float32([[0, 1], [1, 1], [1, 0], [0, 0]])
+    leaf = Material(metallic=0, specular=0, alpha_mode="MASK", textures={"base_color": Texture("halves")})
+    scene = add(Scene(), "leaf", Primitive(QUAD.positions, QUAD.indices, uv_sets=[uvs]), material=leaf)
+    scene.images["halves"] = Image(np.uint8([[[188, 0, 255, 255], [0, 0, 0, 0]]]))
+    add(scene, "veil", QUAD, (0, -1, 0), material=Material(alpha=0.3, alpha_mode="BLEND"))
+    x = np.linspace(-0.99, 0.99, 4000)
+    hits = tracer_for(scene).cast(np.column_stack([x, 0 * x + 1, 0 * x + 0.1]), np.tile([0, -1, 0], (4000, 1)), FAR)
+    assert (hits.distances[x < -0.01] == 1).all()
+    assert hits.albedos[x < -0.01] == pytest.approx(np.tile([0.503, 0, 1], ((x < -0.01).sum(), 1)), abs=0.003)
+    assert (hits.distances[x > 0.01] == 2).mean() == pytest.approx(0.3, abs=0.03)
