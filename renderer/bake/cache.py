@@ -80,7 +80,9 @@ class Cache:
         # Good enough to tell which patches are dark or see only the world, and so need no more rays.
         self.rough = first._replace(surfaces=first.surfaces + bounced)
         self.converged = bounces < 0
-        self.settled = (links == _THE_WORLD).all(axis=0) & (not tracer.finishes.glows) | ~self.rough.total.any(axis=1) & (self.converged | ~(links >= 0).any(axis=0))
+        self.settled = (links == _THE_WORLD).all(axis=0) & (not tracer.finishes.glows) | ~self.rough.total.any(
+            axis=1
+        ) & (self.converged | ~(links >= 0).any(axis=0))
         self._keep(found.albedos * (direct + self.rough.total) * (bounces != 0))
 
     def gather(self, sensors: Sensors, rays: int, **inputs: float) -> Gathered:
@@ -88,7 +90,9 @@ class Cache:
         inputs = self.inputs | self._tracer.sensor_inputs(sensors) | inputs
         bounced, *others = self._tracer.mean("gather", len(sensors.firsts), rays, 5, self.defines, **inputs)
         # A ray that hit something too small to have a patch counts as the mean of the others.
-        return _gathered(bounced[:, :3] * others[0][:, 3:] / np.maximum(bounced[:, 3:], 1e-9), others, bounced[:, 3] > 0)
+        return _gathered(
+            bounced[:, :3] * others[0][:, 3:] / np.maximum(bounced[:, 3:], 1e-9), others, bounced[:, 3] > 0
+        )
 
     def _keep(self, radiances: np.ndarray) -> None:
         self.inputs["patch_radiances"] = table(self._tracer.device, entries(radiances))

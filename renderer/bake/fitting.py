@@ -93,9 +93,13 @@ def _levelled(light: np.ndarray, wanted: np.ndarray, moments: np.ndarray) -> np.
     value = np.maximum(goal[..., 0] + (goal[..., 1:] * up).sum(axis=-1), 0)
     constant = np.maximum(own[..., 0], value / 2)
     across = own[..., 1:] - up * (own[..., 1:] * up).sum(axis=-1, keepdims=True)
-    across *= np.minimum(np.sqrt(value * (2 * constant - value)) / (np.linalg.norm(across, axis=-1) + 1e-30), 1)[..., None]
+    across *= np.minimum(np.sqrt(value * (2 * constant - value)) / (np.linalg.norm(across, axis=-1) + 1e-30), 1)[
+        ..., None
+    ]
     result = light.copy()
-    result[flat] = (np.concatenate([constant[..., None], across + up * (value - constant)[..., None]], axis=-1) - lift) * flip
+    result[flat] = (
+        np.concatenate([constant[..., None], across + up * (value - constant)[..., None]], axis=-1) - lift
+    ) * flip
     return result
 
 

@@ -24,13 +24,16 @@ mat3x4 probe_rows(int first) {
     return mat3x4(record(reflection_probes + first), record(reflection_probes + first + 1), record(reflection_probes + first + 2));
 }
 
-// From the probe to where the ray leaves the parallax shape.
-vec3 projected(int first, bool box, vec3 position, vec3 direction) {
+// From the probe to where the ray leaves the parallax shape. A lobe covers little of a wall that is close, and so
+// looks narrower from the probe (Lagarde and de Rousiers 2014).
+vec3 projected(int first, bool box, vec3 position, vec3 direction, inout float roughness) {
     vec3 from = vec4(position, 1.0) * probe_rows(first + 3), along = vec4(direction, 0.0) * probe_rows(first + 3);
     float middle = -dot(from, along) / dot(along, along);
     float distance = middle + sqrt(max(middle * middle + (1.0 - dot(from, from)) / dot(along, along), 0.0));
     if (box) distance = -max3(-(1.0 - from * sign(along)) / max(abs(along), 1e-12));
-    return safe_normalize(position + direction * max(distance, 0.0) - record(reflection_probes + first + 6).xyz);
+    vec3 offset = position + direction * max(distance, 0.0) - record(reflection_probes + first + 6).xyz;
+    roughness *= mix(sqrt(clamp(distance / length(offset), 0.01, 1.5)), 1.0, roughness);
+    return safe_normalize(offset);
 }
 
 // `tied` is the one probe to use, or -1.
@@ -56,11 +59,12 @@ Reflected reflected(vec3 position, vec3 normal, vec3 face, vec3 direction, float
         inside = standing.x * (tied < 0 ? inside : float(tied == p));
         if (inside * left > 0.0) {
             vec4 place = record(reflection_probes + first + 6);
-            vec3 towards = look.w < 0.0 ? direction : projected(first, look.w > 0.0, position, direction);
+            float blur = roughness;
+            vec3 towards = look.w < 0.0 ? direction : projected(first, look.w > 0.0, position, direction, blur);
             // The nearer of two probes that overlap has the truer view.
             float weight = inside / (square(dot(position - place.xyz, position - place.xyz)) + 1e-8);
             vec4 matt = under_cosine(reflection_blurs, place.w, normal) * weight;
-            peers.glossy += blurred(reflection_blurs, place.w, towards, roughness) * (weight * look.y);
+            peers.glossy += blurred(reflection_blurs, place.w, towards, blur) * (weight * look.y);
             peers.matt += matt;
             peers.ambient += matt.rgb * (standing.y * look.y);
             peers.tag += numbered_color(p) * weight;

@@ -17,11 +17,14 @@ void main() {
     for (int i = 0; i < sample_count; i++) {
         float share = (i + 0.5) / sample_count, cosine = sqrt(1.0 - share), density = cosine / PI, weight = 1.0;
         if (alpha >= 0.0) {
+            // More samples go to the tail, where a bright light far from the lobe's middle still shows.
+            float crowding = 2.0 * (1.0 - share);
+            share = 1.0 - square(1.0 - share);
             float half_cosine2 = (1.0 - share) / (1.0 + (alpha * alpha - 1.0) * share);
             cosine = 2.0 * half_cosine2 - 1.0;
-            density = alpha * alpha / (4.0 * PI * square(alpha * alpha * half_cosine2 + 1.0 - half_cosine2) + 1e-30);
+            density = alpha * alpha / (4.0 * PI * square(alpha * alpha * half_cosine2 + 1.0 - half_cosine2) + 1e-30) / crowding;
             // Smith's masking.
-            weight = max(2.0 * cosine / (abs(cosine) + sqrt(mix(cosine * cosine, 1.0, alpha * alpha))), 0.0);
+            weight = crowding * max(2.0 * cosine / (abs(cosine) + sqrt(mix(cosine * cosine, 1.0, alpha * alpha))), 0.0);
         }
         vec3 l = normal * cosine + (x * cos(GOLDEN_ANGLE * i) + y * sin(GOLDEN_ANGLE * i)) * sqrt(saturate(1.0 - cosine * cosine));
         float width_rad = max(alpha == 0.0 ? 0.0 : inversesqrt(density * sample_count), 2.5 / side_px);

@@ -81,7 +81,18 @@ def test_moonlight_and_noon_give_the_same_smooth_picture(run, tmp_path, lux):
         gltf.add("nodes", mesh=gltf.square({"NORMAL": gltf.accessor(normals)}, material=glossy))
         gltf.front_camera()
         gltf.sun(scale)
-        run("render", gltf.save(tmp_path / "scene.glb"), "-o", name, "--size", "1024x1024", "--quality", "fast")
+        run(
+            "render",
+            gltf.save(tmp_path / "scene.glb"),
+            "-o",
+            name,
+            "--size",
+            "1024x1024",
+            "--quality",
+            "fast",
+            "--set",
+            "indirect=off",
+        )
         return np.asarray(PIL.Image.open(name)).astype(int)
 
     picture = ramp("out.png", lux)

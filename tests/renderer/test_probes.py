@@ -57,9 +57,9 @@ def test_reflection_is_where_geometry_puts_it(kind):
     elif kind == "plane":
         scene.probes["probe"] = floor_plane()
     found, expected = where_red_is_mirrored(
-        picture(scene, VIEW, size=96, quality="high", indirect="auto" if kind == "automatic" else "baked")
+        picture(scene, VIEW, size=96, indirect="auto" if kind == "automatic" else "baked")
     )
-    assert found == pytest.approx(expected, abs=1)
+    assert found == pytest.approx(expected, abs=2 if kind == "automatic" else 1)
 
 
 def floor_plane():

@@ -43,7 +43,8 @@ def test_sky_under_a_black_ball_follows_the_formula(kind):
     scene.instances["ball"].visibility = Visibility(baked_light="none")
     seen = lit_picture(scene, from_above(1.9, 0.2), world_color=WHITE_SKY, baked_light=kind, bake_quality="high")
     distances = np.hypot(np.hypot(*grid(1.9, 48)), 1.5)
-    assert np.abs(seen[..., 0] - (1 - 1.5 / distances**3)).mean() < 0.008
+    # The noise of the 1,500 rays within a texel's blur.
+    assert np.abs(seen[..., 0] - (1 - 1.5 / distances**3)).mean() < math.sqrt(0.25 / 1500)
 
 
 @pytest.mark.parametrize(("mode", "share"), [("real_time", 1), ("mixed", 2), ("baked", 2)])

@@ -155,6 +155,11 @@ class Stage:
         assign(self.scene.cycles, samples=samples, max_bounces=0, use_denoising=False, use_adaptive_sampling=False)
         return self.render("CYCLES")
 
+    def path_traced(self, samples=128):
+        assign(self.scene.cycles, samples=samples, max_bounces=32, diffuse_bounces=32, sample_clamp_indirect=0)
+        assign(self.scene.cycles, use_denoising=False, use_adaptive_sampling=False)
+        return self.render("CYCLES")
+
     def export(self, name="scene.glb"):
         """Returns the messages."""
         return addon_module("addon.export.scene").export_scene(bpy.context, self.folder / name)

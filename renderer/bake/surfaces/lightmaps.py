@@ -32,9 +32,10 @@ _RAYS: dict[Quality, _Rays] = {
     "ultra": _Rays(16, 512, 10000, 128),
 }
 # The blur's deviation over the harmonic mean of the distances that rays went; and its least, in texels.
-_BLUR_SHARE, _LEAST_BLUR_PX = 0.1, 0.8
+_BLUR_SHARE, _LEAST_BLUR_PX = 0.08, 0.8
 # A dark hollow whose rays go less far than this is the inside of a wall or a crate, and not a room.
 _LEAST_ROOM_M = 0.6
+_INSET_PX = 0.02
 
 
 def lay_out(tracer: Tracer, copies: list[Copy], light: SurfaceLight, settings: Settings) -> list[str]:
@@ -90,6 +91,14 @@ def _corners(tracer: Tracer, copy: Copy, light: SurfaceLight) -> tuple[np.ndarra
             faces.append(own_faces)
     corners = np.concatenate(rows)
     seams = edges.seams(corners)
+    # A texel's middle may lie on an edge, and by rounding just past it, inside the next wall.
+    triangles = corners.reshape(-1, 3, 9)
+    sides_px = triangles[..., :2] - np.roll(triangles[..., :2], 1, axis=1)
+    doubled = np.abs(sides_px[:, 0, 0] * sides_px[:, 1, 1] - sides_px[:, 0, 1] * sides_px[:, 1, 0])
+    shares = np.minimum(3 * _INSET_PX * np.linalg.norm(sides_px, axis=2).max(axis=1) / (doubled + 1e-9), 0.5)
+    triangles[..., 2:5] += (triangles[..., 2:5].mean(axis=1, keepdims=True) - triangles[..., 2:5]) * shares[
+        :, None, None
+    ]
     corners[:, 2:5] += np.repeat(np.concatenate(faces), 3, axis=0) * (2 * tracer.lift_m)
     return corners, seams
 
@@ -164,9 +173,7 @@ class PageBaker:
         ):
             tracer.expect(next(done))
             more = self._cache.gather(sensors.some(chosen), count, **inputs)
-            values[chosen] = np.average(
-                [values[chosen], _weighed(more)], axis=0, weights=[rays.least, count]
-            )
+            values[chosen] = np.average([values[chosen], _weighed(more)], axis=0, weights=[rays.least, count])
         values = texels.blurred(values, blurs_px)
         values = values[:, :4] / np.maximum(values[:, 4:], 1e-6)
         values[:, :3] += direct
