@@ -155,7 +155,7 @@ class FOOTCANDLE_OT_suggest_probes(RendererJob, bpy.types.Operator):
             around = [p for p in found if np.abs(transform_points(np.linalg.inv(p.parallax[1]), position)).max() < 1]
             smallest = min(around, key=lambda probe: np.linalg.det(probe.matrix), default=None)
             found = [probe for probe in found if probe is not smallest]
-        for obj in context.selected_objects:
+        for obj in context.selected_objects if found else ():
             obj.select_set(False)
         for probe in found:
             _add_probe(context, probe).select_set(True)

@@ -69,7 +69,7 @@ def test_no_set_up_looks_like_cycles_and_so_does_the_export(room):
 def test_bake_is_kept_goes_stale_and_clears(room):
     volume(room)
     probe(room, "SPHERE", influence_type="BOX").data.footcandle.resolution_px = 8
-    before, unbaked = inventory(), room.render()
+    unbaked, before = room.render(), inventory()
     assert states() == {"Volume": "not baked", "Sphere": "not baked"}
     bpy.ops.footcandle.bake()
     first, baked = stamp(), room.render()
