@@ -8,26 +8,18 @@ from typing import Any
 import bpy
 
 from ..renderer.baking_options import add_bake_arguments, bake_assignments, bake_output
+from ..renderer.batch.options import add_batch_arguments, add_picture_arguments
 from ..renderer.errors import FootcandleError
 from ..renderer.scene.settings import Settings, with_assignments
 from .declared import ours
 from .export.scene import export_scene
+from .opening import open_blend
 
 _handles: list[Any] = []
 
 
-def _open_blend(path: Path) -> None:
-    if not path.is_file():
-        raise FootcandleError(f"{path}: there is no such file. Check the path.")
-    try:
-        bpy.ops.wm.open_mainfile(filepath=str(path.resolve()), load_ui=True)
-    except RuntimeError as error:
-        cause = " ".join(str(error).removeprefix("Error: ").split())
-        raise FootcandleError(f"{path}: Blender cannot open it ({cause}). Restore it from a backup.") from error
-
-
 def _export(arguments: argparse.Namespace) -> None:
-    _open_blend(arguments.file)
+    open_blend(arguments.file)
     for message in export_scene(bpy.context, arguments.output.absolute()):
         print(f"footcandle: {arguments.file}: {message}", file=sys.stderr)
 
@@ -35,7 +27,7 @@ def _export(arguments: argparse.Namespace) -> None:
 def _bake(arguments: argparse.Namespace) -> None:
     output, assignments = bake_output(arguments, (".blend",)).absolute(), bake_assignments(arguments)
     settings = with_assignments(Settings(), assignments)
-    _open_blend(arguments.file)
+    open_blend(arguments.file)
     for key in (assignment.partition("=")[0].strip() for assignment in assignments):
         if not hasattr(ours(bpy.context.scene), key):
             raise FootcandleError(f"{key} is one of Blender's own settings. Change it in the file.")
@@ -50,6 +42,20 @@ def _bake(arguments: argparse.Namespace) -> None:
         raise FootcandleError(f"{arguments.file}: {' '.join(str(error).removeprefix('Error: ').split())}") from error
 
 
+def _render(arguments: argparse.Namespace) -> int:
+    # These two are not imported at the top, where every start of Blender would pay for them.
+    from ..renderer.batch.run import run_batch
+    from ..renderer.batch.workers import Local, Programs
+
+    return run_batch(arguments, (".blend",), Local(Programs(bpy.app.binary_path, arguments.timeout_s)))
+
+
+def _work(arguments: argparse.Namespace) -> None:
+    from .batch.worker import work
+
+    work(arguments.folder)
+
+
 def run(argv: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="blender -c footcandle")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -61,15 +67,23 @@ def run(argv: list[str]) -> int:
     for command, action in ((export, _export), (bake, _bake)):
         command.add_argument("file", type=Path, help="a .blend file")
         command.set_defaults(run=action)
+    render = commands.add_parser("render", help="render many .blend files")
+    render.set_defaults(run=_render, environment=None, animation=None, fps=0.0)
+    render.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting")
+    add_picture_arguments(render)
+    add_batch_arguments(render)
+    # What `render` runs in the Blender that it watches over.
+    work = commands.add_parser("work")
+    work.add_argument("folder", type=Path)
+    work.set_defaults(run=_work)
     try:
         arguments = parser.parse_args(argv)
-        arguments.run(arguments)
+        return arguments.run(arguments) or 0
     except SystemExit as usage:
         return int(usage.code or 0)
     except FootcandleError as error:
         print(f"footcandle: error: {error}", file=sys.stderr)
         return 1
-    return 0
 
 
 def attach() -> None:

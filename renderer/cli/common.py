@@ -1,7 +1,6 @@
 """What the subcommands share."""
 
 import argparse
-import sys
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NoReturn
@@ -9,20 +8,13 @@ from typing import NoReturn
 from ..formats.pictures import PANORAMA_SUFFIXES
 from ..scene.declarations import declarations
 from ..scene.settings import Settings
+from ..terminal import printable
+from ..terminal import say as say
 
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: error: {message}. See {self.prog} --help.\n")
-
-
-def printable(text: str) -> str:
-    """Names come from files, and a terminal would obey the control codes in them."""
-    return "".join(character if character.isprintable() else " " for character in text)
-
-
-def say(message: str) -> None:
-    print("footcandle:", printable(message), file=sys.stderr)
 
 
 def path_ending_in(suffixes: Sequence[str]) -> Callable[[str], Path]:
@@ -35,8 +27,12 @@ def path_ending_in(suffixes: Sequence[str]) -> Callable[[str], Path]:
 
 
 def add_scene_arguments(command: argparse.ArgumentParser) -> None:
-    keys = ", ".join(declaration.name for declaration in declarations(Settings))
     command.add_argument("file", type=Path, help="a .glb or .gltf file; its sidecar is read if there is one")
+    add_setting_arguments(command)
+
+
+def add_setting_arguments(command: argparse.ArgumentParser) -> None:
+    keys = ", ".join(declaration.name for declaration in declarations(Settings))
     command.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help=f"a setting: {keys}")
     command.add_argument(
         "--environment",

@@ -65,11 +65,12 @@ def _read_exr(path: Path) -> np.ndarray:
 
 
 def write_exr(path: Path, pixels: np.ndarray) -> None:
-    """Scene-linear float RGBA with premultiplied alpha, top row first."""
+    """Floats, top row first: RGBA with premultiplied alpha, RGB, or one number a pixel, which becomes channel Y."""
+    channels = "Y" if pixels.ndim == 2 else "RGBA"[: pixels.shape[2]]
     header = {"compression": OpenEXR.ZIP_COMPRESSION, "type": OpenEXR.scanlineimage}
     with staged(path) as stand_in:
         try:
-            OpenEXR.File(header, {"RGBA": np.ascontiguousarray(pixels)}).write(str(stand_in))
+            OpenEXR.File(header, {channels: np.ascontiguousarray(pixels)}).write(str(stand_in))
         except RuntimeError as error:
             raise OSError(str(error)) from error
 

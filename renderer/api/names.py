@@ -1,0 +1,20 @@
+"""What `import footcandle` offers."""
+
+from ..errors import FootcandleError
+from ..scene.cameras import Camera
+from ..scene.geometry import Instance, Mesh, Primitive, Visibility
+from ..scene.lights import Area, Light, Point, Spot, Sun
+from ..scene.materials import Image, Material, Texture
+from ..scene.meters import Meter
+from ..scene.passes import object_id
+from ..scene.probes import Probe, ProbeOptions
+from ..scene.scene import Scene
+from ..scene.settings import Settings
+from ..scene.volumes import Grid, Volume, VolumeOptions
+from .stage import Stage, load, look_at
+
+__all__ = [
+    "Area", "Camera", "FootcandleError", "Grid", "Image", "Instance", "Light", "Material", "Mesh", "Meter", "Point",
+    "Primitive", "Probe", "ProbeOptions", "Scene", "Settings", "Spot", "Stage", "Sun", "Texture", "Visibility",
+    "Volume", "VolumeOptions", "load", "look_at", "object_id",
+]  # fmt: skip

@@ -1,0 +1,256 @@
+"""A scene that can be edited, baked and rendered."""
+
+import functools
+import math
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from ..anchoring import Anchoring, Frame, is_between_anchors
+from ..errors import FootcandleError
+from ..formats.gltf.animation import Animation
+from ..formats.messages import digest
+from ..formats.pictures import PICTURE_SUFFIXES, write_display_image, write_exr
+from ..formats.shot import load_shot
+from ..passes.frame import Progress
+from ..render_passes import render_passes
+from ..scene.bakes import BakeOrder, Bakes, shallow_copy, wants_automatic, wants_surface_light, with_surface_light
+from ..scene.cameras import Camera
+from ..scene.meters import Reading
+from ..scene.passes import PassName, pass_path
+from ..scene.probes import Probe, Reflection
+from ..scene.scene import Scene
+from ..scene.settings import DIAGRAM_VIEWS, MEASURED_VIEWS, Settings, picture_aspect
+from ..scene.staging import framing_camera
+from ..scene.transforms import aimed
+from ..scene.volumes import FENCES, Grid, Volume
+from ..studio import Studio
+from .developing import developed, exposure_of
+from .tables import changes_between, check_references, find, table_of
+
+Thing = TypeVar("Thing", bound=Struct)
+_NO_FENCE = np.array([0, 1, 0, 2], np.float32)
+
+
+def look_at(position: Sequence[float], target: Sequence[float]) -> np.ndarray:
+    """The pose of a camera or lamp at `position` that faces `target`, in metres with +Y up."""
+    return aimed(np.array(position, float), np.subtract(target, position, dtype=float))
+
+
+def load(
+    path: str | Path, *assignments: str, camera: str | None = None, environment: str | Path | None = None
+) -> "Stage":
+    """A glTF with its sidecar. `assignments` are as `--set` takes them, and `environment` replaces the world."""
+    shot = load_shot(Path(path), camera, assignments, Path(environment) if environment else None)
+    stage = Stage(shot.scene, shot.settings)
+    stage.path, stage.messages = Path(path), shot.messages
+    stage.active_camera = next((key for key, own in shot.scene.cameras.items() if own is shot.camera), None)
+    return stage
+
+
+class Stage:
+    """Read `scene` and `settings` freely, but change them through the methods. Use all stages from one thread."""
+
+    def __init__(self, scene: Scene | None = None, settings: Settings | None = None) -> None:
+        self.scene = shallow_copy(scene or Scene())
+        self.settings = settings or Settings()
+        self.path: Path | None = None
+        self.messages: list[str] = []
+        self.active_camera: str | None = None
+        # The frame of the animation that is shown. With none, the scene stands in its stored pose.
+        self.frame: int | None = None
+        self._animation: Animation | None = None
+        self._anchoring = Anchoring()
+
+    @functools.cached_property
+    def studio(self) -> Studio:
+        """All stages share one GL context and its compiled shaders."""
+        return Studio()
+
+    def set(self, **settings: Any) -> None:
+        """Changes settings. Those that make the world, such as the sky's, are given to `load`."""
+        if made := [key for key in settings if key.startswith("sky") or key == "world_sun"]:
+            raise FootcandleError(f"{made[0]} makes the world when a file is loaded. Give it to load().")
+        try:
+            self.settings = msgspec.convert(asdict(self.settings) | settings, Settings)
+        except msgspec.ValidationError as error:
+            raise FootcandleError(f"A setting is wrong: {error}. See docs/settings.md.") from None
+        self._anchoring = Anchoring()
+
+    def get(self, kind: type[Thing], name: str) -> Thing:
+        """Here and below, `name` is an id or else a name."""
+        table, key = self._find(kind, name)
+        return table[key]
+
+    def add(self, key: str, thing: Struct) -> None:
+        """Into the table of its kind, under an id that is new there."""
+        if key in (table := table_of(self.scene, type(thing))):
+            raise FootcandleError(f"The {type(thing).__name__} '{key}' exists. Change it, or use another id.")
+        table[key], self._anchoring = thing, Anchoring()
+
+    def change(self, kind: type[Struct], name: str, /, **fields: Any) -> None:
+        table, key = self._find(kind, name)
+        table[key], self._anchoring = replace(table[key], **fields), Anchoring()
+
+    def remove(self, kind: type[Struct], name: str) -> None:
+        table, key = self._find(kind, name)
+        del table[key]
+        self._anchoring = Anchoring()
+
+    def add_grid(self, key: str, volume: Volume, light: np.ndarray, fences: np.ndarray | None = None) -> None:
+        """A grid that was baked elsewhere. The arrays are a `Grid`'s; with no fences, nothing is fenced."""
+        count = math.prod(volume.samples)
+        fences = np.tile(_NO_FENCE, (count, FENCES, 1)) if fences is None else fences
+        grid = Grid(np.array(light, np.float32), np.array(fences, np.float32))
+        if (grid.light.shape, grid.fences.shape) != ((count, 4, 4), (count, FENCES, 4)):
+            raise FootcandleError(f"The grid '{key}' does not fit its volume. Give it {count} x 4 x 4 numbers.")
+        if not (np.isfinite(grid.light).all() and np.isfinite(grid.fences).all()):
+            raise FootcandleError(f"The grid '{key}' holds numbers that are not finite. Replace them.")
+        self.add(key, replace(volume, grid=(name := digest(grid).hex()[:16])))
+        self.scene.grids[name] = grid
+
+    def animate(self, name: str | None = None, fps: float = 24.0) -> range:
+        """Readies the file's animation for `frame`, and returns its frames."""
+        if self.path is None:
+            raise FootcandleError("Only a file has animations. Use load().")
+        self._animation, self._anchoring = Animation(self.path, name, fps), Anchoring()
+        self.messages += [message for message in self._animation.messages if message not in self.messages]
+        return self._animation.frames
+
+    def camera(self, name: str | None = None) -> Camera:
+        """As it stands at `frame`. By default the active one, else the first, else one that frames the scene."""
+        if name is None and not self.scene.cameras:
+            return framing_camera(self.scene, picture_aspect(self.settings))
+        if name is None:
+            name = self.active_camera if self.active_camera in self.scene.cameras else next(iter(self.scene.cameras))
+        return self._now()[0].cameras[self._find(Camera, name or "")[1]]
+
+    def render(self, camera: str | Camera | None = None, progress: Progress = lambda _: None) -> np.ndarray:
+        """Height x width x 4 floats, top row first: scene-linear, premultiplied RGBA, in which 1 is 683 nits."""
+        return self.studio.picture(self._camera(camera), self._show(), progress=progress)
+
+    def render_cameras(self, names: Iterable[str] | None = None) -> dict[str, np.ndarray]:
+        """By default from all, by id."""
+        return {name: self.render(name) for name in (self.scene.cameras if names is None else names)}
+
+    def passes(self, *names: PassName, camera: str | Camera | None = None) -> dict[PassName, np.ndarray]:
+        return render_passes(self.studio, names, self._camera(camera), self._show())
+
+    def exposure(self, pixels: np.ndarray) -> float | None:
+        """As EV100: the one that is set, or else metered. Views of numbers and diagrams have none."""
+        return exposure_of(pixels, self.settings)
+
+    def display(self, pixels: np.ndarray, ev100: float | None = None) -> np.ndarray:
+        """8-bit sRGB RGBA, after exposure and the view transform."""
+        ev100 = self.exposure(pixels) if ev100 is None else ev100
+        return developed(pixels, self.settings, ev100, self.settings.transparent_film)
+
+    def save(self, path: str | Path, pixels: np.ndarray, ev100: float | None = None) -> float | None:
+        """As PNG, JPEG or EXR. Returns the exposure, if one was applied."""
+        if (suffix := Path(path).suffix.lower()) not in PICTURE_SUFFIXES:
+            raise FootcandleError(f"{path}: should end in one of {', '.join(PICTURE_SUFFIXES)}. Give it such a name.")
+        if suffix == ".exr":
+            write_exr(Path(path), pixels)
+            return None
+        ev100 = self.exposure(pixels) if ev100 is None else ev100
+        of_light = self.settings.view not in MEASURED_VIEWS + DIAGRAM_VIEWS
+        with_alpha = self.settings.transparent_film and suffix == ".png" and of_light
+        write_display_image(Path(path), developed(pixels, self.settings, ev100, with_alpha), with_alpha)
+        return ev100
+
+    @staticmethod
+    def save_passes(picture: str | Path, passes: dict[PassName, np.ndarray]) -> None:
+        """Beside the picture: the depth of `a.png` is `a.depth.exr`."""
+        for name, values in passes.items():
+            write_exr(pass_path(Path(picture), name), values)
+
+    def read_meters(self) -> dict[str, Reading]:
+        return self.studio.read_meters(self._show())
+
+    def bake(self, progress: Progress = lambda _: None) -> Bakes:
+        """Bakes what has no bake yet, in the stored pose, and keeps it. Automatic grids and probes are made anew."""
+        check_references(scene := shallow_copy(self.scene))
+        _forget_automatic(scene)
+        order = BakeOrder(
+            [key for key, volume in scene.volumes.items() if volume.needs_bake],
+            [key for key, probe in scene.probes.items() if probe.needs_bake],
+            automatic=wants_automatic(scene, self.settings),
+            surfaces=wants_surface_light(scene, self.settings),
+        )
+        self._hold(scene)
+        bakes = self.studio.bake(order, self.settings, progress)
+        self.scene = with_surface_light(scene, bakes.surfaces, self.settings) if bakes.surfaces else scene
+        bakes.put_into(self.scene)
+        self._anchoring = Anchoring()
+        return bakes
+
+    def capture(self, probe: str) -> Callable[[int, int], Reflection | None]:
+        """Returns `draw(first, count)`, which draws some of the probe's six faces. After the last, the probe has it."""
+        key = self._find(Probe, probe)[1]
+        faces = self.studio.capture(key, self._show_unblended())
+
+        def draw(first: int, count: int) -> Reflection | None:
+            self._show_unblended()
+            if reflection := faces.draw(first, count):
+                self.change(Probe, key, reflection=(name := digest(reflection).hex()[:16]))
+                Bakes(reflections={name: reflection}).put_into(self.scene)
+            return reflection
+
+        return draw
+
+    def _find(self, kind: type[Struct], name: str) -> tuple[dict[str, Any], str]:
+        table = table_of(self.scene, kind)
+        return table, find(table, name, kind.__name__.lower())
+
+    def _camera(self, camera: str | Camera | None) -> Camera:
+        return camera if isinstance(camera, Camera) else self.camera(camera)
+
+    def _now(self) -> tuple[Scene, Settings]:
+        check_references(self.scene)
+        return (self.scene, self.settings) if self.frame is None else self._at(self.frame)[:2]
+
+    def _at(self, frame: int) -> Frame:
+        if self._animation is None:
+            self.animate()
+        return self._anchoring.visited(frame, self._posed)
+
+    def _posed(self, frame: int) -> tuple[Scene, Settings]:
+        assert self._animation
+        posed = self._animation.posed(self.scene, frame)
+        # Automatic grids follow the animation, where the author's hold still as they will in an engine.
+        if self.settings.indirect == "auto" and self._animation.changes_light(self.scene):
+            _forget_automatic(posed)
+        return posed, replace(self.settings, time_s=frame / self._animation.fps)
+
+    def _show_unblended(self) -> Settings:
+        scene, settings = self._now()
+        self._hold(scene)
+        return settings
+
+    def _show(self) -> Settings:
+        """Gives the renderer the scene as it is to be drawn."""
+        scene, settings = self._now()
+        number, frames = self.frame, self._animation.frames if self._animation else range(0)
+        if number is not None and settings.indirect == "auto" and is_between_anchors(number, frames):
+
+            def bake(frame: Frame) -> Bakes:
+                self._hold(frame.scene)
+                return self.studio.bake(BakeOrder(as_for_picture=True), frame.settings)
+
+            scene = self._anchoring.light(scene, number, frames, self._at, bake)
+        self._hold(scene)
+        return settings
+
+    def _hold(self, scene: Scene) -> None:
+        self.studio.update(changes_between(self.studio.scene, scene))
+
+
+def _forget_automatic(scene: Scene) -> None:
+    scene.volumes = {key: volume for key, volume in scene.volumes.items() if not volume.automatic}
+    scene.probes = {key: probe for key, probe in scene.probes.items() if not probe.automatic}
+    Bakes().put_into(scene)

@@ -1,0 +1,100 @@
+"""The JSON report. It is also a folder's memory: of what is up to date, and of which files are ours to replace."""
+
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from ..errors import FootcandleError
+from ..formats.files import staged
+from .jobs import Facts
+
+VERSION = 1
+_STEM = "footcandle-report"
+
+
+class FileEntry(Struct):
+    file: str
+    error: str | None = None
+    facts: Facts | None = None
+    fingerprint: str = ""
+
+
+class Picture(Struct):
+    # Within the report's folder. `outputs` has it, and its passes.
+    name: str
+    outputs: list[str]
+    file: str
+    camera: str | None = None
+    frame: int | None = None
+    turn_deg: float | None = None
+    sweep: dict[str, str] = {}
+    status: Literal["pending", "rendered", "skipped", "failed"] = "pending"
+    error: str | None = None
+    messages: list[str] = []
+    missing: list[str] = []
+    render_s: float = 0.0
+    preview_ev100: float | None = None
+    fingerprint: str = ""
+    change: Literal["same", "changed", "appeared"] | None = None
+    changed_percent: float | None = None
+
+    @property
+    def done(self) -> bool:
+        return self.status in ("rendered", "skipped")
+
+
+class Comparison(Struct):
+    folder: str
+    threshold_percent: float
+    vanished: list[str] = []
+
+
+class Report(Struct):
+    version: int
+    finished: bool = False
+    ok: bool = False
+    shard: tuple[int, int] | None = None
+    comparison: Comparison | None = None
+    files: list[FileEntry] = []
+    pictures: list[Picture] = []
+    # Of earlier runs into this folder, and not asked for by this one.
+    others: list[Picture] = []
+
+    def counts(self) -> dict[str, int]:
+        """Those that are not zero."""
+        states = [state for picture in self.pictures for state in (picture.status, picture.change)]
+        states_counted = ("rendered", "skipped", "failed", "pending", "changed", "appeared")
+        counts = {state: states.count(state) for state in states_counted}
+        counts["failed"] += sum(bool(entry.error) for entry in self.files)
+        counts["vanished"] = len(self.comparison.vanished) if self.comparison else 0
+        return {state: count for state, count in counts.items() if count}
+
+    def in_words(self) -> str:
+        return ", ".join(f"{count} {state}" for state, count in self.counts().items()) or "nothing to do"
+
+
+def report_path(folder: Path, shard: tuple[int, int] | None) -> Path:
+    """Shards have a name each, so that their folders can be merged."""
+    return folder / (f"{_STEM}-{shard[0]}-of-{shard[1]}.json" if shard else f"{_STEM}.json")
+
+
+def read_reports(folder: Path) -> list[Report]:
+    """Oldest first."""
+    reports = []
+    for path in sorted(folder.glob(f"{_STEM}*.json"), key=lambda path: path.stat().st_mtime_ns):
+        try:
+            reports.append(msgspec.json.decode(path.read_bytes(), type=Report))
+        except (OSError, msgspec.DecodeError) as error:
+            raise FootcandleError(f"{path}: is not a usable report ({error}). Restore it, or remove it.") from error
+    return reports
+
+
+def write_file(path: Path, content: bytes) -> None:
+    with staged(path) as stand_in:
+        stand_in.write_bytes(content)
+
+
+def write_report(folder: Path, report: Report) -> None:
+    write_file(report_path(folder, report.shard), msgspec.json.format(msgspec.json.encode(report)) + b"\n")

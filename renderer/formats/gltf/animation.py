@@ -1,0 +1,123 @@
+"""Poses a scene that was read from a glTF: its nodes, skins and morph targets."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from ...errors import FootcandleError
+from ...scene.bakes import shallow_copy
+from ...scene.geometry import Mesh
+from ...scene.scene import Scene
+from ...scene.transforms import rigid
+from ..sidecar import VERSION, Sidecar
+from . import schema
+from .container import GltfError, pick, unwrap
+from .keyframes import WIDTHS, Clip, Clips, Curve
+from .meshes import joint_matrices, read_primitive
+from .nodes import NodeTree, node_id
+from .reader import _Reader
+
+
+@contextlib.contextmanager
+def naming_the_file(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise FootcandleError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
+    except (GltfError, msgspec.DecodeError, RecursionError) as error:
+        raise FootcandleError(f"{path}: is not a usable glTF: {error}. Export it again, or restore it.") from error
+
+
+def _chosen(clips: tuple[Clip, ...], name: str | None, path: Path) -> list[Clip]:
+    """Blender writes a clip for each object, to be played together. A character's clips are alternatives."""
+    if name is not None:
+        names = [clip.name or str(number) for number, clip in enumerate(clips)]
+        if name not in names:
+            remedy = f"Use one of {', '.join(map(repr, names))}" if names else "Leave out --animation"
+            raise FootcandleError(f"{path}: has no animation named '{name}'. {remedy}.")
+        return [clips[names.index(name)]]
+    chosen: list[Clip] = []
+    taken: set[object] = set()
+    for clip in clips:
+        if taken.isdisjoint(targets := {channel.target for channel in clip.channels if channel.target.path in WIDTHS}):
+            chosen.append(clip)
+            taken |= targets
+    return chosen
+
+
+class Animation(_Reader):
+    """Frame n is at n / fps seconds, as Blender's exporter has it."""
+
+    def __init__(self, path: Path, name: str | None, fps: float) -> None:
+        self.fps = fps
+        self._curves: dict[int, dict[str, Curve]] = {}
+        with naming_the_file(path):
+            text, binary_chunk = unwrap(path.read_bytes())
+            document = msgspec.json.decode(text, type=schema.Document, strict=False)
+            super().__init__(document, binary_chunk, path, Sidecar(version=VERSION))
+            for clip in _chosen(msgspec.json.decode(text, type=Clips, strict=False).animations, name, path):
+                self._add_curves(clip)
+            self._moving = self._moving_nodes()
+        times_s = [curve.times_s[end] for own in self._curves.values() for curve in own.values() for end in (0, -1)]
+        self.frames = range(round(min(times_s, default=0) * fps), round(max(times_s, default=0) * fps) + 1)
+
+    def changes_light(self, scene: Scene) -> bool:
+        """Whether anything but cameras and meters moves."""
+        return any(key in scene.instances or key in scene.lights for key in self._moving)
+
+    def posed(self, scene: Scene, frame: int) -> Scene:
+        """What does not move is the very same object as in `scene`."""
+        posed, nodes = shallow_copy(scene), list(self._document.nodes)
+        for index, curves in self._curves.items():
+            values = {path: tuple(curve.at(frame / self.fps).tolist()) for path, curve in curves.items()}
+            nodes[index] = replace(nodes[index], **values)
+        with naming_the_file(self._path):
+            world = NodeTree(nodes).world
+            for key, index in self._moving.items():
+                node = nodes[index]
+                for table in (posed.lights, posed.cameras, posed.meters):
+                    if key in table:
+                        table[key] = replace(table[key], pose=rigid(world[index]))
+                if key not in scene.instances or node.mesh is None:
+                    continue
+                item = posed.instances[key] = replace(
+                    scene.instances[key], matrices=self._placements(node, world[index])
+                )
+                if node.skin is not None or "weights" in self._curves.get(index, ()):
+                    source = pick(self._document.meshes, node.mesh, "mesh")
+                    joints = joint_matrices(node, self._document, world, self._accessors)
+                    weights = node.weights or source.weights
+                    parts = (read_primitive(part, self._accessors, weights, joints) for part in source.primitives)
+                    item.mesh = f"{key}, posed"
+                    posed.meshes[item.mesh] = Mesh([part for part in parts if part])
+        return posed
+
+    def _add_curves(self, clip: Clip) -> None:
+        for channel in clip.channels:
+            node, path = channel.target.node, channel.target.path
+            if node is None or path not in WIDTHS:
+                self.messages = ["Only the animation of nodes and morph targets is played."]
+                continue
+            pick(self._document.nodes, node, "node")
+            sampler = pick(clip.samplers, channel.sampler, "animation sampler")
+            self._curves.setdefault(node, {})[path] = Curve(sampler, path, self._accessors)
+
+    def _moving_nodes(self) -> dict[str, int]:
+        """By the ids that the reader gives them."""
+        document, moving, pending = self._document, set(), list(self._curves)
+        while pending:
+            if (index := pending.pop()) not in moving:
+                moving.add(index)
+                pending += document.nodes[index].children
+        roots = pick(document.scenes, document.scene, "scene").nodes if document.scenes else self._tree.roots
+        numbers: dict[str, int] = {}
+        for index in self._tree.lineages(roots):
+            node = document.nodes[index]
+            own = node_id(node) or ""
+            numbers[own if own and own not in numbers else f"{own}#{index}"] = index
+            if node.skin is not None and not moving.isdisjoint(pick(document.skins, node.skin, "skin").joints):
+                moving.add(index)
+        return {key: index for key, index in numbers.items() if index in moving}

@@ -1,0 +1,36 @@
+"""The passes of a picture, for the API and for Blender's compositor alike."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from .errors import FootcandleError
+from .passes.frame import Progress
+from .passes.surface_passes import draw_surface_passes
+from .scene.cameras import Camera
+from .scene.passes import PASS_NAMES, PassName
+from .scene.settings import Region, Settings
+from .studio import Studio
+
+
+def render_passes(
+    studio: Studio,
+    names: Sequence[PassName],
+    camera: Camera,
+    settings: Settings,
+    region_px: Region | None = None,
+    progress: Progress = lambda _: None,
+) -> dict[PassName, np.ndarray]:
+    """Floats, top row first. Normal and albedo have three numbers a pixel, and the others one."""
+    if unknown := [name for name in names if name not in PASS_NAMES]:
+        raise FootcandleError(f"There is no pass '{unknown[0]}'. Use {', '.join(PASS_NAMES)}.")
+    region_px = region_px or (0, 0, *settings.size_px)
+    found: dict[PassName, np.ndarray] = {}
+    if "illuminance" in names:
+        found["illuminance"] = studio.picture(camera, replace(settings, view="illuminance"), region_px, progress)[
+            ..., 0
+        ]
+    if set(names) - {"illuminance"}:
+        found |= draw_surface_passes(studio.renderer, camera, settings, region_px, "object_id" in names)
+    return {name: found[name].copy() for name in names}
