@@ -15,7 +15,8 @@ def _assign(scene: Any, key: str, value: Any) -> None:
     render, view = scene.render, scene.view_settings
     match key:
         case "size_px":
-            render.resolution_x, render.resolution_y, render.resolution_percentage = *value, 100
+            render.resolution_x, render.resolution_y = value
+            render.resolution_percentage = 100
         case "pixel_aspect":
             render.pixel_aspect_x, render.pixel_aspect_y = max(value, 1), max(1 / value, 1)
         case "transparent_film":
@@ -29,9 +30,10 @@ def _assign(scene: Any, key: str, value: Any) -> None:
             view.white_balance_tint = value
         case "ev100" if value is None:
             pass
-        case _:
-            getattr(ours(scene), key)
+        case _ if hasattr(ours(scene), key):
             setattr(ours(scene), key, value)
+        case _:
+            raise AttributeError(key)
 
 
 def apply_assignments(scene: bpy.types.Scene, assignments: Sequence[str]) -> bool:

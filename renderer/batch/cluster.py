@@ -53,7 +53,7 @@ class Cluster:
             return
         futures = self._connected().map(_ask, tasks, batch=self._batch, programs=self._programs, pure=False)
         numbers = {future.key: number for number, future in enumerate(futures)}
-        for future in self._dask.as_completed(futures):
+        for future in self._dask.as_completed(futures, loop=self._client.loop):
             try:
                 reply = future.result()
             except Exception as error:  # Dask hands on whatever a worker raised.

@@ -64,7 +64,7 @@ class Planner:
         given, (first, last, step) = self._arguments, facts.frames
         cameras = (facts.cameras if given.all_cameras else list(dict.fromkeys(given.cameras))) or [None]
         frames: Any = range(first, last + 1, step) if given.frames == "all" else given.frames or [None]
-        axes = [*self._sweeps.values(), cameras, frames, range(given.turntable or 1)]
+        axes: list[Any] = [*self._sweeps.values(), cameras, frames, range(given.turntable or 1)]
         if last - first > 2**40 or math.prod(map(len, axes)) > MOST_PICTURES:
             raise FootcandleError(f"{file}: would make over {MOST_PICTURES:,} pictures. Ask for fewer.")
         source, suffix = self.source(file), Path(self._pattern).suffix.lower()

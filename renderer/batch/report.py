@@ -64,7 +64,7 @@ class Report(Struct):
 
     def counts(self) -> dict[str, int]:
         """Those that are not zero."""
-        states = [state for picture in self.pictures for state in (picture.status, picture.change)]
+        states: list[str | None] = [state for picture in self.pictures for state in (picture.status, picture.change)]
         states_counted = ("rendered", "skipped", "failed", "pending", "changed", "appeared")
         counts = {state: states.count(state) for state in states_counted}
         counts["failed"] += sum(bool(entry.error) for entry in self.files)

@@ -16,7 +16,7 @@ def turned(camera: Camera, centre: np.ndarray, turn_deg: float) -> Camera:
     """Anticlockwise as seen from above, about the vertical through `centre`."""
     sin, cos = math.sin(math.radians(turn_deg)), math.cos(math.radians(turn_deg))
     turn = np.eye(4)
-    turn[:3, :3] = [[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]]
+    turn[:3, :3] = np.array([[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]])
     turn[:3, 3] = centre - turn[:3, :3] @ centre
     return replace(camera, pose=turn @ camera.pose)
 

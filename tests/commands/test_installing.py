@@ -77,3 +77,6 @@ def test_pip_package_renders(tmp_path, source):
     ]
     subprocess.run(command, cwd=tmp_path, check=True)
     assert np.asarray(PIL.Image.open(tmp_path / "a.png")).std() > 3
+    said = subprocess.run([*command, "--scheduler", "tcp://127.0.0.1:1"], cwd=tmp_path, capture_output=True, text=True)
+    assert "footcandle[cluster]" in said.stderr
+    assert list((tmp_path / "venv").rglob("footcandle/py.typed"))

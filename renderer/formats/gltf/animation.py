@@ -71,6 +71,7 @@ class Animation(_Reader):
     def posed(self, scene: Scene, frame: int) -> Scene:
         """What does not move is the very same object as in `scene`."""
         posed, nodes = shallow_copy(scene), list(self._document.nodes)
+        with_poses: list[dict] = [posed.lights, posed.cameras, posed.meters]
         for index, curves in self._curves.items():
             values = {path: tuple(curve.at(frame / self.fps).tolist()) for path, curve in curves.items()}
             nodes[index] = replace(nodes[index], **values)
@@ -78,7 +79,7 @@ class Animation(_Reader):
             world = NodeTree(nodes).world
             for key, index in self._moving.items():
                 node = nodes[index]
-                for table in (posed.lights, posed.cameras, posed.meters):
+                for table in with_poses:
                     if key in table:
                         table[key] = replace(table[key], pose=rigid(world[index]))
                 if key not in scene.instances or node.mesh is None:

@@ -1,0 +1,180 @@
+"""`footcandle render` with many pictures."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import OpenEXR
+import PIL.Image
+import pytest
+
+from footcandle.renderer.batch.progress import Progress
+from support.animated import sliding_card
+from support.gltf import Builder, encoded_image, wall
+
+SMALL = "--size", "16x16", "--quality", "fast", "--set", "indirect=off"
+
+
+def report(folder):
+    return json.loads(Path(folder, "footcandle-report.json").read_text())
+
+
+def column(folder, key):
+    return {picture["name"]: picture[key] for picture in report(folder)["pictures"]}
+
+
+def pictures(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).glob("*.png")}
+
+
+def after_each_picture(monkeypatch, action):
+    step = Progress.step
+    monkeypatch.setattr(Progress, "step", lambda self, name="": (step(self, name), name and action()))
+
+
+def textured(path):
+    gltf = Builder()
+    gltf.unlit_square({"index": gltf.add("textures", source=gltf.add("images", uri="paint.png"))})
+    gltf.front_camera("../Front")
+    gltf.front_camera("Other")
+    return gltf.save(path)
+
+
+def test_bad_files_are_reported_and_only_what_changed_is_rendered_again(run, tmp_path):
+    (tmp_path / "in/deep").mkdir(parents=True)
+    wall(tmp_path / "in/a.glb", camera=False)
+    textured(tmp_path / "in/deep/b.gltf")
+    Path("in/bad.glb").write_text("nonsense")
+    command = "render", "in", "-o", "out", "--all-cameras", *SMALL
+    code, _, said = run(*command)
+    assert code == 1
+    assert "error: in/bad.glb: is not a usable glTF" in said
+    names = "a-camera.png", "deep/b-_._Front.png", "deep/b-Other.png"
+    assert column("out", "status") == dict.fromkeys(names, "rendered")
+    Path("in/bad.glb").unlink()
+    assert run(*command)[0] == 0
+    assert set(column("out", "status").values()) == {"skipped"}
+    code, _, said = run(*command, "--strict")
+    assert (code, [*column("out", "status").values()]) == (1, ["skipped", "failed", "failed"])
+    assert "paint.png" in said
+    for shade in (50, 200):
+        Path("in/deep/paint.png").write_bytes(encoded_image(np.full((2, 2, 3), shade, "u1")))
+        assert run(*command, "--strict")[0] == 0
+        assert [*column("out", "status").values()] == ["skipped", "rendered", "rendered"]
+
+
+def test_sweep_turntable_and_passes_agree_with_single_pictures(run, tmp_path):
+    scene = sliding_card(tmp_path / "card.glb")
+    options = "--turntable", 4, "--sweep", "ev100=8..10x2", "--passes", "depth", *SMALL
+    assert run("render", "*.glb", "-o", "out/{ev100}/{turn}.png", *options)[0] == 0
+    assert run("render", scene, "-o", "one.png", "--set", "ev100=10", "--passes", "depth", *SMALL)[0] == 0
+    assert Path("one.png").read_bytes() == Path("out/10/0.png").read_bytes() != Path("out/8/0.png").read_bytes()
+    single, front, back = (
+        OpenEXR.File(f"{name}.depth.exr").channels()["Y"].pixels[8, 8] for name in ("one", "out/8/0", "out/8/2")
+    )
+    assert (single, front, back) == pytest.approx((2.6, 2.6, 2.6))
+    # From behind, the wall is unlit and hides the card.
+    assert not np.asarray(PIL.Image.open("out/8/2.png")).any()
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--frames", "1..2", "-o", "out/{name}.png"], "frame 1 and"),
+        (["--sweep", "samples=1,-1", "-o", "out"], "0 to 4096"),
+        (["--frames", "9..1", "-o", "out"], "should rise"),
+        (["-o", "out/{name}{nme}.png"], "{camera}"),
+        (["--shard", "0/2", "-o", "out"], "3/8"),
+        (["--compare", "nowhere", "-o", "out"], "no report"),
+        (["*.gltf", "-o", "out"], "has no .glb"),
+        (["-o", "{name}.png"], "--overwrite"),
+    ],
+)
+def test_mistake_is_caught_before_any_work(run, tmp_path, options, words):
+    wall(tmp_path / "a.glb")
+    Path("a.png").write_text("mine")
+    code, _, said = run("render", "a.glb", *options)
+    assert code
+    assert len(said.splitlines()) == 1
+    assert words in said
+    assert sorted(os.listdir()) == ["a.glb", "a.png"]  # noqa: PTH208
+    assert Path("a.png").read_text() == "mine"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Needs a named pipe")
+def test_file_that_hangs_is_stopped(run, tmp_path):
+    os.mkfifo("a.glb")
+    wall(tmp_path / "b.glb")
+    code, _, said = run("render", "a.glb", "b.glb", "-o", "out", "--timeout", 5, *SMALL)
+    assert (code, [*pictures("out")]) == (1, ["b.png"])
+    assert "a.glb: It took over 5 s" in said
+
+
+def test_comparison_and_its_sheet(run, tmp_path):
+    odd = "&lt; 'ä'" if sys.platform == "win32" else "<img src=x onerror=alert(1)>"
+    for name in ("same", "dimmed", "gone"):
+        wall(tmp_path / f"{name}.glb", 1000)
+    assert run("render", ".", "-o", "before/{name}.exr", *SMALL)[0] == 0
+    wall(tmp_path / "dimmed.glb", 800)
+    Path("gone.glb").rename(f"{odd}.glb")
+    command = "render", ".", "-o", "now/{name}.exr", "--compare", "before", *SMALL
+    assert run(*command)[0] == 1
+    assert [*column("now", "change").values()] == ["appeared", "changed", "same"]
+    assert report("now")["comparison"]["vanished"] == ["gone.exr"]
+    if chromium := shutil.which("chromium"):
+        sheet = shutil.copy("now/footcandle-report.html", tmp_path / "moved.html")
+        flags = "--headless", "--no-sandbox", "--disable-background-networking", f"--user-data-dir={tmp_path}/.profile"
+        page = subprocess.check_output([chromium, *flags, "--dump-dom", sheet.as_uri()], text=True, timeout=60)
+    else:
+        page = Path("now/footcandle-report.html").read_text("utf-8")
+    assert page.count("<img ") == page.count('<img src="data:image/jpeg') == 6
+    assert f"<h2>{odd.replace('&', '&amp;').replace('<', '&lt;').replace('>', '&gt;')}.glb</h2>" in page
+    Path(f"{odd}.glb").rename("gone.glb")
+    assert run(*command, "--threshold", 100)[0] == 0
+
+
+@pytest.fixture
+def film(tmp_path):
+    return "render", sliding_card(tmp_path / "card.glb"), "--frames", "all", "--fps", 11, *SMALL
+
+
+def test_interrupted_run_resumes_and_shards_give_the_same_frames(run, film, monkeypatch):
+    with monkeypatch.context() as patch:
+        after_each_picture(patch, lambda: signal.raise_signal(signal.SIGTERM))
+        assert run(*film, "-o", "whole")[0] == 130
+    assert not report("whole")["finished"]
+    assert [*column("whole", "status").values()] == ["rendered", *["pending"] * 11]
+    assert Path("whole/footcandle-report.html").exists()
+    assert "11 rendered, 1 skipped" in run(*film, "-o", "whole")[2]
+    assert len(set(pictures("whole").values())) > 8
+    assert len(set(column("whole", "preview_ev100").values())) == 1
+    for shard in ("2/2", "1/2"):
+        code, _, said = run(*film, "-o", "parts", "--shard", shard, "--compare", "whole")
+        assert code == 0
+        assert "6 rendered." in said
+    assert pictures("parts") == pictures("whole")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Sends SIGKILL")
+def test_cluster_gives_the_same_frames_though_a_worker_is_killed(run, film, monkeypatch, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    assert run(*film, "-o", "here")[0] == 0
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, local_directory=tmp_path, **loopback) as cluster:
+        killed = []
+
+        def kill_a_busy_worker():
+            busy = [state.name for state in list(cluster.scheduler.workers.values()) if state.processing]
+            if busy and not killed:
+                killed.append(cluster.workers[busy[0]].pid)
+                os.kill(killed[0], signal.SIGKILL)
+
+        after_each_picture(monkeypatch, kill_a_busy_worker)
+        assert run(*film, "-o", "there", "--scheduler", cluster.scheduler_address)[0] == 0
+    assert killed
+    assert pictures("there") == pictures("here")

@@ -1,0 +1,75 @@
+"""`blender -c footcandle render`, and what a farm asks of the engine."""
+
+import json
+
+import numpy as np
+import PIL.Image
+import pytest
+
+FILES = """
+import bpy, sys
+folder, scene, cube = sys.argv[-1], bpy.context.scene, bpy.data.objects["Cube"]
+def save(name):
+    bpy.ops.wm.save_as_mainfile(filepath=f"{folder}/{name}.blend")
+scene.render.engine, scene.render.resolution_x, scene.render.resolution_y = "FOOTCANDLE", 32, 24
+scene.footcandle.quality, scene.footcandle.indirect = "fast", "off"
+scene.frame_end, scene.frame_step, scene.render.use_overwrite, scene.render.use_placeholder = 5, 2, False, True
+for frame in (1, 5):
+    cube.location.x = frame / 2
+    cube.keyframe_insert("location", frame=frame)
+save("moving")
+
+scene.frame_end = 1
+bpy.data.objects.remove(scene.camera)
+lost = bpy.data.images.new("Lost", 1, 1)
+lost.source, lost.filepath, lost.use_fake_user = "FILE", "//lost.png", True
+save("lacking")
+
+script = bpy.data.texts.new("crash.py")
+script.from_string("import os; os._exit(7)")
+script.use_module = True
+save("crashing")
+"""
+
+
+@pytest.fixture(scope="module")
+def folder(blender, tmp_path_factory):
+    if "Blender 4." in blender("--version").stdout:
+        pytest.skip("One series is enough for the time that it takes")
+    folder = tmp_path_factory.mktemp("blends")
+    assert blender("-b", "--python-exit-code", 1, "--python-expr", FILES, "--", folder).returncode == 0
+    return folder
+
+
+def pixels(path):
+    return np.asarray(PIL.Image.open(path).convert("RGB"))
+
+
+def test_batch_outlives_a_crash_and_equals_a_farms_frames(blender, folder, tmp_path):
+    result = blender("-c", "footcandle", "render", folder, "-o", tmp_path / "out", "--frames", "all", "--trust-scripts")
+    assert result.returncode == 1
+    assert "crashing.blend: The process that worked on it stopped (exit code 7" in result.stdout
+    assert "Traceback" not in result.stdout
+    lacking, *moving = json.loads((tmp_path / "out/footcandle-report.json").read_text())["pictures"]
+    assert [picture["frame"] for picture in moving] == [1, 3, 5]
+    assert "lost.png" in lacking["missing"][0]
+    assert pixels(tmp_path / "out" / lacking["name"]).std() > 10
+
+    # Another machine has taken frame 1.
+    (placeholder := tmp_path / "f0001.png").touch()
+    assert blender("-b", folder / "moving.blend", "-o", tmp_path / "f", "-a").returncode == 0
+    assert sorted(path.stem for path in tmp_path.glob("*.png")) == ["f0001", "f0003", "f0005"]
+    assert not placeholder.read_bytes()
+    assert np.array_equal(pixels(tmp_path / "f0005.png"), pixels(tmp_path / "out/moving-0005.png"))
+    assert not np.array_equal(pixels(tmp_path / "f0003.png"), pixels(tmp_path / "f0005.png"))
+
+
+def test_turntable_and_sweep_run_no_scripts(blender, folder, tmp_path):
+    files = folder / "moving.blend", folder / "crashing.blend"
+    options = "--turntable", 2, "--sweep", "ev100=9,11", "--strict"
+    result = blender("-c", "footcandle", "render", *files, "-o", tmp_path, *options)
+    assert "4 rendered, 4 failed" in result.stdout
+    assert "crashing.blend: Texture '//lost.png' is missing" in result.stdout
+    front, back, darker = (pixels(tmp_path / f"moving-ev100={name}.png") for name in ("9-000", "9-001", "11-000"))
+    assert np.abs(front.astype(int) - back).mean() > 1
+    assert darker.mean() < 0.7 * front.mean()
