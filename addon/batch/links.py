@@ -1,10 +1,14 @@
 """The other files that the open .blend reads."""
 
 import glob
+import re
 from pathlib import Path
 from typing import Any
 
 import bpy
+
+# How the capture words an image that it had to do without.
+_LOSS = re.compile(r"is missing or unreadable \((.*)\), and is left out")
 
 
 def _tiles(path: str) -> list[str]:
@@ -43,3 +47,10 @@ def missing_files() -> list[str]:
         for block in library.users_id
         if block.is_missing
     ]
+
+
+def sorted_out(said: list[str], missing: list[str]) -> tuple[list[str], list[str]]:
+    """The engine's other messages; and `missing`, with the images that are there but cannot be read."""
+    losses = {message: match[1] for message in said if (match := _LOSS.search(message))}
+    damaged = [message for message, path in losses.items() if not any(f"'{path}'" in own for own in missing)]
+    return [message for message in said if message not in losses], missing + damaged

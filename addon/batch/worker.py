@@ -20,7 +20,7 @@ from ..declared import ours
 from ..opening import open_blend
 from ..passes import in_blender
 from .cameras import Cameras, camera_objects
-from .links import linked_files, missing_files
+from .links import linked_files, missing_files, sorted_out
 from .saving import encoded_pass, encoded_result, set_format
 from .settings import apply_assignments
 
@@ -95,7 +95,8 @@ class _Open:
         try:
             if self._metered:
                 group.ev100 = self._ev100s[job.camera] if job.in_sequence else metered_ev100(pixels[::4, ::4])
-            reply = Reply(messages=_Last.messages, missing=self._missing, preview_ev100=group.ev100)
+            messages, missing = sorted_out(_Last.messages, self._missing)
+            reply = Reply(messages=messages, missing=missing, preview_ev100=group.ev100)
             shown = reply.picture = encoded_result(scene, folder / f"picture{job.suffix}")
             # The colours of the other views have had the file's exposure taken out of them.
             if group.view in MEASURED_VIEWS + DIAGRAM_VIEWS:

@@ -80,7 +80,8 @@ class _Process:
                 stderr=self._log,
                 bufsize=0,
                 start_new_session=True,
-                env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+                # What a killed Blender leaves in its temporary folder then goes with ours.
+                env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "TMPDIR": str(self._folder)},
             )
         except OSError as error:
             self._clean_up()
