@@ -3,7 +3,9 @@
     scripts/blender -b SCENE.blend -P lightmap_race.py -- [--reference-samples N] [--keep FILE.npy]
 
 The error is that of measure.py, on the covered texels and not reduced. Cycles bakes no diffuse light on metal, so
-metal is left out. Our time has the BVH and the filter in it, and neither side's has the unwrapping.
+metal is left out. `open_error_percent` also leaves out the texels inside solids: Cycles makes those black, and we give
+their rim its neighbours' light, so that filtering draws no dark line around what stands on a floor.
+Our time has the BVH and the filter in it, and neither side's has the unwrapping.
 """
 
 import argparse
@@ -43,7 +45,7 @@ def our_bakes() -> tuple[Any, dict[str, tuple[float, np.ndarray]]]:
         unwraps.get(id(mesh)) or unwraps.setdefault(id(mesh), unwrap(mesh, stop))
     )
     # The first run unwraps, and compiles the shaders.
-    for quality in ("fast", "fast", "high"):
+    for quality in ("fast", "fast", "balanced"):
         settings = replace(settings, baked_light="lightmap", lightmap_size_px=SIDE_PX, bake_quality=quality)
         start_s = time.perf_counter()
         light = studio.bake(bakes.BakeOrder(surfaces=True), settings).surfaces
@@ -111,6 +113,17 @@ else:
     reference = cycles_bake(arguments.reference_samples, {"DIRECT", "INDIRECT"})[1]
 if arguments.keep:
     np.save(arguments.keep, [reference, *(pixels * covered[..., None] for _, pixels in runs.values())])
-floor = reference[covered] + 0.05 * reference[covered].mean()
-errors = {name: 100 * float(np.mean(np.abs(pixels - reference)[covered] / floor)) for name, (_, pixels) in runs.items()}
-print("RACE", json.dumps({name: {"s": runs[name][0], "error_percent": errors[name]} for name in runs}))
+
+
+def error_percent(pixels: np.ndarray, texels: np.ndarray) -> float:
+    return 100 * float(
+        np.mean(np.abs(pixels - reference)[texels] / (reference[texels] + 0.05 * reference[texels].mean()))
+    )
+
+
+masks = {"error_percent": covered, "open_error_percent": covered & reference.any(axis=-1)}
+figures = {
+    name: {"s": seconds} | {label: error_percent(pixels, texels) for label, texels in masks.items()}
+    for name, (seconds, pixels) in runs.items()
+}
+print("RACE", json.dumps(figures))

@@ -35,12 +35,13 @@ def keep_light_from_crossing(texels: np.ndarray, valid: np.ndarray, parted: list
 
 
 def dilate(texels: np.ndarray, valid: np.ndarray, buried: np.ndarray, room: np.ndarray, side_px: int) -> None:
-    """Spreads light into the `room` around the valid texels. A buried one may be under a wall, and takes the least."""
+    """Spreads light into the `room` around the valid texels. Of buried ones only the first need it, and as they may
+    be under a wall, they take the least."""
     valid = valid.copy()
-    for _ in range(_DILATIONS):
+    for step in range(_DILATIONS):
         padded = np.pad(valid.reshape(side_px, side_px), 1)
         near = np.logical_or.reduce([padded[1 + y :, 1 + x :][:side_px, :side_px] for y, x in _AROUND]).ravel()
-        rim = np.flatnonzero(near & ~valid & room)
+        rim = np.flatnonzero(near & ~valid & room & ~(buried & (step > 0)))
         around = _neighbours(rim, side_px)
         values, usable = texels[around], valid[around][..., None]
         means = (values * usable).sum(axis=0) / np.maximum(usable.sum(axis=0), 1)
