@@ -9,6 +9,7 @@ from ..passes.light_table import LightTable
 from ..scene.bakes import Bakes, SurfaceLight
 from ..scene.environment import mean_radiance
 from ..scene.lights import Light, Sun, is_baked
+from ..scene.materials import Material
 from ..scene.meters import Reading
 from ..scene.probes import Probe, ProbeOptions
 from ..scene.settings import Settings
@@ -16,7 +17,7 @@ from ..scene.transforms import UNIT_BOX, normalized, overlap, transform_boxes, u
 from ..scene.volumes import Volume
 from . import grids
 from .cache import Cache
-from .layout import EFFORTS, automatic_volumes, cache_levels, region_volume
+from .layout import EFFORTS, automatic_volumes, cache_levels, effort_for, region_volume
 from .meters import read_meter
 from .patches import Patches
 from .rooms import find_probes
@@ -27,6 +28,15 @@ from .tracer import Tracer
 
 _CACHE_SHARE = 0.25
 _MOST_SUGGESTED_PROBES = 24
+# As in shaders/lib/ambient.glsl.
+_ROUGHEST_WITH_PROBES = 0.6
+# Each automatic probe draws the scene once more.
+_MOST_PROBE_TRIANGLES = 8_000_000
+
+
+def _is_glossy(material: Material) -> bool:
+    smooth = material.roughness < _ROUGHEST_WITH_PROBES or "metallic_roughness" in material.textures
+    return smooth and bool(material.metallic or material.specular) and not material.unlit
 
 
 class Baker:
@@ -44,10 +54,10 @@ class Baker:
         region: np.ndarray | None = None,
     ) -> None:
         self._renderer, self._scene, self._settings, self._region = renderer, renderer.scene, settings, region
-        self._effort = EFFORTS[settings.quality]
         self._lights = shining(self._scene.lights, settings, measured)
         self._bouncing = {k: v for k, v in self._lights.items() if measured or v.options.bake_mode != "real_time"}
         self.tracer = Tracer(renderer.device, self._scene, progress)
+        self._effort = effort_for(settings.quality, self.tracer)
 
     def _table(self, lights: dict[str, Light]) -> LightTable:
         table = self._renderer.light_table(lights)
@@ -101,7 +111,7 @@ class Baker:
         return grids.as_bakes(volumes, baked)
 
     def rooms(self, automatic: bool) -> dict[str, Probe]:
-        if not self.automatic:
+        if not self.automatic or (automatic and not any(map(_is_glossy, self._scene.materials.values()))):
             return {}
         box = overlap(transform_boxes(self.automatic[-1].matrix, UNIT_BOX), self.tracer.geometry.bounds)
         if len(self.automatic) > 1 and box is not None:
@@ -113,6 +123,7 @@ class Baker:
                 self._effort.reflection_probes,
                 ProbeOptions(resolution_px=self._effort.reflection_px, filter_quality="low"),
             )
+            most = min(most, max(_MOST_PROBE_TRIANGLES // max(self.tracer.geometry.triangle_count, 1), 1))
         return {} if box is None else find_probes(self.tracer, box, most, options, automatic)
 
     def surfaces(self, last: SurfaceLight | None, done: float) -> Bakes:

@@ -15,6 +15,8 @@ from .bvh import STEPS, build_forest
 from .parts import Part, placed_corners
 
 _MOST_FLATTENED_TRIANGLES, _MOST_REPEATED_TRIANGLES = 300_000, 100
+# A scene with more instances and more triangles than these is traced as a forest.
+_CROWD = 1000, 3_000_000
 # Stands in for an empty scene.
 _NO_TRIANGLE = np.zeros((1, 3, 3), np.float32)
 
@@ -78,7 +80,9 @@ class Geometry:
         )
         # Hits are good to a few bits of the largest coordinate.
         self.lift_m = max(4e-6 * float((np.abs(self.bounds[0]) + self.bounds[1]).max()), 1e-9)
-        self.defines = ("INSTANCES",) * bool(len(own))
+        self.triangle_count = sum(part.triangle_count * len(part.matrices) for part in parts)
+        crowded = len(placed) > _CROWD[0] and self.triangle_count > _CROWD[1]
+        self.defines = ("INSTANCES",) * bool(len(own)) + ("CROWDED",) * crowded
         self.inputs: dict[str, Any] = {
             "nodes": table(device, forest.nodes),
             "triangles": table(device, entries(a, owners, b - a, high_numbers, c - a, low_numbers)),

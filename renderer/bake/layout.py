@@ -40,6 +40,15 @@ _LEAST_GAIN = 1.7
 _AUTHORED_SHARE = 6
 
 
+def effort_for(quality: Quality, tracer: Tracer) -> Effort:
+    """In a forest each ray costs many times more, and the light is too broken up for noise to show."""
+    effort = EFFORTS[quality]
+    if "CROWDED" not in tracer.geometry.defines:
+        return effort
+    fewer = {name: getattr(effort, name) // 2 for name in ("patches", "link_rays", "probe_rays")}
+    return effort._replace(**fewer, patch_rays=effort.patch_rays // 6)
+
+
 def _spacing_m(tracer: Tracer, box: np.ndarray, effort: Effort, share: float) -> float:
     spacing_m = _PATCHES_A_SPACING * math.sqrt(area_m2(tracer, box) / (effort.patches * share))
     spacing_m = max(spacing_m, 2 * box[1].max() / (MOST_SAMPLES_A_SIDE - 2))

@@ -69,7 +69,11 @@ def find_probes(tracer: Tracer, box: np.ndarray, most: int, options: ProbeOption
     while len(probes) < most and left.any():
         off_centre = np.linalg.norm(((reaches[..., 1] - reaches[..., 0]) / (highs - lows + 1e-9)), axis=1)
         counts = (agreed & left).sum(axis=1)
-        scores = left * counts * np.sqrt(np.minimum(clearances, far_m)) * np.exp(-(off_centre**2))
+        # The void around a game level is seen from behind, and one probe does for all that is outdoors.
+        worth = np.where(from_behind, 0.1, 1) * np.where(
+            indoors, 3, not any("Open" in name for name in probes) or not automatic
+        )
+        scores = left * worth * counts * np.sqrt(np.minimum(clearances, far_m)) * np.exp(-(off_centre**2))
         if counts[best := int(scores.argmax())] < _LEAST_SHARE * free.sum() or not scores[best]:
             break
         peers = agreed[best] & left

@@ -45,8 +45,8 @@ mat3x4 instance_rows(int instance) {
     return mat3x4(entry(instances, 5 * instance), entry(instances, 5 * instance + 1), entry(instances, 5 * instance + 2));
 }
 
-// The nearest hit within `reach`; or with `any`, whichever is found first.
-Hit trace(vec3 origin, vec3 direction, float reach, bool any) {
+// Boxes that end before `near` are passed over.
+Hit trace_between(vec3 origin, vec3 direction, float near, float reach, bool any) {
     Walk walk = start_walk(origin, direction, top_frame);
     int node = 0, end = tree_sizes.x, resume = 0, instance = -1, hit_instance = -1, hit_triangle = -1;
     vec2 hit_weights = vec2(0.0);
@@ -58,7 +58,7 @@ Hit trace(vec3 origin, vec3 direction, float reach, bool any) {
             uvec4 box = entry(nodes, node);
             vec3 a = vec3(ivec3(box.xyz & 65535u)) * walk.scale + walk.shift;
             vec3 b = vec3(ivec3(box.xyz >> 16)) * walk.scale + walk.shift;
-            bool inside = max(max3(min(a, b)), 0.0) <= min(-max3(-max(a, b)), reach), leaf = box.w >= LEAF;
+            bool inside = max(max3(min(a, b)), near) <= min(-max3(-max(a, b)), reach), leaf = box.w >= LEAF;
             item = inside && leaf ? int(box.w - LEAF) : -1;
             node = inside || leaf ? node + 1 : int(box.w);
         }
@@ -116,6 +116,23 @@ Hit trace(vec3 origin, vec3 direction, float reach, bool any) {
     bool from_behind = dot(normal, direction) > 0.0;
     Spot spot = Spot(int(entry(triangles, 3 * hit_triangle).w), joined(one.w, two.w), hit_weights);
     return Hit(reach, spot, safe_normalize(from_behind ? -normal : normal), from_behind);
+}
+
+// The nearest hit within `reach`; or with `any`, whichever is found first.
+Hit trace(vec3 origin, vec3 direction, float reach, bool any) {
+#ifdef CROWDED
+    // The tree is not walked in order of distance. In a forest, stretches that grow keep a ray from trying far trees.
+    float across = top_frame.w * 65535.0 / length(direction), near = 0.0, far = any ? FAR : across / 150.0;
+    Hit hit;
+    do {
+        hit = trace_between(origin, direction, near, min(far, reach), any);
+        near = far;
+        far = far > 0.3 * across ? FAR : 3.0 * far;
+    } while (hit.distance == FAR && near < reach);
+    return hit;
+#else
+    return trace_between(origin, direction, 0.0, reach, any);
+#endif
 }
 
 bool is_clear(vec3 from, vec3 to) { return trace(from, to - from, 1.0, true).distance == FAR; }
