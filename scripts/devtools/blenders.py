@@ -85,6 +85,8 @@ def debian_blender(suite: str) -> Blender:
         prefix += ["--bind-try", f"/{name}", f"/{name}"]
     for name in _FROM_HOST:
         prefix += ["--ro-bind-try", name, name]
+    # Two versions of Mesa that run at once crash each other through a shared cache.
+    prefix += ["--setenv", "MESA_SHADER_CACHE_DIR", str(CACHE / "shaders" / suite)]
     return Blender("/usr/bin/blender", (*prefix, "--setenv", "PATH", "/usr/bin:/bin"))
 
 

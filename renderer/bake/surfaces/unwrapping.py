@@ -89,11 +89,12 @@ def chart_spans(mesh: Mesh, unwrap: Unwrap) -> np.ndarray:
         points, uvs = part.positions[unwrap.sources[i]].astype(float)[triangles], unwrap.uvs[i].astype(float)[triangles]
         edges, (du, dv) = points[:, 1:] - points[:, :1], (uvs[:, 1:] - uvs[:, :1]).transpose(2, 0, 1)
         flat = np.abs(du[:, 0] * dv[:, 1] - du[:, 1] * dv[:, 0])
+        charts, true = unwrap.charts[i][triangles[:, 0]], np.linalg.norm(np.cross(edges[:, 0], edges[:, 1]), axis=1)
+        # A sliver that rounding has squashed in UV would make its whole chart seem vast.
+        sound = flat * np.bincount(charts, true)[charts] > 0.2 * true * np.bincount(charts, flat)[charts]
+        sound &= flat > 1e-3 * np.square([du, dv]).sum(axis=(0, 2))
         sides = np.stack([edges[:, 0] * step[:, 1:] - edges[:, 1] * step[:, :1] for step in (dv, du)], axis=1)
-        squares = (
-            sides[..., None] * sides[..., None, :] * np.where(flat > 1e-9, 1 / (flat + 1e-30), 0)[:, None, None, None]
-        )
-        charts = unwrap.charts[i][triangles[:, 0]]
+        squares = sides[..., None] * sides[..., None, :] * np.where(sound, 1 / (flat + 1e-30), 0)[:, None, None, None]
         sums += [np.bincount(charts, column, count) for column in squares.reshape(-1, 18).T]
-        areas += np.bincount(charts, flat, count)
+        areas += np.bincount(charts, flat * sound, count)
     return (sums / (areas + 1e-30)).T.reshape(count, 2, 3, 3)
