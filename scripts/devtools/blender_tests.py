@@ -1,7 +1,6 @@
 """Runs tests/in_blender in a 4.x and a 5.x Blender: under the bpy wheel where one exists, else inside Blender."""
 
 import os
-import subprocess
 from pathlib import Path
 
 from .blenders import Blender, debian_blender, installed_blender
@@ -39,16 +38,14 @@ def _inside_blender(series: int) -> tuple[list[str], dict[str, str]]:
     return command, profile_environment(blender) | {"FOOTCANDLE_TEST_PYTHON": str(python)}
 
 
-def run_blender_tests(python: Path, series: int, arguments: list[str]) -> int | None:
-    """Pytest's exit code, or None if no Blender of that series can be had."""
+def blender_test_command(python: Path, series: int) -> tuple[list[str], dict[str, str]] | None:
+    """And its environment. None if no Blender of that series can be had."""
     try:
         try:
-            command, environment = _under_wheel(python, series)
+            return _under_wheel(python, series)
         except SetupError:
             say(f"There is no working bpy {series}.x wheel for this Python and machine, so Blender itself is used")
-            command, environment = _inside_blender(series)
+            return _inside_blender(series)
     except SetupError as error:
         say(str(error))
         return None
-    say(f"Tests in Blender {series}.x")
-    return subprocess.run([*command, *arguments], env=environment, cwd=CHECKOUT).returncode

@@ -6,7 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -38,15 +38,21 @@ class SetupError(SystemExit):
     """Ends a script with its message, unless the script can do without the step."""
 
 
-def once(folder: Path, version: object, make: Callable[[], object]) -> Path:
-    """Calls `make` on an empty `folder` unless it has already finished there for this version."""
-    stamp = folder.with_name(folder.name + ".done")
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with folder.with_name(folder.name + ".lock").open("w") as lock:
+@contextlib.contextmanager
+def _one_at_a_time(lock_path: Path) -> Iterator[None]:
+    lock_path.parent.mkdir(parents=True, exist_ok=True)
+    with lock_path.open("w") as lock:
         with contextlib.suppress(ImportError):  # Windows has no flock; there, run one script at a time.
             import fcntl
 
             fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def once(folder: Path, version: object, make: Callable[[], object]) -> Path:
+    """Calls `make` on an empty `folder` unless it has already finished there for this version."""
+    stamp = folder.with_name(folder.name + ".done")
+    with _one_at_a_time(folder.with_name(folder.name + ".lock")):
         if not (folder.is_dir() and stamp.is_file() and stamp.read_text() == digest(version)):
             stamp.unlink(missing_ok=True)
             shutil.rmtree(folder, ignore_errors=True)
@@ -65,8 +71,9 @@ def apt_install(packages: Iterable[str]) -> None:
     if missing := [name for name in packages if f"{name} installed" not in present]:
         say(f"Installing {' '.join(missing)}")
         apt = [*(["sudo"] if os.geteuid() else []), "env", "DEBIAN_FRONTEND=noninteractive", "apt-get"]
-        run(*apt, "update")
-        run(*apt, "install", "--yes", "--no-install-recommends", *missing)
+        with _one_at_a_time(CACHE / "apt.lock"):
+            run(*apt, "update")
+            run(*apt, "install", "--yes", "--no-install-recommends", *missing)
 
 
 # To draw with Mesa, and to compile moderngl where it has no wheel.

@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import pytest
 
-from support.data import samples
+from support.data import in_one_blender, samples
 from support.gltf import wall
 from yardstick.measure import error_percent, read_exr
 
@@ -58,6 +58,7 @@ def test_bakes_that_no_longer_fit_or_cannot_be_read_are_made_again(run, tmp_path
     assert picture(run, "baked.glb") == pytest.approx(1.5, rel=0.01)
 
 
+@in_one_blender
 def test_blender_command_bakes_into_another_file(blender, yardstick, tmp_path):
     source = yardstick / "cornell.blend"
     content, options = source.read_bytes(), ("--lightmaps", "--quality", "fast", "--set", "lightmap_size_px=64")

@@ -12,13 +12,14 @@ import PIL.Image
 import pytest
 
 from footcandle.renderer.cli import main
-from support.data import outside_files, samples
+from support.data import in_one_blender, outside_files, samples
 from yardstick.measure import error_percent, read_exr
 
-SMALL = "import bpy; s = bpy.context.scene; s.render.resolution_percentage = 10; s.frame_end = 2"
+SMALL = "import bpy; s = bpy.context.scene; s.render.resolution_percentage = 10; s.frame_end = 2; s.footcandle.quality = 'fast'"
 LAMPS_ONLY = "import bpy; s = bpy.context.scene; s.render.resolution_percentage = 50; s.footcandle.indirect = 'off'"
 
 
+@in_one_blender
 @pytest.mark.parametrize("reference", outside_files("FOOTCANDLE_REFERENCES", "*-lamps.exr"))
 def test_yardstick_scene_matches_cycles_both_ways(blender, yardstick, reference, tmp_path):
     blend, glb = yardstick / reference.name.replace("-lamps.exr", ".blend"), tmp_path / "scene.glb"
@@ -30,6 +31,9 @@ def test_yardstick_scene_matches_cycles_both_ways(blender, yardstick, reference,
     ours = read_exr(tmp_path / "f0001.exr")
     assert error_percent(ours, read_exr(reference)) <= (4 if blend.stem == "warehouse" else 2.5)
     assert error_percent(read_exr(tmp_path / "x.exr"), ours) <= 1
+    if (all_light := reference.with_name(f"{blend.stem}.exr")).exists():
+        assert main(["render", str(glb), "-o", str(tmp_path / "x.exr"), "--size", "480x270"]) == 0
+        assert error_percent(read_exr(tmp_path / "x.exr"), read_exr(all_light)) <= 6
 
 
 def test_animation_from_the_startup_file(blender, tmp_path):
@@ -39,6 +43,7 @@ def test_animation_from_the_startup_file(blender, tmp_path):
     assert np.array_equal(first, second)
 
 
+@in_one_blender
 @pytest.mark.parametrize("path", samples("blend/**/*.blend"))
 def test_sample_renders_or_has_no_camera_and_exports(blender, path, tmp_path):
     said = blender(
@@ -77,7 +82,7 @@ def die(done):
         os.kill(os.getpid(), signal.SIGKILL)
 wait_for = engine.wait_for
 engine.wait_for = lambda exchange, _: wait_for(exchange, die)
-bpy.context.scene.footcandle.samples = 4096
+bpy.context.scene.footcandle.samples, bpy.context.scene.footcandle.indirect = 4096, "off"
 bpy.context.scene.render.resolution_percentage = 30
 """
 

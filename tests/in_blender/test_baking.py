@@ -13,7 +13,7 @@ from support.stage import addon_module, aim, assign, error, feed, image, matt, p
 def room(stage):
     """Open towards the camera, with a red wall and a lamp."""
     stage.size(64, 48)
-    assign(stage.scene.footcandle, quality="balanced", bake_quality="fast", lightmap_size_px=128)
+    assign(stage.scene.footcandle, quality="fast", samples=4, bake_quality="fast", lightmap_size_px=128)
     white, red = matt((0.7, 0.7, 0.7)), matt((0.7, 0.1, 0.1))
     for at, scale, material in (
         ((0, 0, -0.05), (2, 2, 0.05), white),

@@ -5,6 +5,9 @@ from pathlib import Path
 
 import pytest
 
+# For slow tests of the renderer, which does not care what Blender it serves.
+in_one_blender = pytest.mark.parametrize("blender", [5], indirect=True, ids=["blender5"])
+
 
 def outside_files(variable, pattern):
     """Parameters for a test: the matching files, or one skip that says why there are none."""
