@@ -15,7 +15,8 @@ from footcandle.renderer.cli import main
 from support.data import in_one_blender, outside_files, samples
 from yardstick.measure import error_percent, read_exr
 
-SMALL = "import bpy; s = bpy.context.scene; s.render.resolution_percentage = 10; s.frame_end = 2; s.footcandle.quality = 'fast'"
+SMALL = "import bpy; s = bpy.context.scene; s.render.resolution_percentage = 10; s.frame_end = 2"
+SMALL += "; s.footcandle.quality = 'fast'"
 LAMPS_ONLY = "import bpy; s = bpy.context.scene; s.render.resolution_percentage = 50; s.footcandle.indirect = 'off'"
 
 
