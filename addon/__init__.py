@@ -6,6 +6,7 @@ from . import command, engine, exposure, meters, panels, properties, workspace
 from .bakes import operators as bake_operators
 from .bakes import panels as bake_panels
 from .bakes import spheres, vertex_colors, watch
+from .effects import atmosphere, decals, surfaces
 from .export import operator
 from .export.hooks import glTF2ExportUserExtension
 from .lights import cycles_nodes, emission, importing, luminaires, presets, upkeep, web
@@ -23,6 +24,7 @@ _MODULES = (
     *(properties, light_properties, engine, panels, exposure, meters, operator, command),
     *(presets, luminaires, cycles_nodes, importing, emission, upkeep, web, light_panels, budget, shadow_panels),
     *(world_operators, world_panels, bake_operators, vertex_colors, watch, spheres, bake_panels),
+    *(decals, atmosphere, surfaces),
     *workspace.MODULES,
 )
 

@@ -9,7 +9,8 @@ from ..renderer.scene.declarations import Declaration, declarations
 
 # Blender's own length fields follow the scene's unit scale. Ours are metres whatever it is, and say so.
 _LABELS = {"pcf": "PCF", "rayrai": "rayrai"}
-_UNIT_LABELS = {"m": " (m)", "lux": " (lx)", "mb": " (MB)", "deg": " (°)", "hz": " (Hz)", "h": " (h)"}
+_UNIT_LABELS = {"density_per_m": " (1/m)", "per_m": "", "mps": " (m/s)", "nits": " (nits)", "px": ""}
+_UNIT_LABELS |= {"m": " (m)", "lux": " (lx)", "mb": " (MB)", "deg": " (°)", "hz": " (Hz)", "h": " (h)"}
 
 
 def ours(owner: Any) -> Any:
@@ -24,7 +25,7 @@ def tag_changed(group: Any, _context: Any) -> None:
 
 def _property(declaration: Declaration) -> Any:
     kind: Any = declaration.type
-    unit = declaration.name.rpartition("_")[2]
+    unit = next((unit for unit in _UNIT_LABELS if f"_{declaration.name}".endswith(f"_{unit}")), "")
     common: dict[str, Any] = {
         "name": declaration.title + _UNIT_LABELS.get(unit, ""),
         "description": declaration.description,
@@ -44,10 +45,12 @@ def _property(declaration: Declaration) -> Any:
             return props.IntProperty(min=kind.ge, max=kind.le, **common)
         case inspect.FloatType():
             subtype = "PIXEL" if unit == "px" else "FACTOR" if (kind.ge, kind.le) == (0, 1) else "NONE"
-            digits = 4 if 0 < declaration.default < 0.05 else 2
+            digits = 4 if 0 < declaration.default < 0.05 or unit == "density_per_m" else 2
             return props.FloatProperty(min=kind.ge, max=kind.le, subtype=subtype, precision=digits, **common)
         case inspect.TupleType():
             channel: Any = kind.item_types[0]
+            if len(kind.item_types) == 2:
+                return props.FloatVectorProperty(size=2, subtype="XYZ", min=channel.ge, max=channel.le, **common)
             return props.FloatVectorProperty(subtype="COLOR", min=0, soft_max=1, max=channel.le, **common)
     raise TypeError(f"No Blender property fits {declaration.name}")
 
@@ -67,6 +70,11 @@ def _plain(value: Any) -> Any:
         return value
     # Rounding undoes single precision, so that a default is still the default.
     return float(f"{value:.7g}") if isinstance(value, float) else tuple(map(_plain, value))
+
+
+def pointer_property(kind: Any, name: str, description: str) -> Any:
+    common: dict[str, Any] = {"update": tag_changed, "override": {"LIBRARY_OVERRIDABLE"}}
+    return bpy.props.PointerProperty(type=kind, name=name, description=description, **common)
 
 
 def property_group(name: str, properties: dict[str, Any]) -> Any:

@@ -2,27 +2,31 @@
 
 import bpy
 
+from ..renderer.scene.decals import DecalExport
 from ..renderer.scene.geometry import Visibility
-from ..renderer.scene.materials import MaterialOptions
+from ..renderer.scene.materials import GlassOptions, MaterialOptions
 from ..renderer.scene.settings import Settings
 from . import exposure, meters
 from .bakes import properties as bakes
 from .declared import attach_group, declared_properties, detach_group, property_group
+from .effects import properties as effects
 from .lights import emission
 
 _GROUPS = {
     bpy.types.Scene: property_group(
-        "FootcandleScene", declared_properties(Settings) | exposure.PROPERTIES | bakes.SCENE
+        "FootcandleScene",
+        declared_properties(Settings) | declared_properties(DecalExport) | exposure.PROPERTIES | bakes.SCENE,
     ),
     bpy.types.Object: property_group(
-        "FootcandleObject", declared_properties(Visibility) | meters.PROPERTIES | bakes.OBJECT
+        "FootcandleObject", declared_properties(Visibility) | meters.PROPERTIES | bakes.OBJECT | effects.OBJECT
     ),
     bpy.types.Material: property_group(
-        "FootcandleMaterial", declared_properties(MaterialOptions) | emission.PROPERTIES | bakes.MATERIAL
+        "FootcandleMaterial",
+        declared_properties(MaterialOptions) | declared_properties(GlassOptions) | emission.PROPERTIES | bakes.MATERIAL,
     ),
     bpy.types.LightProbe: property_group("FootcandleProbe", bakes.LIGHT_PROBE),
 }
-CLASSES = tuple(_GROUPS.values())
+CLASSES = (*effects.CLASSES, *_GROUPS.values())
 
 
 def attach() -> None:

@@ -6,10 +6,12 @@ python scripts/write_reference.py
 import json
 from pathlib import Path
 
+from footcandle.renderer.scene.decals import DecalExport, DecalOptions
 from footcandle.renderer.scene.declarations import allowed_values, declarations
+from footcandle.renderer.scene.fog import FogOptions
 from footcandle.renderer.scene.geometry import Visibility
 from footcandle.renderer.scene.lights import LightOptions, ShadowOptions
-from footcandle.renderer.scene.materials import MaterialOptions
+from footcandle.renderer.scene.materials import GlassOptions, MaterialOptions
 from footcandle.renderer.scene.meters import MeterOptions
 from footcandle.renderer.scene.settings import Settings
 
@@ -25,6 +27,10 @@ or the World tab.
     ShadowOptions: "## For each lamp's shadow\n\nAt `light.footcandle.KEY`, and under a lamp's `shadow`.\n",
     Visibility: "## For each object\n\nAt `object.footcandle.KEY`, and under `objects` in the sidecar.\n",
     MaterialOptions: "## For each material\n\nAt `material.footcandle.KEY`, and under `materials` in the sidecar.\n",
+    GlassOptions: "## For glass\n\nAt `material.footcandle.KEY`. It is exported as KHR_materials_volume.\n",
+    DecalOptions: "## For each decal\n\nAt `object.footcandle.decal.KEY`, and under a decal's `options`.\n",
+    DecalExport: "## For exports\n\nAt `scene.footcandle.KEY`.\n",
+    FogOptions: "## For each fog volume\n\nAt `object.footcandle.fog.KEY`, and under a fog volume's `options`.\n",
     MeterOptions: "## For each meter\n\nAt `object.footcandle.KEY`, and under a meter's `options` in the sidecar.\n",
 }
 

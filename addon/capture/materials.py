@@ -5,16 +5,29 @@ from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
+from msgspec.structs import replace
 
-from ...renderer.scene.materials import SRGB_SLOTS, LightmapUse, Material, MaterialOptions, Rgb, Slot, Texture, Wrap
+from ...renderer.scene.materials import (
+    SRGB_SLOTS,
+    GlassOptions,
+    LightmapUse,
+    Material,
+    MaterialOptions,
+    Rgb,
+    Slot,
+    Texture,
+    Wrap,
+)
 from ..declared import declared_values, ours
 from .context import Capture
 from .images import Channel, has_pixels, is_color
+from .media import Medium, read_medium
 from .plugs import Plug, follow, surface_plug
 from .surfaces import Surface, read_surface
 from .values import ALPHA, Value, Values, constant
 
 _WRAPS: dict[str, Wrap] = {"REPEAT": "repeat", "EXTEND": "clamp", "CLIP": "clamp", "MIRROR": "mirror"}
+_LEAST_DENSITY_PER_M, _MOST_DENSITY_PER_M = 1e-3, 1e4
 _OCCLUSION_GROUPS = ("gltf material output", "gltf settings")
 
 
@@ -55,15 +68,50 @@ def capture_material(capture: Capture, source: bpy.types.Material) -> Look:
         plain = (source.diffuse_color, source.metallic, source.roughness, 1, source.specular_intensity)
         surface = Surface(*map(constant, plain))  # type: ignore[arg-type]
     elif not plug.kind and not plug.groups and plug.node.inputs["Volume"].is_linked:
-        values.simplify("its volume")
+        values.standard = False
         surface = Surface(alpha=constant(0))
     else:
         surface = read_surface(values, plug)
     look = _Builder(capture, values).build(surface, _occlusion(values, source) if plug else None)
     look.material.double_sided = not source.use_backface_culling
+    material = look.material.with_options(MaterialOptions(**declared_values(MaterialOptions, ours(source))))
+    if material.transmission and not surface.thin:
+        material.thickness = GlassOptions(**declared_values(GlassOptions, ours(source))).thickness_m
+    if surface.translucency and not material.translucency:
+        tint = surface.translucent_color.factor / np.maximum(surface.base_color.factor, 1e-3)
+        material.translucency, material.translucency_color = surface.translucency, rgb(tint, 1000)
+    if plug and (inside := surface_plug(source, "Volume")) and inside.kind:
+        medium = Medium(*(part / capture.metres_per_unit for part in read_medium(values, inside)))
+        material = _with_medium(material, medium, bool(plug.kind), values)
     values.report("Material", source.name_full)
-    options = MaterialOptions(**declared_values(MaterialOptions, ours(source)))
-    return _with_lightmap(capture, look._replace(material=look.material.with_options(options)), ours(source))
+    standard = look.standard and material.blend_mode == "auto"
+    return _with_lightmap(capture, look._replace(material=material, standard=standard), ours(source))
+
+
+def _with_medium(material: Material, medium: Medium, has_surface: bool, values: Values) -> Material:
+    """Glass absorbs by it. With no surface, it is volumetric, or tinted air if it only absorbs."""
+    density_per_m = min(float(medium.extinction.mean()), _MOST_DENSITY_PER_M)
+    absorption_per_m, cloudy = (
+        rgb(medium.extinction, _MOST_DENSITY_PER_M),
+        medium.scattering.any() or medium.emission.any(),
+    )
+    if has_surface:
+        if cloudy or not material.thickness:
+            values.simplify("its volume")
+        return replace(material, absorption_per_m=absorption_per_m) if material.thickness else material
+    if not cloudy:
+        air = replace(material, base_color=(1.0, 1.0, 1.0), alpha=1.0, alpha_mode="OPAQUE", roughness=0.0, ior=1.0)
+        return replace(air, transmission=1.0, thickness=1.0, absorption_per_m=absorption_per_m)
+    density_per_m = max(density_per_m, _LEAST_DENSITY_PER_M)
+    return replace(
+        material,
+        base_color=rgb(medium.scattering / density_per_m, 1),
+        emissive=rgb(medium.emission / density_per_m),
+        # For engines that draw its faces.
+        alpha=0.3,
+        blend_mode="volumetric",
+        density_per_m=density_per_m,
+    )
 
 
 def _with_lightmap(capture: Capture, look: Look, group: Any) -> Look:
@@ -127,7 +175,7 @@ class _Builder:
             ior=max(values.flattened(surface.ior).number, 1.0),
             specular=min(specular, 1.0),
             specular_color=rgb(surface.specular_tint.factor * max(specular, 1.0)),
-            transmission=_share(values.flattened(surface.transmission)),
+            transmission=_share(surface.transmission),
             unlit=unlit,
             textures=self._textures,
         )
@@ -145,7 +193,8 @@ class _Builder:
             material.occlusion_strength = _share(occlusion)
             self._gather("occlusion", occlusion, None, None, None)
         if surface.normal:
-            material.normal_scale = self._normal_map(surface.normal)
+            material.normal_scale = self._normal_map("normal", surface.normal)
+        self._add_layers(material, surface)
         others = (emission, surface.metallic, surface.roughness, surface.specular_level, surface.specular_tint)
         if any(value.attribute is not None for value in others):
             values.simplify("a colour attribute on anything but base colour and alpha")
@@ -157,13 +206,32 @@ class _Builder:
         uses = color.attribute is not None, alpha.attribute is not None
         return Look(material, tuple(self._uv_maps), attribute, uses, bool(values.standard), surface.casts_shadow)
 
-    def _normal_map(self, plug: Plug) -> float:
+    def _add_layers(self, material: Material, surface: Surface) -> None:
+        values = self._values
+        if material.transmission:
+            self._gather("transmission", surface.transmission, None, None, None)
+        if coat := _share(surface.coat):
+            material.coat, material.coat_roughness = coat, _share(surface.coat_roughness)
+            self._gather("coat", surface.coat, None, None, None)
+            self._gather("coat_roughness", None, surface.coat_roughness, None, None)
+            if surface.coat_normal:
+                material.coat_normal_scale = self._normal_map("coat_normal", surface.coat_normal)
+        if surface.sheen.factor.any():
+            sheen = values.product(surface.sheen_tint, surface.sheen)
+            material.sheen, material.sheen_roughness = (
+                rgb(sheen.factor, 1),
+                _share(values.flattened(surface.sheen_roughness)),
+            )
+            self._gather("sheen", sheen, sheen, sheen, None)
+            values.standard &= surface.sheen.constant
+
+    def _normal_map(self, slot: Slot, plug: Plug) -> float:
         """Adds the texture, and returns its strength."""
         if plug.kind == "BUMP":
             self._values.simplify("Bump")
             plug = plug.input("Normal")
         if plug.kind == "NORMAL_MAP" and plug.node.space == "TANGENT":
-            self._gather("normal", *[self._values.read(plug.input("Color"))] * 3, None)
+            self._gather(slot, *[self._values.read(plug.input("Color"))] * 3, None)
             return self._values.plain(plug.input("Strength")).number
         if plug.kind:
             self._values.simplify(plug.node.bl_label)

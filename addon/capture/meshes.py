@@ -6,7 +6,11 @@ import bpy
 import numpy as np
 
 from ...renderer.scene.geometry import Mesh, Primitive
-from .materials import SECOND_UV_MAP, Look
+from ...renderer.scene.materials import Rgb, linear_to_srgb
+from .materials import DEFAULT_LOOK, SECOND_UV_MAP, Look
+
+# In sRGB. Two colours of a palette differ by a whole step, and rounding by less.
+_SAME_COLOR = 0.75 / 255
 
 
 def _read(collection: Any, name: str, width: int, dtype: type = np.float32) -> np.ndarray:
@@ -41,8 +45,23 @@ def _corner_colors(mesh: bpy.types.Mesh, look: Look, corner_vertices: np.ndarray
     return colors[corner_vertices] if attribute.domain == "POINT" else colors
 
 
-def capture_mesh(mesh: Any, looks: list[Look], second_uvs: bool) -> tuple[Mesh, list[int], list[list[int]]]:
-    """The mesh; and for each of its primitives the material slot, and the places of its UV sets among the UV maps."""
+def _table_rows(mesh: Any, corners: np.ndarray, corner_vertices: np.ndarray, table: tuple[Rgb, ...]) -> np.ndarray:
+    """For each triangle, the first of the table's colours that all its corners have; or -1."""
+    rows, look = np.full(len(corners), -1), DEFAULT_LOOK._replace(color_attribute="", attribute_uses=(True, False))
+    if (colors := _corner_colors(mesh, look, corner_vertices)) is not None:
+        encoded = linear_to_srgb(colors[:, :3])
+        for row, color in reversed(list(enumerate(linear_to_srgb(np.array(table))))):
+            rows[(np.abs(encoded - color) <= _SAME_COLOR).all(axis=1)[corners].all(axis=1)] = row
+    return rows
+
+
+def capture_mesh(
+    mesh: Any, looks: list[Look], second_uvs: bool, table: tuple[Rgb, ...] = ()
+) -> tuple[Mesh, list[int], list[list[int]]]:
+    """The mesh; and for each of its primitives the material slot, and the places of its UV sets among the UV maps.
+
+    The last looks are for the faces that have the colours in `table`.
+    """
     triangles = _read(mesh.loop_triangles, "loops", 3, np.int32)
     if not len(triangles):
         return Mesh([]), [], []
@@ -50,9 +69,12 @@ def capture_mesh(mesh: Any, looks: list[Look], second_uvs: bool) -> tuple[Mesh, 
     corner_vertices = _read(mesh.attributes[".corner_vert"].data, "value", 1, np.int32).ravel()
     normals = _read(mesh.corner_normals, "vector", 3)
     slots = np.zeros(len(triangles), np.int32)
-    if len(looks) > 1 and (indices := mesh.attributes.get("material_index")):
+    if (own_slots := len(looks) - len(table)) > 1 and (indices := mesh.attributes.get("material_index")):
         faces = _read(mesh.loop_triangle_polygons, "value", 1, np.int32).ravel()
-        slots = np.clip(_read(indices.data, "value", 1, np.int32).ravel(), 0, len(looks) - 1)[faces]
+        slots = np.clip(_read(indices.data, "value", 1, np.int32).ravel(), 0, own_slots - 1)[faces]
+    if table:
+        rows = _table_rows(mesh, triangles, corner_vertices, table)
+        slots = np.where(rows < 0, slots, own_slots + rows)
 
     used = np.flatnonzero(np.bincount(slots)).tolist()
     uvs = {name: _corner_uvs(mesh, name) for name in {name for slot in used for name in looks[slot].uv_maps}}

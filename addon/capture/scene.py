@@ -15,6 +15,7 @@ from ...renderer.scene.scene import Scene
 from ..declared import ours
 from .cameras import capture_cameras
 from .context import Capture, instance_id
+from .effects import add_effects
 from .lights import add_light, add_meter, own_id
 from .linking import LinkSets
 from .materials import DEFAULT_ID, DEFAULT_LOOK, Look, capture_material
@@ -70,6 +71,8 @@ class Walk:
                 add_light(capture, instance, scene, links)
             elif obj.type == "EMPTY":
                 add_meter(capture, instance, scene)
+                if meshes:
+                    add_effects(capture, instance, scene, links)
             elif obj.type == "LIGHT_PROBE" and meshes:
                 add_probe(capture, own_id(instance), instance, scene)
             elif obj.type in _UNDRAWN_TYPES:
@@ -86,19 +89,27 @@ class Walk:
         scene.lightmaps = {use.lightmap: capture.images.lightmaps[use.lightmap] for use in uses}
         used = (texture.image for material in scene.materials.values() for texture in material.textures.values())
         cookies = (light.cookie for light in scene.lights.values() if light.cookie)
-        scene.images = {key: capture.images.by_id[key] for key in (*used, *cookies)}
+        projected = (key for decal in scene.decals.values() for key in decal.maps.values())
+        scene.images = {key: capture.images.by_id[key] for key in (*used, *cookies, *projected)}
 
     def _add_instance(self, name: str, obj: bpy.types.Object, placer: bpy.types.Object | None) -> Instance:
         slots_hold = [slot.material for slot in obj.material_slots] or [None]
+        # The colour table's materials are as further slots.
+        rows = [row for row in ours(obj).color_table if row.material]
+        slots_hold, colors = slots_hold + [row.material for row in rows], tuple(tuple(row.color) for row in rows)
         materials = [self._material(self._layer.material_override or material) for material in slots_hold]
         looks = [self.looks[key] for key in materials]
-        needs = obj.data.as_pointer(), *((look.uv_maps, look.color_attribute, look.attribute_uses) for look in looks)
+        needs = (
+            obj.data.as_pointer(),
+            colors,
+            *((look.uv_maps, look.color_attribute, look.attribute_uses) for look in looks),
+        )
         if needs not in self._meshes:
             if self._cancelled():
                 raise CancelledError
             # In Edit Mode, `obj.data` is only a wrapper with no faces to read.
             mesh, slots, uv_maps = capture_mesh(
-                obj.to_mesh(), looks, ours(self._capture.scene).lightmap_uvs == "second"
+                obj.to_mesh(), looks, ours(self._capture.scene).lightmap_uvs == "second", colors
             )
             obj.to_mesh_clear()
             self._meshes[needs] = self._unique(f"mesh {obj.data.name_full}"), slots
@@ -136,6 +147,8 @@ class Walk:
             receives_shadows=all(group.receives_shadows for group in groups),
             cast_distance_m=min(filter(None, (group.cast_distance_m for group in groups)), default=0.0),
             wind_sway=max(group.wind_sway for group in groups),
+            opacity=math.prod(group.opacity for group in groups),
+            receives_decals=all(group.receives_decals for group in groups),
         )
 
     def _material(self, material: bpy.types.Material | None) -> str:

@@ -17,8 +17,13 @@ _PRINCIPLED_INPUTS = {
     "specular_tint": "Specular Tint",
     "ior": "IOR",
     "transmission": "Transmission Weight",
+    "coat": "Coat Weight",
+    "coat_roughness": "Coat Roughness",
+    "sheen": "Sheen Weight",
+    "sheen_tint": "Sheen Tint",
+    "sheen_roughness": "Sheen Roughness",
 }
-_UNDRAWN_WEIGHTS = ("Subsurface Weight", "Transmission Weight", "Coat Weight", "Sheen Weight", "Anisotropic")
+_UNDRAWN_WEIGHTS = ("Subsurface Weight", "Anisotropic")
 _GLASS = {"transmission": 1, "specular_level": 0.5}
 # The Principled inputs that other shaders amount to, besides their colour and roughness.
 _OTHER_SHADERS: dict[str, dict[str, float]] = {
@@ -44,8 +49,18 @@ class Surface:
     specular_tint: Value = _ONE
     ior: Value = _GLASS_IOR
     transmission: Value = _ZERO
+    coat: Value = _ZERO
+    coat_roughness: Value = _ZERO
+    sheen: Value = _ZERO
+    sheen_tint: Value = _ONE
+    sheen_roughness: Value = _ZERO
+    # The share of it that is a Translucent BSDF, and that one's colour.
+    translucency: float = 0.0
+    translucent_color: Value = _ONE
+    thin: bool = False
     emission: Value = _ZERO
     normal: Plug | None = None
+    coat_normal: Plug | None = None
     unlit: bool = False
     casts_shadow: bool = True
 
@@ -83,9 +98,18 @@ def _principled(values: Values, plug: Plug) -> Surface:
         weight = plug.input(name)
         if weight.kind or weight.socket.default_value:
             # The export keeps these for other engines, so the material stays the exporter's.
-            values.simplified["refraction" if "Transmission" in name else name.removesuffix(" Weight")] = None
+            values.simplified[name.removesuffix(" Weight")] = None
     emission = values.product(values.read(plug.input("Emission Color")), values.read(plug.input("Emission Strength")))
-    inputs: dict[str, Any] = {field: values.read(plug.input(name)) for field, name in _PRINCIPLED_INPUTS.items()}
+    inputs: dict[str, Any] = {}
+    for field, name in _PRINCIPLED_INPUTS.items():
+        # What is plugged into a layer with no weight is never seen.
+        if (weight := inputs.get(field.partition("_")[0])) is None or weight.factor.any():
+            inputs[field] = values.read(plug.input(name))
+    if inputs["coat"].factor.any():
+        inputs["coat_normal"] = plug.input("Coat Normal")
+        if (values.plain(plug.input("Coat Tint")).factor != 1).any():
+            values.simplified["Coat Tint"] = None
+    inputs["thin"] = "Thin Wall" in plug.node.inputs and bool(plug.node.inputs["Thin Wall"].default_value)
     return Surface(**inputs, emission=emission, normal=plug.input("Normal"))
 
 
@@ -99,9 +123,15 @@ def _other(values: Values, plug: Plug) -> Surface:
     names = {socket.name for socket in plug.node.inputs if not socket.is_unavailable}
     color = next((values.read(plug.input(name)) for name in ("Color", "Base Color") if name in names), constant(0.5))
     roughness = values.read(plug.input("Roughness")) if "Roughness" in names else constant(0.5)
-    if plug.kind != "BSDF_DIFFUSE" or roughness.factor.any():
+    if plug.kind == "BSDF_TRANSLUCENT":
+        return Surface(color, translucency=1.0, translucent_color=color)
+    if plug.kind == "BSDF_GLASS":
+        # Cycles tints it at each face, where the Principled BSDF takes the root.
+        color = dataclasses.replace(color, factor=color.factor**2)
+    elif plug.kind != "BSDF_DIFFUSE" or roughness.factor.any():
         values.simplify("diffuse roughness" if plug.kind == "BSDF_DIFFUSE" else plug.node.bl_label)
     inputs: dict[str, Any] = {field: constant(value) for field, value in _OTHER_SHADERS.get(plug.kind, {}).items()}
+    inputs |= {"ior": values.read(plug.input("IOR"))} if "transmission" in inputs else {}
     normal = plug.input("Normal") if "Normal" in names else None
     return Surface(color, roughness=roughness if inputs else constant(1), normal=normal, **inputs)
 
@@ -123,6 +153,10 @@ def _mixed(values: Values, plug: Plug) -> Surface:
     if sides[1].kind == "BSDF_TRANSPARENT" and b.alpha.number == 0:
         return dataclasses.replace(a, alpha=values.product(a.alpha, values.complement(share, plug.node.bl_label)))
     amount = min(max(values.flattened(share).number, 0), 1)
+    if share.constant and 0 < amount < 1 and sorted((a.translucency, b.translucency)) == [0, 1]:
+        leaf, back, strength = (a, b, amount) if b.translucency else (b, a, 1 - amount)
+        level = leaf.specular_level.scaled(1 - strength)
+        return dataclasses.replace(leaf, specular_level=level, translucency=strength, translucent_color=back.base_color)
     if not share.constant or 0 < amount < 1:
         values.simplify(plug.node.bl_label)
     if amount in (0, 1):

@@ -7,6 +7,7 @@ import bpy
 from bpy_extras.io_utils import ExportHelper
 
 from ...renderer.errors import FootcandleError
+from ..declared import ours
 from .scene import SUFFIXES, export_scene
 
 
@@ -22,6 +23,9 @@ class ExportOperator(bpy.types.Operator, ExportHelper):  # type: ignore[misc]
     def filename_ext(self) -> str:
         typed = Path(self.filepath).suffix
         return typed if typed.lower() in SUFFIXES else ".glb"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        self.layout.prop(ours(context.scene), "decals_as_meshes")
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
         try:

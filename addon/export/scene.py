@@ -12,6 +12,7 @@ from ...renderer.formats.gltf.editor import Editor
 from ...renderer.formats.gltf.lighting import add_lighting
 from ...renderer.formats.gltf.lightmaps import LightmapWriter
 from ...renderer.formats.sidecar import VERSION, Sidecar, write_sidecar
+from ...renderer.scene.decal_meshes import with_decals_as_meshes
 from ...renderer.scene.scene import Scene
 from ..animation import keeping_the_pose
 from ..as_rendered import as_rendered
@@ -21,6 +22,7 @@ from ..capture.images import Images
 from ..capture.scene import Walk
 from ..capture.settings import VIEW_TRANSFORMS, capture_settings
 from ..client import Client
+from ..declared import ours
 from ..lights.power import sync_lamps
 from .hooks import marking_ids
 from .reconcile import Reconciler
@@ -39,6 +41,8 @@ def export_scene(context: bpy.types.Context, path: Path) -> list[str]:
             sidecar, walk = _new_sidecar(capture), Walk(capture)
             editor = Editor(_stock_glb(stand_in.with_name("stock.glb")), capture.metres_per_unit)
         walk.scene = _with_bakes(context.scene, walk.scene, sidecar, capture.say)
+        if ours(context.scene).decals_as_meshes:
+            walk.scene = with_decals_as_meshes(walk.scene)
         lightmaps = LightmapWriter(editor, walk.scene, sidecar)
         Reconciler(editor, walk, capture, lightmaps).run()
         files = add_lighting(editor, walk.scene, sidecar) | lightmaps.files

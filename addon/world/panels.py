@@ -3,20 +3,18 @@
 import math
 from typing import Any
 
-import bpy
-
 from ...renderer.figures.luminaire import amount
 from ...renderer.photometry.sky import sky_lux, sun_lux
 from ...renderer.photometry.units import BLENDER_EV100, LUMENS_PER_WATT, REC709_LUMINANCE
 from ...renderer.scene.daylight import place_of_sun
 from ...renderer.scene.lights import Light, Sun, tilt_deg
-from ...renderer.scene.materials import MaterialOptions
 from ...renderer.scene.settings import Settings
 from ..capture.context import Capture
 from ..capture.images import Images
 from ..capture.world import WorldPlan, found_suns, seen_by
 from ..capture.world_sources import Source
 from ..declared import declared_values, ours
+from ..effects.surfaces import MaterialPanel
 from ..layout import PropertiesPanel, draw_facts, draw_wrapped
 from .operators import FOOTCANDLE_OT_convert_sky, FOOTCANDLE_OT_find_sun
 
@@ -107,15 +105,9 @@ class FOOTCANDLE_PT_sky(_WorldPanel):
         self.layout.operator(FOOTCANDLE_OT_convert_sky.bl_idname, icon="WORLD")
 
 
-class FOOTCANDLE_PT_material_world(PropertiesPanel):
+class FOOTCANDLE_PT_material_world(MaterialPanel):
     bl_label = "World Light"
-    bl_context = owner = "material"
-    bl_options = {"DEFAULT_CLOSED"}
-    fields = MaterialOptions.__struct_fields__
-
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        return context.material is not None and not context.material.grease_pencil
+    fields = "world_factor", "world_specular_factor"
 
 
 CLASSES = (FOOTCANDLE_PT_world, FOOTCANDLE_PT_sky, FOOTCANDLE_PT_material_world)

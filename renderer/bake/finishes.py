@@ -4,17 +4,26 @@ import math
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
+from ..gpu.decals import decal_row
 from ..gpu.device import Device
-from ..gpu.materials import coverage_factor, glows, has_holes, head_on_reflectance, uv_mapping
+from ..gpu.materials import face_passage, glows, has_holes, head_on_reflectance, is_clear, is_glass, uv_mapping
 from ..gpu.tables import entries, table
 from ..photometry.units import REC709_LUMINANCE
+from ..scene.decal_meshes import DecalCutter
+from ..scene.decals import Decal, in_order
 from ..scene.geometry import Visibility
 from ..scene.materials import Image, Material, Slot, Texture
+from ..scene.scene import Scene
+from ..scene.transforms import box_around
 from .parts import Part
 
 _LARGEST_IMAGE_PX, _MOST_TEXELS = 512, 32_000_000
 _GLOW_POINTS = 16384
+# A surface that rays seldom or never stop at claims so many glow points that chance hits count for nothing.
+_ONLY_SOUGHT = 1e18
+_LEAST_STOPPING = 1e-3
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
@@ -27,6 +36,26 @@ def _thinned(image: Image, side_px: int) -> np.ndarray:
 
 def _glow(material: Material) -> tuple[float, ...]:
     return material.base_color if material.unlit else material.emissive
+
+
+def _stopping(part: Part) -> float:
+    """The chance that a face stops a ray, where it covers it. It is `stopping` in shaders/lib/material.glsl."""
+    passing, density_per_m = face_passage(part.material)
+    if density_per_m:
+        sides_m = 2 * box_around(part.primitive.positions)[1] * np.linalg.norm(part.matrices[:, :3, :3], axis=1)
+        passing *= math.exp(-density_per_m * sides_m.min(axis=1).mean() / 2)
+    return max(1 - passing, _LEAST_STOPPING)
+
+
+def _glowing_decals(scene: Scene) -> list[Part]:
+    """As meshes to spread glow points over. They are not traced: rays stop at what they lie on."""
+    glowing = [decal for decal in in_order(scene.decals.values()) if any(decal.options.emission)]
+    cuts = map(DecalCutter(scene).cut, glowing) if glowing else ()
+    return [
+        Part(cut[0], replace(cut[1], alpha=decal.options.opacity), Visibility(), np.eye(4)[None])
+        for decal, cut in zip(glowing, cuts, strict=True)
+        if cut
+    ]
 
 
 def _used(material: Material) -> list[Texture | None]:
@@ -50,22 +79,30 @@ def _details(part: Part) -> np.ndarray:
 
 
 class Finishes:
-    def __init__(self, device: Device, parts: list[Part], images: dict[str, Image]) -> None:
-        layers = list(dict.fromkeys(use.image for part in parts for use in _used(part.material) if use))
+    def __init__(self, device: Device, parts: list[Part], images: dict[str, Image], scene: Scene | None = None) -> None:
+        """With the `scene` that the parts are of, its decals tint them and glow."""
+        decals, traced = in_order(scene.decals.values()) if scene else [], len(parts)
+        parts = parts + (_glowing_decals(scene) if scene else [])
+        used = [use.image for part in parts for use in _used(part.material) if use]
+        layers = list(dict.fromkeys(used + [decal.maps["albedo"] for decal in decals if "albedo" in decal.maps]))
         # An object's class says which lamps light it, and which it blocks. Sensors in the air are of the first.
         self.classes = list(dict.fromkeys([Visibility(), *(part.visibility for part in parts)]))
         points, densities = _glow_points(parts)
+        densities[[i for i, part in enumerate(parts) if i >= traced or is_clear(part.material)]] = _ONLY_SOUGHT
         rows = [self._row(part, density, layers, images) for part, density in zip(parts, densities, strict=True)]
+        rows = rows or [[0.0] * 20]
         self.glows = bool(len(points))
         features = {
-            "HOLES": any(has_holes(part.material) for part in parts),
+            "HOLES": any(has_holes(part.material) or part.visibility.opacity < 1 for part in parts),
+            "DECALS": bool(decals),
             "SHADOW_ONLY": not all(part.visibility.diffuse for part in parts),
-            "DETAILS": bool(layers) or any(part.primitive.colors is not None for part in parts),
+            "DETAILS": bool(layers and parts) or any(part.primitive.colors is not None for part in parts),
             "GLOWS": self.glows,
         }
         self.defines = tuple(filter(features.get, features))
         self.inputs: dict[str, Any] = {
-            "finishes": table(device, np.array(rows or [[0.0] * 20])),
+            "finishes": table(device, np.concatenate([np.ravel(rows), *(self._decal_row(d, layers) for d in decals)])),
+            "decal_list": (5 * len(rows), len(decals), len(self.classes)),
             "glow_points": table(device, points),
             "glow_point_count": len(points),
         }
@@ -78,6 +115,12 @@ class Finishes:
             self.inputs["details"] = table(device, np.concatenate([_details(part) for part in parts]))
             self.inputs["images"] = device.gl.texture_array((side_px, side_px, count), 4, texels)
 
+    def _decal_row(self, decal: Decal, layers: list[str]) -> np.ndarray:
+        """Its usual row; the layer of its albedo; and for each class, whether that receives it."""
+        layer = layers.index(decal.maps["albedo"]) if "albedo" in decal.maps else -1
+        reached = [decal.reaches(shown.receives_decals, shown.unlit_by) for shown in self.classes]
+        return np.concatenate([decal_row(decal), entries(np.array([layer, *reached])).ravel()])
+
     def _row(self, part: Part, density: float, layers: list[str], images: dict[str, Image]) -> list[float]:
         material, uses = part.material, _used(part.material)
         finish = np.array([material.metallic, material.roughness])
@@ -86,10 +129,18 @@ class Finishes:
         # The cutoff of a mask; -1 if it is opaque, and -2 if it blends.
         cutoff = {"MASK": material.alpha_cutoff, "OPAQUE": -1, "BLEND": -2}[material.alpha_mode]
         reflectance = head_on_reflectance(material) * max(material.specular_color)
+        stopping, base_color, glow = _stopping(part), np.array(material.base_color), np.array(_glow(material))
+        if material.blend_mode == "volumetric":
+            cutoff, reflectance, finish = -1, 0, np.array([0, 1])
+        elif is_clear(material):
+            # The few rays that stop carry all its glow, and what it scatters.
+            glow /= stopping
+            base_color *= is_glass(material) * max(1 - material.transmission, 0) / stopping
+        opacity = part.visibility.opacity
         return [
-            *(*material.base_color, material.alpha, *_glow(material), density),
-            *(*finish, -1 if material.unlit else reflectance, float(has_holes(material))),
-            *(cutoff, coverage_factor(material), self.classes.index(part.visibility), part.visibility.diffuse),
+            *(*base_color, material.alpha, *glow, density),
+            *(*finish, -1 if material.unlit else reflectance, float(has_holes(material) or opacity < 1)),
+            *(cutoff, stopping * opacity, self.classes.index(part.visibility), part.visibility.diffuse),
             *(layers.index(use.image) if use else -1 for use in uses),
             *(bool(use and use.wrap[0] == "clamp") for use in uses),
         ]

@@ -132,6 +132,13 @@ class SceneDigests:
         ]
         world = scene.worlds.get(WORLD_ID)
         sky = world and (large(scene.panoramas[world.lighting]), world.rotation)
+        decals = [
+            _short(
+                replace(decal, name="", maps={}), [(name, large(scene.images[key])) for name, key in decal.maps.items()]
+            )
+            for decal in scene.decals.values()
+        ]
+        lamps = sorted(map(lamp, scene.lights.values()))
         return _short(
-            sorted(things), sorted(map(lamp, scene.lights.values())), sky, settings.world_color, settings.bounces
+            sorted(things), lamps, sorted(decals), sky, settings.world_color, settings.bounces, settings.weather
         )

@@ -50,7 +50,8 @@ def load_scene(path: Path, assignments: Sequence[str] = (), panorama: Path | Non
     settings = with_assignments(replace(stored, sky=asked.sky, world_color=world_color, ev100=ev100), assignments)
     set_world(loaded.scene, environment, settings.world_color)
     if loaded.sidecar:
-        _forget_stale_bakes(loaded, settings, is_lit_as_baked(loaded.scene, settings, loaded.sidecar))
+        lit_as_baked = settings.weather == stored.weather and is_lit_as_baked(loaded.scene, settings, loaded.sidecar)
+        _forget_stale_bakes(loaded, settings, lit_as_baked)
     return loaded, settings
 
 
@@ -106,8 +107,9 @@ def load_shot(
         messages.append("There is no camera, so the whole scene is framed.")
 
     # A scene that was exported with emission as its only light is meant to look so.
-    glowing = sidecar is not None and any(
-        any(material.emissive) or material.unlit for material in scene.materials.values()
+    glowing = sidecar is not None and (
+        any(any(material.emissive) or material.unlit for material in scene.materials.values())
+        or any(decal.options.emission_nits for decal in scene.decals.values())
     )
     if not (scene.lights or scene.worlds or any(settings.world_color) or glowing) and settings.view == "lit":
         scene.lights = studio_lights(camera)

@@ -14,6 +14,8 @@ from ..errors import FootcandleError
 from ..photometry.units import LUMENS_PER_WATT
 from ..scene.budget import Slot
 from ..scene.cameras import Film
+from ..scene.decals import DecalMap, DecalOptions
+from ..scene.fog import FogOptions
 from ..scene.geometry import Visibility
 from ..scene.lights import Emitter, Length, LightOptions, Positive, ShadowOptions
 from ..scene.materials import MaterialOptions
@@ -113,6 +115,29 @@ class ProbeEntry(Struct, omit_defaults=True, forbid_unknown_fields=True):
         _invertible(self.parallax[1] if self.parallax else self.matrix)
 
 
+class DecalEntry(Struct, omit_defaults=True, forbid_unknown_fields=True):
+    name: str
+    # Takes the cube from -1 to 1 to its box. It projects along -Z, with the maps' top at +Y.
+    matrix: Rows
+    options: DecalOptions = DecalOptions()
+    # PNG files.
+    maps: dict[DecalMap, FileName] = {}
+    receiver_set: str | None = None
+
+    def __post_init__(self) -> None:
+        _invertible(self.matrix)
+
+
+class FogEntry(Struct, omit_defaults=True, forbid_unknown_fields=True):
+    name: str
+    # Takes the unit sphere or cube to its place.
+    matrix: Rows
+    options: FogOptions = FogOptions()
+
+    def __post_init__(self) -> None:
+        _invertible(self.matrix)
+
+
 class LightmapEntry(Struct, omit_defaults=True, forbid_unknown_fields=True):
     """Replaces the 8-bit image and the intensity of a material's MOZ_lightmap."""
 
@@ -138,6 +163,8 @@ class Sidecar(Struct, forbid_unknown_fields=True, kw_only=True):
     materials: dict[str, MaterialOptions] = {}
     volumes: dict[str, VolumeEntry] = {}
     probes: dict[str, ProbeEntry] = {}
+    decals: dict[str, DecalEntry] = {}
+    fog_volumes: dict[str, FogEntry] = {}
     # By material.
     lightmaps: dict[str, LightmapEntry] = {}
     # Sums over the lamps and the world that the bakes were made under, which tell when those have been changed.

@@ -13,7 +13,7 @@ from ..scene.settings import Settings
 from ..scene.transforms import boxes_in_frustum
 from .device import Device, gl_matrix
 from .items import CasterChange, Group, Items, State
-from .materials import Materials
+from .materials import Materials, is_filled
 from .vertices import Vertices
 
 _MODES = {"triangles": moderngl.TRIANGLES, "lines": moderngl.LINES, "points": moderngl.POINTS}
@@ -33,6 +33,11 @@ class Eye:
         clip_from_offset[:, 3] += clip_from_world[:, :3] @ position
         self.inputs = {"eye": position.tobytes(), "clip_from_offset": gl_matrix(clip_from_offset)}
 
+    def nearest_reach(self, boxes: np.ndarray) -> np.ndarray:
+        """Positive for boxes that lie wholly beyond the near plane."""
+        near = self.clip_from_world[3] + self.clip_from_world[2]
+        return boxes[:, 0] @ near[:3] - boxes[:, 1] @ np.abs(near[:3]) + near[3]
+
 
 class _Pass(NamedTuple):
     shader: str
@@ -47,7 +52,7 @@ class Drawing:
         self._device = device
         self._scene = scene
         self._vertices = Vertices(device)
-        self._materials = Materials(device, scene)
+        self.materials = Materials(device, scene)
         self._commands = device.gl.buffer(reserve=20, dynamic=True)
         self._inputs: dict[State, tuple[tuple[str, ...], dict[str, Any]]] = {}
         self.items = Items(scene, {})
@@ -59,11 +64,12 @@ class Drawing:
         """Follows changes that the scene already has. Returns where shadow casters changed."""
         scene, images = self._scene, changes.ids("images")
         if lightmaps := changes.ids("lightmaps"):
-            self._materials.forget_lightmaps(lightmaps)
+            self.materials.forget_lightmaps(lightmaps)
             self._inputs.clear()
             self.revision += 1
+        self.revision += bool(changes.ids("decals") or (images and scene.decals))
         if images:
-            self._materials.forget_images(images)
+            self.materials.forget_images(images)
             users = {k: m for k, m in scene.materials.items() if any(t.image in images for t in m.textures.values())}
             put = Scene(
                 materials=changes.put.materials | users, meshes=changes.put.meshes, instances=changes.put.instances
@@ -113,10 +119,13 @@ class Drawing:
         """What see-through casters let through, and their depth, into the bound target."""
         self._draw(items, eye, _Pass("depth", self.items.shadow_groups, False, ("VEIL",), {}), solids=False)
 
+    def draw_media(self, items: np.ndarray, eye: Eye, defines: tuple[str, ...], inputs: dict[str, Any]) -> None:
+        """What a ray enters and leaves at their faces, into the bound targets."""
+        self._draw(items, eye, _Pass("media", self.items.surface_groups, True, defines, inputs), solids=False)
+
     def _draw_solids_and_rest(self, items: np.ndarray, eye: Eye, how: _Pass) -> None:
         # Where the near plane cuts a solid open, its inside shows.
-        near, boxes = eye.clip_from_world[3] + eye.clip_from_world[2], self.items.boxes[items]
-        shut = self.items.solid[items] & (boxes[:, 0] @ near[:3] - boxes[:, 1] @ np.abs(near[:3]) + near[3] > 0)
+        shut = self.items.solid[items] & (eye.nearest_reach(self.items.boxes[items]) > 0)
         self._draw(items[shut], eye, how, solids=True)
         self._draw(items[~shut], eye, how, solids=False)
 
@@ -145,7 +154,8 @@ class Drawing:
                 program.set(**how.inputs | eye.inputs, wind=self._wind)
             program.set(**own_inputs, sway=state.sway, receiver_class=state.receiver_class / 65535)
             gl.front_face = "cw" if state.mirrored != eye.mirrored else "ccw"
-            one_sided = how.as_seen and not self._scene.materials[state.material].double_sided
+            material = self._scene.materials[state.material] if how.as_seen else None
+            one_sided = material and not (material.double_sided or is_filled(material))
             (gl.enable if solids or one_sided else gl.disable)(moderngl.CULL_FACE)
             array = self._vertices.pools[state.layout].vertex_array(program)
             for some in _short_runs(commands[start:end]):
@@ -156,12 +166,13 @@ class Drawing:
             names = [name for name, _ in state.layout]
             uv_sets = sum(name.startswith("uv") for name in names)
             material = self._scene.materials[state.material]
-            defines, inputs = self._materials.shader_inputs(material, uv_sets)
+            defines, inputs = self.materials.shader_inputs(material, uv_sets)
             defines += [f"HAS_{name.upper()}" for name in ("normal", "tangent", "color", "light") if name in names]
             if uv_sets and (material.textures or material.lightmap):
                 attributes = ", ".join(f"a_uv{i}" for i in range(uv_sets))
                 defines += [f"UV_SETS {uv_sets}", f"UV_ATTRIBUTES {attributes}"]
             defines += ["HOLES"] * state.holes + ["NO_FACES"] * (state.topology != "triangles")
+            inputs |= {"opacity": state.opacity, "half_size": state.half_size}
             self._inputs[state] = tuple(defines), inputs
         return self._inputs[state]
 

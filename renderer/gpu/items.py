@@ -12,7 +12,7 @@ import numpy as np
 from ..scene.geometry import Instance, Visibility
 from ..scene.scene import Changes, Scene
 from ..scene.transforms import is_mirrored, transform_boxes, union_box
-from .materials import has_holes, is_blended
+from .materials import bends_light, has_holes, is_blended, is_clear, is_medium
 from .vertices import Layout, Span
 
 # With fewer, finding out whether a mesh is a solid takes longer than drawing its back faces.
@@ -29,6 +29,9 @@ class State(NamedTuple):
     sway: float
     # Its place in `Items.receiver_classes`.
     receiver_class: int
+    opacity: float
+    # Of the mesh's box, if it holds a medium.
+    half_size: tuple[float, ...]
 
 
 class ReceiverClass(NamedTuple):
@@ -37,6 +40,7 @@ class ReceiverClass(NamedTuple):
     receives_shadows: bool = True
     unlit_by: tuple[str, ...] = ()
     probe: tuple[str, ...] = ()
+    receives_decals: bool = True
 
 
 class CasterChange(NamedTuple):
@@ -78,17 +82,18 @@ class Items:
         classes = {ReceiverClass(): 0}
         for code, places in zip(distinct.tolist(), np.split(order, starts[1:]), strict=False):
             mesh, materials, visibility = kind_list[code // 2]
+            receiver = ReceiverClass(*(getattr(visibility, name) for name in ReceiverClass._fields))
             for span, key in zip(spans[mesh], materials, strict=True):
                 state = State(
                     span.layout,
                     span.primitive.topology,
-                    has_holes(scene.materials[key]),
+                    has_holes(scene.materials[key]) or visibility.opacity < 1,
                     key,
                     bool(code % 2),
                     visibility.wind_sway,
-                    classes.setdefault(
-                        ReceiverClass(visibility.receives_shadows, visibility.unlit_by, visibility.probe), len(classes)
-                    ),
+                    classes.setdefault(receiver, len(classes)),
+                    visibility.opacity,
+                    tuple(span.box[1].tolist()) if is_medium(scene.materials[key]) else (),
                 )
                 batches.append((state, span, visibility, places))
         batches.sort(key=lambda batch: batch[0])
@@ -104,14 +109,16 @@ class Items:
         flags = [
             (
                 shown.camera,
-                is_blended(scene.materials[s.material]),
-                shown.shadow and s.topology == "triangles",
+                is_blended(scene.materials[s.material]) or s.opacity < 1,
+                shown.shadow and s.topology == "triangles" and scene.materials[s.material].blend_mode != "additive",
                 not s.holes and span.index_count * len(places) >= 3 * _FEWEST_TRIANGLES_TO_CULL and span.solid,
                 shown.camera and not s.holes and span.index_count <= 3 * _MOST_OCCLUDER_TRIANGLES,
             )
             for s, span, shown, places in batches
         ]
         self.seen, self.veils, self.casts, self.solid, self.simple = np.array(flags, bool).reshape(-1, 5)[self.batch].T
+        effects = [[test(scene.materials[s.material]) for test in (is_clear, is_medium, bends_light)] for s in states]
+        self.clear, self.media, self.bends = np.array(effects, bool).reshape(-1, 3)[self.batch].T
         self.receiver_classes = list(classes)
         exemptions: dict[tuple[str, ...], int] = {}
         numbers = [

@@ -6,17 +6,45 @@ from typing import Any
 import moderngl
 import numpy as np
 
-from ..scene.materials import SRGB_SLOTS, Material, Slot, Texture
+from ..photometry.units import REC709_LUMINANCE
+from ..scene.materials import SRGB_SLOTS, Material, Texture
 from ..scene.scene import Scene
 from .device import Device
 
 _GL_SRGB8_ALPHA8 = 0x8C43
-# Clear glass keeps this much of its surface, so that it still shows.
-_GLASS_COVERAGE = 0.12
+_ENDLESS_IOR = 100.0
+
+
+def is_glass(material: Material) -> bool:
+    return material.transmission > 0 and material.blend_mode not in ("additive", "volumetric") and not material.unlit
+
+
+def is_clear(material: Material) -> bool:
+    """Whether light passes it even where it covers the whole pixel."""
+    return material.blend_mode in ("additive", "volumetric") or is_glass(material)
+
+
+def is_filled(material: Material) -> bool:
+    """Whether it is what a closed mesh holds. Both sides of its faces are then drawn, to find where that ends."""
+    return material.blend_mode == "volumetric" or (is_glass(material) and material.thickness > 0)
+
+
+def is_medium(material: Material) -> bool:
+    return material.blend_mode == "volumetric" or (is_filled(material) and any(material.absorption_per_m))
+
+
+def bends_light(material: Material) -> bool:
+    return is_glass(material) and material.ior != 1 and (material.thickness > 0 or material.roughness > 0.02)
 
 
 def is_blended(material: Material) -> bool:
-    return material.alpha_mode == "BLEND" or material.transmission > 0
+    return material.alpha_mode == "BLEND" or is_clear(material)
+
+
+def lobes(material: Material) -> list[str]:
+    """The defines of shaders/lib/lobes.glsl."""
+    used = {"COAT": material.coat, "SHEEN": any(material.sheen), "FOLIAGE": material.translucency}
+    return [] if material.unlit else list(filter(used.get, used))
 
 
 def has_holes(material: Material) -> bool:
@@ -33,8 +61,20 @@ def glows(material: Material) -> bool:
     return material.unlit or any(material.emissive)
 
 
-def coverage_factor(material: Material) -> float:
-    return 1 - min(material.transmission, 1) * (1 - _GLASS_COVERAGE)
+def face_passage(material: Material) -> tuple[float, float]:
+    """For shadows and bakes, which are grey: the share of light that a face lets through, and its medium's density.
+
+    They do not know how far a ray runs within a mesh. Each face stands for half the least side of the mesh's box.
+    """
+    if material.blend_mode == "volumetric":
+        return 1.0, material.density_per_m
+    if not is_glass(material):
+        return float(material.blend_mode == "additive"), 0.0
+    solid = is_filled(material)
+    dielectric = 1 if "metallic_roughness" in material.textures else 1 - min(max(material.metallic, 0), 1)
+    tint = float(REC709_LUMINANCE @ np.minimum(material.base_color, 1) ** (0.5 if solid else 1))
+    passing = min(material.transmission, 1) * dielectric * tint * (1 - head_on_reflectance(material))
+    return passing, solid * float(REC709_LUMINANCE @ material.absorption_per_m)
 
 
 def head_on_reflectance(material: Material) -> float:
@@ -58,10 +98,13 @@ class Materials:
     def shader_inputs(self, material: Material, uv_set_count: int) -> tuple[list[str], dict[str, Any]]:
         """The defines and uniforms that draw `material` on a mesh with that many UV sets."""
         defines = [f"ALPHA_{material.alpha_mode}"] + ["UNLIT"] * material.unlit
+        kinds = {"CLEAR": is_clear, "GLASS": is_glass, "FILLED": is_filled, "MEDIUM": is_medium}
+        defines += [name for name, is_one in kinds.items() if is_one(material)]
+        defines += [material.blend_mode.upper()] * (material.blend_mode in ("additive", "volumetric"))
+        defines += [f"HAS_{name}" for name in lobes(material)]
         inputs: dict[str, Any] = {
             "base_color_factor": (*material.base_color, material.alpha),
             "alpha_cutoff": material.alpha_cutoff,
-            "coverage_factor": coverage_factor(material),
             "metallic_roughness_factor": (material.metallic, material.roughness),
             "emissive_factor": material.emissive,
             "specular_factor": (*material.specular_color, head_on_reflectance(material)),
@@ -69,10 +112,23 @@ class Materials:
             "occlusion_strength": material.occlusion_strength,
             "world_factors": (material.world_factor, material.world_specular_factor),
         }
+        if is_clear(material):
+            density_per_m = material.density_per_m * (material.blend_mode == "volumetric")
+            inputs |= {
+                "face_passage": face_passage(material),
+                "glass_factors": (min(material.transmission, 1), material.ior or _ENDLESS_IOR),
+                "extinction": (*np.multiply(material.absorption_per_m, is_glass(material)), density_per_m),
+            }
+        if lobes(material):
+            inputs |= {
+                "coat_factors": (material.coat, material.coat_roughness, material.coat_normal_scale),
+                "sheen_factors": (*material.sheen, material.sheen_roughness),
+                "foliage_factors": (*material.translucency_color, material.translucency),
+            }
         for slot, use in material.textures.items():
             uvs = f"v_uv[{use.uv_set}]" if use.uv_set < uv_set_count else "vec2(0.0)"
             defines.append(f"{slot.upper()}_UV {uvs}")
-            inputs[f"{slot}_map"] = self._texture(slot, use)
+            inputs[f"{slot}_map"] = self.texture(use, slot in SRGB_SLOTS)
             inputs[f"{slot}_mapping"] = uv_mapping(use).tobytes()
         if (baked := material.lightmap) and baked.uv_set < uv_set_count:
             if baked.lightmap not in self._lightmaps:
@@ -84,8 +140,8 @@ class Materials:
             inputs |= {"lightmap": self._lightmaps[baked.lightmap], "lightmap_strength": baked.strength}
         return defines, inputs
 
-    def _texture(self, slot: Slot, use: Texture) -> moderngl.Texture:
-        key = (use.image, slot in SRGB_SLOTS, use.nearest, use.wrap)
+    def texture(self, use: Texture, srgb: bool) -> moderngl.Texture:
+        key = (use.image, srgb, use.nearest, use.wrap)
         if key not in self._textures:
             pixels = self._scene.images[use.image].pixels
             step = math.ceil(max(pixels.shape[:2]) / self._device.max_texture_px)

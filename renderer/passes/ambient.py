@@ -10,12 +10,12 @@ from ..gpu.device import Device, texture_of
 from ..gpu.drawing import Drawing
 from ..gpu.records import with_records
 from ..gpu.reflections import Reflections
-from ..gpu.world import WorldLight
+from ..gpu.weather import WeatheredWorld
 from ..photometry.units import LUMENS_PER_WATT
 from ..scene.scene import Scene
 from ..scene.settings import Settings, sample_count
 from .gbuffer import GBuffer
-from .lighting import Sample, ggx_tables
+from .lighting import Sample, surface_inputs
 
 # A grid holds what is larger than this share of its spacing, and contact occlusion adds the rest.
 _CONTACT_SHARE = 0.5
@@ -24,7 +24,7 @@ _VIEWS_WITHOUT = ("direct", "light_count", "cascades")
 
 
 class Ambient:
-    def __init__(self, device: Device, drawing: Drawing, world: WorldLight) -> None:
+    def __init__(self, device: Device, drawing: Drawing, world: WeatheredWorld) -> None:
         self._device = device
         self._drawing = drawing
         self._world = world
@@ -40,7 +40,7 @@ class Ambient:
         defines, inputs = self._world.lighting(settings)
         spacings_m = [volume.spacing_m for volume in baked.volumes.values() if volume.grid]
         probes = self._reflections.inputs(baked.probes, baked.reflections, self._drawing.items.receiver_classes)
-        inputs |= probes | mirrors | ggx_tables(self._device)
+        inputs |= probes | mirrors
         inputs |= self._volumes.inputs(baked.volumes.values(), baked.grids) if baked.volumes else {}
         inputs |= {
             "floor_light": settings.ambient_floor_lux / (math.pi * LUMENS_PER_WATT) * (settings.view != "illuminance"),
@@ -57,13 +57,17 @@ class Ambient:
             # It is smooth and slow to look up, so it takes only the first run of samples, as a minor lamp does.
             self._own_samples = max(self._samples // 4, _FEWEST_SAMPLES)
 
+    def for_fog(self) -> tuple[tuple[str, ...], dict[str, Any]]:
+        """The defines and inputs of shaders/passes/fog_ambient.frag."""
+        return ((), {}) if self._idle else ((*self._defines, "AMBIENT"), self._inputs)
+
     def shade(self, sample: Sample, gbuffer: GBuffer, inputs: dict[str, Any], opaque: bool) -> None:
         """Only the opaque layer has contact occlusion."""
         if self._idle or sample.number >= self._own_samples:
             return
         device, picture = self._device, sample.picture
-        defines = (*self._defines, *gbuffer.defines, *sample.defines, *sample.veiling(inputs))
-        inputs = self._inputs | inputs | sample.view.inputs | gbuffer.textures
+        defines = (*self._defines, *gbuffer.defines, *sample.defines, *sample.style, *sample.veiling(inputs))
+        inputs = self._inputs | inputs | sample.view.inputs | surface_inputs(device, gbuffer)
         inputs["sample_weight"] *= self._samples / self._own_samples
         if opaque and self._radius_m:
             if self._openness.size != picture.size:

@@ -1,7 +1,8 @@
 """The steps of a frame, in order.
 
-For each sample: draw the opaque surfaces; peel the see-through ones in front of them, nearest first; and shade each
-layer, and last the opaque one, with the same code, dimmed by the veil of what lies in front of it.
+For each sample: draw the opaque surfaces and their decals; peel the see-through ones in front of them, nearest first;
+and for each layer, and last the opaque one, add the air up to it and shade it, with the same code, dimmed by the veil
+of what lies in front of it. Bloom comes after the last sample.
 """
 
 import functools
@@ -9,7 +10,6 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import moderngl
 import numpy as np
 from msgspec.structs import replace
 
@@ -17,20 +17,26 @@ from ..errors import FootcandleError
 from ..gpu.device import shared_device, texture_of
 from ..gpu.drawing import Drawing
 from ..gpu.light_maps import LightMaps
-from ..gpu.world import WorldLight
+from ..gpu.weather import WeatheredWorld
 from ..scene.budget import Scores, Slot, allocate, has_budget, slots_for
 from ..scene.cameras import Camera
 from ..scene.lights import Light, physical
 from ..scene.scene import Changes, Scene
-from ..scene.settings import Region, Settings, sample_count
+from ..scene.settings import SHADED_VIEWS, Region, Settings, sample_count
+from ..scene.weather import weathered_light, weathered_settings
 from .ambient import Ambient
 from .background import add_background
-from .gbuffer import NOTHING, GBuffer, optional_targets
+from .bloom import with_bloom
+from .decals import Decals
+from .fog import Fog
+from .gbuffer import GBuffer, surface_features
 from .light_table import LightTable
 from .lighting import Lighting, Sample
 from .mirrors import mirror_inputs
 from .shadows.maps import Shadows
-from .tiles import Tiles
+from .style import has_cel_look, style_of, with_hard_shadow
+from .tiles import Receivers, Tiles
+from .veil import Veil
 from .view import View, pixel_jitters
 
 Progress = Callable[[float], None]
@@ -52,6 +58,9 @@ _VIEW_DEFINES: dict[str, tuple[str, ...]] = {
 
 def shining(lights: dict[str, Light], settings: Settings, measured: bool = False) -> dict[str, Light]:
     on = {key: light for key, light in lights.items() if not (light.of_world and settings.indirect == "off")}
+    on = {key: weathered_light(light, settings.weather) for key, light in on.items()}
+    if has_cel_look(settings):
+        on = {key: with_hard_shadow(light) for key, light in on.items()}
     return {key: physical(light) for key, light in on.items()} if measured else on
 
 
@@ -60,7 +69,7 @@ class _Targets:
         device = shared_device()
         if max(size_px) > device.max_texture_px:
             raise FootcandleError(f"This GPU draws at most {device.max_texture_px} pixels a side. Render smaller.")
-        self._layout = size_px, optional
+        self._features = optional
         self.picture = device.target(size_px, "f4")
         self.opaque = GBuffer(device, size_px, optional)
         self.tiles = Tiles(device, size_px)
@@ -69,12 +78,11 @@ class _Targets:
 
     @functools.cached_property
     def layer(self) -> GBuffer:
-        return GBuffer(shared_device(), *self._layout)
+        return GBuffer(shared_device(), self.picture.size, (*self._features, "LAYER"))
 
     @functools.cached_property
-    def veil(self) -> moderngl.Framebuffer:
-        """What the layers shaded so far let through, and the depth of the last."""
-        return shared_device().target(self.picture.size, "f4")
+    def veil(self) -> Veil:
+        return Veil(shared_device(), self.picture.size)
 
 
 class Take(NamedTuple):
@@ -90,6 +98,9 @@ class Take(NamedTuple):
     # As a `View` takes them.
     clip_plane: np.ndarray | None = None
     coarse: bool = False
+    # It is a camera's picture, or a mirror's part of one. A probe's capture outlasts the fog, the clouds and the cel
+    # look, and so has none of them.
+    styled: bool = False
 
 
 class Renderer:
@@ -102,11 +113,13 @@ class Renderer:
         self._light_maps = LightMaps(self.device)
         self.shadows = Shadows(self.device, self._drawing)
         self._lighting = Lighting(self.device, self._drawing, self.shadows)
-        self.world = WorldLight(self.device, self.scene)
+        self.world = WeatheredWorld(self.device, self.scene)
         self._ambient = Ambient(self.device, self._drawing, self.world)
-        # By whether the world, and so its sun, is off; and whether the light is being measured.
-        self._lights: dict[tuple[bool, bool], LightTable] = {}
-        self._optional_targets: tuple[str, ...] = ()
+        self._decals = Decals(self.device, self._drawing)
+        self._fog = Fog(self.device, self.shadows, self._ambient)
+        # By all that `shining` depends on.
+        self._lights: dict[tuple, LightTable] = {}
+        self._features: tuple[str, ...] = ()
         # Frames of one sample have their own, which refining a picture then leaves as they are.
         self._targets: dict[tuple, _Targets] = {}
 
@@ -115,8 +128,10 @@ class Renderer:
         self.shadows.atlas.invalidate(self._drawing.update(changes))
         if any(map(changes.ids, ("lights", "profiles", "images"))):
             self._lights.clear()
-        if changes.ids("materials"):
-            self._optional_targets = optional_targets(self.scene.materials.values())
+        if changes.ids("decals"):
+            self._decals.update(self.scene.decals)
+        if changes.ids("materials") or changes.ids("decals"):
+            self._features = surface_features(self.scene)
 
     def render(
         self,
@@ -136,7 +151,7 @@ class Renderer:
         if has_budget(settings):
             slots = allocate(self.scene, settings, scores) if scores else slots_for(self.scene, camera, settings)
         region_px = region_px or (0, 0, *settings.size_px)
-        take = Take(camera, settings, region_px, baked or self.scene, {slot.id: slot for slot in slots})
+        take = Take(camera, settings, region_px, baked or self.scene, {slot.id: slot for slot in slots}, styled=True)
         mirrors = {}
         if settings.indirect != "off" and settings.view != "illuminance":
             draw = functools.partial(self._mirrored, take, lambda _: progress(0))
@@ -162,12 +177,17 @@ class Renderer:
         return pixels
 
     def draw(self, take: Take, progress: Progress, mirrors: dict[str, Any] | None = None) -> np.ndarray:
+        styled = (
+            weathered_settings(take.settings) if take.styled else replace(take.settings, cel=False, cloud_cover=0.0)
+        )
+        take, (style, style_inputs) = take._replace(settings=styled), style_of(styled)
         settings, size_px, samples = take.settings, take.region_px[2:], sample_count(take.settings)
         measured = settings.view == "illuminance"
-        if (kind := (settings.indirect == "off", measured)) not in self._lights:
+        if (kind := (settings.indirect == "off", measured, settings.weather, "CEL" in style)) not in self._lights:
             self._lights[kind] = self.light_table(shining(self.scene.lights, settings, measured))
         baked = settings.indirect != "off" and self._drawing.has_baked_light
-        targets = self._targets_for(size_px, self._optional_targets + ("baked",) * baked, samples == 1)
+        features = tuple(name for name in self._features if name != "CLEAR_LAYERS" or settings.view in SHADED_VIEWS)
+        targets = self._targets_for(size_px, features + ("baked",) * baked, samples == 1)
         targets.picture.clear()
         # A measurement finds every caster, however far from the camera.
         self.shadows.atlas.invalidate(
@@ -176,7 +196,7 @@ class Renderer:
         with self.device.timing("indirect light"):
             self._ambient.plan(settings, take.baked, mirrors or {})
         for number, jitter in enumerate(pixel_jitters(samples)):
-            inputs = {
+            inputs = style_inputs | {
                 "background_alpha": float(not settings.transparent_film),
                 "mip_bias": 0.0 if samples < 4 else -1.0 if samples < 16 else -1.5,
                 "sample_weight": 1 / samples,
@@ -186,11 +206,15 @@ class Renderer:
             view = View(take.camera, settings, take.region_px, jitter, take.clip_plane, take.coarse)
             checkpoint = functools.partial(progress, number / samples)
             defines = _VIEW_DEFINES.get(settings.view, ())
-            sample = Sample(targets.picture, targets.tiles, view, self._lights[kind], defines, number, checkpoint)
+            sample = Sample(
+                targets.picture, targets.tiles, view, self._lights[kind], defines, number, checkpoint, style
+            )
             self._add_sample(take, targets, sample, inputs)
         pixels = np.empty((size_px[1], size_px[0], 4), np.float32)
+        blooms = settings.bloom and settings.view == "lit" and take.styled and take.clip_plane is None
+        picture = with_bloom(self.device, targets.picture, settings) if blooms else targets.picture
         with self.device.timing("readback"):
-            texture_of(targets.picture).read_into(pixels)
+            texture_of(picture).read_into(pixels)
         self.device.check_memory()
         return pixels[::-1]
 
@@ -206,9 +230,11 @@ class Renderer:
         timing = self.device.timing
         with timing("surfaces"):
             seen = drawing.visible(view.eye.clip_from_world, drawing.items.seen)
+            clear = drawing.items.clear[seen] & ("CLEAR_LAYERS" in targets.opaque.defines)
             shown = drawing.revision, view.eye.clip_from_world.tobytes(), sample.defines, inputs["mip_bias"]
             if targets.drawn != shown:
-                targets.opaque.draw_opaque(drawing, seen, view, sample.defines, inputs)
+                targets.opaque.draw_opaque(drawing, seen[~clear], view, sample.defines, inputs)
+                self._decals.project(targets.opaque, view, sample.defines, inputs)
                 targets.drawn = shown
         with timing("light culling"):
             receivers = tiles.measure(targets.opaque, view)
@@ -216,25 +242,41 @@ class Renderer:
             if not sample.number:
                 self.shadows.plan(sample.lights, receivers, take.camera, take.settings, take.slots)
             self.shadows.start_sample(sample.number)
-        if len(blended := seen[drawing.items.veils[seen]]):
-            inputs = inputs | {"veil": texture_of(targets.veil)}
+        if not sample.number:
+            self._fog.plan(take.settings, self.scene.fog_volumes, view, wanted=take.styled)
+        if not len(blended := seen[drawing.items.veils[seen]]) and not self._fog.kinds:
+            self._add_opaque(take, targets, sample, receivers, inputs)
+            return
+        veil = targets.veil
+        veil.start(drawing, sample, seen[clear])
+        if len(blended):
             with timing("see-through layers"):
                 self._add_layers(targets, blended, sample, inputs)
                 tiles.measure(targets.opaque, view)
-        with timing("lighting"):
+        self._fog.cross(sample, veil, targets.opaque, inputs)
+        if veil.bends:
+            self._add_opaque(take, targets, sample._replace(picture=veil.behind), receivers, inputs)
+            veil.refract(sample, targets.opaque, inputs)
+        else:
+            self._add_opaque(take, targets, sample, receivers, inputs | veil.inputs)
+
+    def _add_opaque(
+        self, take: Take, targets: _Targets, sample: Sample, receivers: Receivers, inputs: dict[str, Any]
+    ) -> None:
+        with self.device.timing("lighting"):
             self._lighting.shade(sample, targets.opaque, receivers, inputs)
-        with timing("indirect light"):
+        with self.device.timing("indirect light"):
             self._ambient.shade(sample, targets.opaque, inputs, opaque=True)
-            add_background(self.device, self.world, take.settings, sample, targets.opaque, inputs)
+            add_background(self.device, *self.world.shown(take.settings), sample, targets.opaque, inputs)
 
     def _add_layers(self, targets: _Targets, items: np.ndarray, sample: Sample, inputs: dict[str, Any]) -> None:
-        targets.veil.clear(1, 1, 1, -NOTHING)
-        inputs = inputs | {"background_alpha": 0.0, "opaque_depth": targets.opaque.textures["g_depth"]}
+        layer, veil = targets.layer, targets.veil
+        inputs = inputs | {"opaque_depth": targets.opaque.textures["g_depth"]}
         for _ in range(MOST_LAYERS):
-            targets.layer.draw_layer(self._drawing, items, sample.view, sample.defines, inputs)
-            if (receivers := targets.tiles.measure(targets.layer, sample.view)).empty:
+            layer.draw_layer(self._drawing, items, sample.view, sample.defines, inputs | veil.inputs)
+            if (receivers := targets.tiles.measure(layer, sample.view)).empty:
                 break
-            self._lighting.shade(sample, targets.layer, receivers, inputs)
-            self._ambient.shade(sample, targets.layer, inputs, opaque=False)
-            self.device.state(blend=(moderngl.ZERO, moderngl.SRC_COLOR, moderngl.ONE, moderngl.ZERO))
-            self.device.cover(targets.veil, "veil", **targets.layer.textures)
+            self._fog.cross(sample, veil, layer, inputs)
+            self._lighting.shade(sample, layer, receivers, inputs | veil.inputs)
+            self._ambient.shade(sample, layer, inputs | veil.inputs, opaque=False)
+            veil.pass_layer(self._drawing, sample, layer)

@@ -31,10 +31,18 @@ class Sample(NamedTuple):
     defines: tuple[str, ...]
     number: int
     checkpoint: Callable[[], None]
+    # The defines that change the light but not the G-buffer.
+    style: tuple[str, ...] = ()
 
     @staticmethod
     def veiling(inputs: dict[str, Any]) -> tuple[str, ...]:
         return ("VEILED",) * ("veil" in inputs)
+
+    @staticmethod
+    def light_weights(shadows: Shadows, batch: LightBatch) -> tuple[np.ndarray, dict[str, bytes]]:
+        """What each of the batch's lights counts for in this sample, and that as an input."""
+        weights = shadows.weights[batch.numbers]
+        return weights, {"light_weights": weights.astype(np.float32).tobytes().ljust(4 * BATCH_LIGHTS, b"\0")}
 
     def strips(self, device: Device, cost: int) -> Iterator[None]:
         """Sets the picture's viewport to one strip after another. `cost` is a pixel's, in lights."""
@@ -48,13 +56,29 @@ class Sample(NamedTuple):
             yield
 
 
+def _sheen_albedos(side: int) -> np.ndarray:
+    """The integral of `sheen_brdf` in shaders/lib/lobes.glsl, laid out as the other tables are."""
+    steps, nodes = np.linspace(0, 1, side), (np.arange(32) + 0.5) / 32
+    view, alpha, light, turn = np.ix_(np.maximum(1 - steps**2, 0.02), np.maximum(steps, 0.1) ** 2, nodes**2, nodes)
+    between = view * light + np.sqrt((1 - view**2) * (1 - light**2)) * np.cos(np.pi * turn)
+    fibres = (2 + 1 / alpha) * np.maximum(1 - (view + light) ** 2 / (2 + 2 * between), 0) ** (0.5 / alpha)
+    return (fibres * light**1.5 / (2 * (light + view - light * view))).mean(axis=(2, 3))
+
+
 @functools.cache
-def ggx_tables(device: Device) -> dict[str, moderngl.Texture]:
-    textures, tables = {}, np.load(Path(__file__).with_name("ggx_tables.npy"))
-    for name, table in zip(("ggx_albedo", "ggx_cosines"), tables, strict=True):
-        texture = textures[name] = device.gl.texture(table.shape[:2], 4, table, dtype="f4")
-        texture.repeat_x = texture.repeat_y = False
-    return textures
+def ggx_tables(device: Device, sheen: bool = False) -> dict[str, moderngl.Texture]:
+    tables = np.load(Path(__file__).with_name("ggx_tables.npy"))
+    last = np.zeros_like(tables[0])
+    if sheen:
+        last[..., 0] = _sheen_albedos(len(last))
+    texture = device.picture(np.concatenate([*tables, last]))
+    texture.repeat_x = False
+    return {"brdf_tables": texture}
+
+
+def surface_inputs(device: Device, gbuffer: GBuffer) -> dict[str, Any]:
+    """What shaders/lib/gbuffer.glsl needs to read a surface."""
+    return gbuffer.textures | ggx_tables(device, "SHEEN" in gbuffer.defines)
 
 
 class Lighting:
@@ -62,17 +86,24 @@ class Lighting:
         self._device = device
         self._drawing = drawing
         self._shadows = shadows
-        self._tables = ggx_tables(device)
 
     def shade(self, sample: Sample, gbuffer: GBuffer, receivers: tiles.Receivers, inputs: dict[str, Any]) -> None:
         """The sample's tiles have just measured `gbuffer`, and gave `receivers`."""
         picture, screen, table, view = sample.picture, sample.tiles, sample.lights, sample.view
         defines = (*tiles.DEFINES, *gbuffer.defines, *table.defines, *self._shadows.defines, *sample.defines)
         defines += sample.veiling(inputs) + ("LINKS",) * (len(self._drawing.items.receiver_classes) > 1)
-        inputs = inputs | view.inputs | gbuffer.textures | self._tables | {"tile_lights": screen.masks}
+        defines += sample.style
+        inputs = inputs | view.inputs | surface_inputs(self._device, gbuffer) | {"tile_lights": screen.masks}
+        glows = "g_emission" in inputs and {"IRRADIANCE", "SHOW_PART"}.isdisjoint(defines)
+        if glows and "LOBES" in defines:
+            self._device.state(blend=(moderngl.ONE, moderngl.ONE))
+            for _ in sample.strips(self._device, cost=1):
+                self._device.cover(picture, "emission", gbuffer.defines + sample.veiling(inputs), **inputs)
+        elif glows:
+            defines += ("ADDS_EMISSION",)
         for number, batch in enumerate(table.batches):
-            weights = self._shadows.weights[batch.numbers]
-            inputs["light_weights"] = weights.astype(np.float32).tobytes().ljust(4 * BATCH_LIGHTS, b"\0")
+            weights, weighting = sample.light_weights(self._shadows, batch)
+            inputs |= weighting
             with self._device.timing("light culling"):
                 reaching = screen.cull(batch, weights > 0, view)
             if number and not reaching:
@@ -101,7 +132,7 @@ class Lighting:
         texture.write(
             b"".join(
                 tiles.light_mask([name not in unlit_by for name in sets]) + tiles.light_mask([shadowed])
-                for shadowed, unlit_by, _ in classes
+                for shadowed, unlit_by, *_ in classes
             )
         )
         return texture

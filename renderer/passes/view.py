@@ -68,6 +68,7 @@ class View:
             # It becomes the near plane (Lengyel 2005), scaled so that no point in view is past the far one.
             farthest = np.linalg.norm([*np.abs(window).sum(axis=0), (camera.orthographic and camera.far_m) or 1])
             clip_from_world[2] = clip_plane * (1.9 / farthest) - clip_from_world[3]
+        self.clip_plane = (0.0,) * 4 if clip_plane is None else tuple(clip_plane)
         self.eye = Eye(clip_from_world, eye)
         self.inputs: dict[str, Any] = {
             "forward": tuple(-rotation[:, 2]),

@@ -49,6 +49,8 @@ class Visibility(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=
     wind_sway: Annotated[
         float, about("Wind Sway", "How far the wind leans it and its shadow, as a share of its height", ge=0, le=1)
     ] = 0.0
+    opacity: Annotated[float, about("Opacity", "Fades it and its shadow, whatever its materials", ge=0, le=1)] = 1.0
+    receives_decals: Annotated[bool, about("Receive Decals", "Decals are projected on it")] = True
     baked_light: Annotated[
         Literal["scene", "lightmap", "vertex", "none"],
         about("Baked Light", "What a bake gives it. Scene follows the scene's setting, unless the object moves"),

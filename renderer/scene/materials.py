@@ -3,16 +3,41 @@
 from typing import Annotated, Literal
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
 
 from .declarations import about
 
 Rgb = tuple[float, float, float]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Tint = tuple[Share, Share, Share]
+_Gain = Annotated[float, Meta(ge=0, le=1000)]
+BlendMode = Literal["auto", "opaque", "mask", "alpha_blend", "additive", "volumetric"]
 Wrap = Literal["repeat", "clamp", "mirror"]
 AlphaMode = Literal["OPAQUE", "MASK", "BLEND"]
-Slot = Literal["base_color", "metallic_roughness", "normal", "occlusion", "emissive", "specular", "specular_color"]
-SRGB_SLOTS = ("base_color", "emissive", "specular_color")
+Slot = Literal[
+    "base_color",
+    "metallic_roughness",
+    "normal",
+    "occlusion",
+    "emissive",
+    "specular",
+    "specular_color",
+    "transmission",
+    "coat",
+    "coat_roughness",
+    "coat_normal",
+    "sheen",
+]
+# The last two are what an engine that reads only the glTF gets.
+_ALPHA_MODES: dict[BlendMode, AlphaMode] = {
+    "opaque": "OPAQUE",
+    "mask": "MASK",
+    "alpha_blend": "BLEND",
+    "additive": "BLEND",
+    "volumetric": "BLEND",
+}
+SRGB_SLOTS = ("base_color", "emissive", "specular_color", "sheen")
 
 
 def linear_to_srgb(linear: np.ndarray) -> np.ndarray:
@@ -62,6 +87,37 @@ class MaterialOptions(Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     world_specular_factor: Annotated[
         float, about("Specular", "Scales its reflection of the world once more", ge=0, le=100)
     ] = 1.0
+    blend_mode: Annotated[
+        BlendMode,
+        about(
+            "Blend Mode",
+            "Auto follows the nodes. Additive adds its light and hides nothing. Volumetric fills a closed mesh",
+        ),
+    ] = "auto"
+    density_per_m: Annotated[
+        float, about("Density", "A volumetric material lets exp(-density x metres) through", ge=0, le=1e4)
+    ] = 1.0
+    translucency: Annotated[
+        float, about("Strength", "The share of its diffuse light that comes through from behind", ge=0, le=1)
+    ] = 0.0
+    translucency_color: Annotated[
+        tuple[_Gain, _Gain, _Gain], about("Colour", "Multiplies the base colour for the light from behind")
+    ] = (1.0, 1.0, 1.0)
+
+
+class GlassOptions(Struct, frozen=True):
+    """What glTF has for glass, and Blender's nodes lack."""
+
+    thickness_m: Annotated[
+        float,
+        about(
+            "Thickness",
+            "0 is a sheet, which bends no light. Any more is a solid: its mesh gives the depth here, "
+            "and this number does in other engines",
+            ge=0,
+            le=1e6,
+        ),
+    ] = 0.1
 
 
 class Material(Struct):
@@ -76,8 +132,15 @@ class Material(Struct):
     ior: float = 1.5
     specular: float = 1.0
     specular_color: Rgb = (1.0, 1.0, 1.0)
-    # Drawn as plain transparency, with no refraction.
     transmission: float = 0.0
+    # Above 0, glass is a solid that bends light, and lets exp(-absorption x metres) of it through.
+    thickness: float = 0.0
+    absorption_per_m: Rgb = (0.0, 0.0, 0.0)
+    coat: float = 0.0
+    coat_roughness: float = 0.0
+    coat_normal_scale: float = 1.0
+    sheen: Rgb = (0.0, 0.0, 0.0)
+    sheen_roughness: float = 0.0
     normal_scale: float = 1.0
     occlusion_strength: float = 1.0
     double_sided: bool = False
@@ -85,6 +148,10 @@ class Material(Struct):
     # Scale the world's light on it: all of it, and its reflection once more.
     world_factor: float = 1.0
     world_specular_factor: float = 1.0
+    blend_mode: BlendMode = "auto"
+    density_per_m: float = 1.0
+    translucency: float = 0.0
+    translucency_color: Rgb = (1.0, 1.0, 1.0)
     textures: dict[Slot, Texture] = {}
     lightmap: LightmapUse | None = None
 
@@ -93,4 +160,5 @@ class Material(Struct):
         return MaterialOptions(*(getattr(self, name) for name in MaterialOptions.__struct_fields__))
 
     def with_options(self, options: MaterialOptions) -> "Material":
-        return replace(self, **asdict(options))
+        alpha_mode = _ALPHA_MODES.get(options.blend_mode, self.alpha_mode)
+        return replace(self, alpha_mode=alpha_mode, **asdict(options))

@@ -5,6 +5,8 @@ from msgspec import Struct, field
 
 from ..photometry.profiles import Profile
 from .cameras import Camera
+from .decals import Decal
+from .fog import FogVolume
 from .geometry import Instance, Mesh
 from .lights import Light
 from .materials import Image, Lightmap, Material
@@ -31,6 +33,8 @@ class Scene(Struct, eq=False):
     probes: dict[str, Probe] = {}
     reflections: dict[str, Reflection] = {}
     lightmaps: dict[str, Lightmap] = {}
+    decals: dict[str, Decal] = {}
+    fog_volumes: dict[str, FogVolume] = {}
 
     def apply(self, changes: "Changes") -> None:
         for name in TABLES:

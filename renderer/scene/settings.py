@@ -14,6 +14,7 @@ from msgspec import Meta, Struct
 from ..errors import FootcandleError
 from ..photometry.temperature import LEAST_KELVIN, MOST_KELVIN
 from .declarations import about, allowed_values, declarations
+from .materials import Share, Tint
 
 MAX_PICTURE_SIDE_PX = 16384
 
@@ -35,10 +36,12 @@ ViewKind = Literal[
 ]
 # These hold numbers, which display images show in false colour; and these colours that no exposure should change.
 MEASURED_VIEWS = ("illuminance", "luminance", "light_count")
+# These show surfaces as the eye would, and so glass as glass.
+SHADED_VIEWS = ("lit", "luminance", "lighting", "direct", "indirect")
 DIAGRAM_VIEWS = ("cascades", "probes", "lightmap_density")
 Side = Annotated[int, Meta(ge=1, le=MAX_PICTURE_SIDE_PX)]
 Radiance = Annotated[float, Meta(ge=0, le=1e12)]
-Share = Annotated[float, Meta(ge=0, le=1)]
+WeatherName = Literal["none", "clear", "overcast", "fog", "dusk", "night"]
 
 
 def _cap(title: str, what: str) -> Meta:
@@ -224,6 +227,46 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
         ),
     ] = 0.0
     wind_frequency_hz: Annotated[float, about("Frequency", "Gusts a second", ge=0, le=100)] = 0.5
+    weather: Annotated[
+        WeatherName, about("Weather", "Changes the suns, the sky, the fog and the clouds, and no other light")
+    ] = "none"
+    cloud_cover: Annotated[
+        float, about("Cloud Cover", "The share of the ground in the shadow of clouds", ge=0, le=1)
+    ] = 0.0
+    cloud_size_m: Annotated[float, about("Cloud Size", "The width of a cloud's shadow", ge=0.01, le=1e6)] = 30.0
+    cloud_speed_mps: Annotated[
+        float, about("Cloud Speed", "How fast the shadows drift with the wind", ge=0, le=1e4)
+    ] = 2.0
+    fog_density_per_m: Annotated[
+        float, about("Density", "Even fog, which lets exp(-density x metres) through", ge=0, le=1000)
+    ] = 0.0
+    fog_start_m: Annotated[float, about("Start", "Nearer to the camera there is no even fog", ge=0, le=1e9)] = 0.0
+    fog_end_m: Annotated[
+        float, about("End", "Where even fog and height fog end, and so how much hides the sky", ge=0, le=1e6)
+    ] = 1000.0
+    height_fog_density_per_m: Annotated[
+        float, about("Density", "Fog that thins upwards, at the level of its base", ge=0, le=1000)
+    ] = 0.0
+    height_fog_base_m: Annotated[float, about("Base", "The height that has that density", ge=-1e6, le=1e6)] = 0.0
+    height_fog_falloff_m: Annotated[
+        float, about("Falloff", "The rise over which the density falls to 37%", ge=0.01, le=1e6)
+    ] = 3.0
+    fog_color: Annotated[Tint, about("Colour", "The share of the light it stops that fog scatters")] = (0.9, 0.9, 0.9)
+    fog_anisotropy: Annotated[
+        float, about("Anisotropy", "Above 0, all fog is brighter towards a light", ge=-0.95, le=0.95)
+    ] = 0.3
+    light_shafts: Annotated[bool, about("Light Shafts", "Shadows fall through all fog")] = True
+    bloom: Annotated[float, about("Strength", "The share of the light that spreads into a glow", ge=0, le=1)] = 0.0
+    bloom_size: Annotated[
+        float, about("Size", "How far the glow reaches, as a share of the picture's width", ge=0, le=1)
+    ] = 0.1
+    bloom_threshold_nits: Annotated[float, about("Threshold", "Only light above this spreads", ge=0, le=1e12)] = 0.0
+    cel: Annotated[bool, about("Cel Look", "Diffuse light in bands, with hard, tinted shadows")] = False
+    cel_bands: Annotated[int, about("Bands", "Steps from shadow to full light. 0 is smooth", ge=0, le=64)] = 4
+    cel_shadow_tint: Annotated[
+        Tint, about("Shadow Tint", "What a sun gives where it does not shine, as shares of its brightness")
+    ] = (0.06, 0.08, 0.16)
+    cel_ambient_tint: Annotated[Tint, about("Ambient Tint", "Multiplies baked and ambient light")] = (1.0, 1.0, 1.0)
     time_s: Annotated[
         float, about("Time", "The moment of the wind that is drawn", "The current frame", ge=-1e9, le=1e9)
     ] = 0.0

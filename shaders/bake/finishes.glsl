@@ -10,6 +10,11 @@ struct Spot {
     vec2 weights;
 };
 
+vec4 image_color(float layer, vec2 uv) {
+    vec4 color = texelFetch(images, min(ivec3(uv * textureSize(images, 0).xy, layer), textureSize(images, 0) - 1), 0);
+    return vec4(mix(color.rgb / 12.92, pow((color.rgb + 0.055) / 1.055, vec3(2.4)), step(0.04045, color.rgb)), color.a);
+}
+
 // Slot 0 is the base colour, and 1 the glow.
 vec4 detail(Spot spot, int slot) {
 #ifdef DETAILS
@@ -19,8 +24,7 @@ vec4 detail(Spot spot, int slot) {
         mat3x2 corners = slot == 0 ? mat3x2(first, second.xy) : mat3x2(first.zw, second);
         vec2 uv = corners * vec3(1.0 - spot.weights.x - spot.weights.y, spot.weights);
         uv = min(use[2 + slot] > 0.0 ? max(uv, 0.0) : fract(uv), 0.99999);
-        color = texelFetch(images, min(ivec3(uv * textureSize(images, 0).xy, use[slot]), textureSize(images, 0) - 1), 0);
-        color.rgb = mix(color.rgb / 12.92, pow((color.rgb + 0.055) / 1.055, vec3(2.4)), step(0.04045, color.rgb));
+        color = image_color(use[slot], uv);
     }
     // Vertex colours tint the base colour, which is also what an unlit surface glows with.
     return slot == 0 || entry(finishes, 5 * spot.part + 2).z < 0.0 ? color * entry(details, 4 * spot.triangle + 3) : color;

@@ -2,8 +2,13 @@
 // scattering restored (Kulla and Conty 2017, Turquin 2019), over a Lambert base that gets what the lobe leaves.
 #include "lib/math.glsl"
 
-// scripts/fit_tables.py says what these hold.
-uniform sampler2D ggx_albedo, ggx_cosines;
+// Three squares, one above the other: the two of scripts/fit_tables.py, and the albedo of sheen.
+uniform sampler2D brdf_tables;
+const float GGX_ALBEDO = 0.0, GGX_COSINES = 1.0, SHEEN_ALBEDO = 2.0;
+
+vec2 table_place(float roughness, float n_dot_v) { return vec2(roughness, sqrt(1.0 - n_dot_v)) * (31.0 / 32.0) + 0.5 / 32.0; }
+
+vec4 brdf_table(float table, vec2 place) { return textureLod(brdf_tables, vec2(place.x, (place.y + table) / 3.0), 0.0); }
 
 // A mirror would show a lamp of no size as an infinitely bright point.
 const float LEAST_ALPHA = 0.002;
@@ -38,11 +43,11 @@ Surface make_surface(vec3 position, vec3 normal, vec3 face, vec3 to_eye, vec3 ba
     s.to_eye = to_eye;
     s.n_dot_v = clamp(dot(normal, to_eye), 0.02, 1.0);
     s.alpha = max(roughness * roughness, LEAST_ALPHA);
-    s.table_uv = vec2(roughness, sqrt(1.0 - s.n_dot_v)) * (31.0 / 32.0) + 0.5 / 32.0;
+    s.table_uv = table_place(roughness, s.n_dot_v);
     s.dielectric_f0 = min(specular.a, 0.98);
     s.ior = 2.0 / (1.0 - sqrt(s.dielectric_f0)) - 1.0;
 
-    vec4 table = textureLod(ggx_albedo, s.table_uv, 0.0);
+    vec4 table = brdf_table(GGX_ALBEDO, s.table_uv);
     vec3 f0 = specular.rgb * s.dielectric_f0;
     float mean_rise = mean_dielectric_rise(s.ior, s.dielectric_f0);
     vec3 dielectric = (1.0 - metallic) * multiple_scattering_gain(mix(f0, vec3(1.0), mean_rise), table);
@@ -78,7 +83,7 @@ vec3 specular_brdf(Surface s, vec3 l, float blur) {
 
 // The matrix under which the specular lobe is a cosine about +Z (Heitz et al. 2016).
 mat3 cosine_from_world(Surface s) {
-    vec4 fit = textureLod(ggx_cosines, s.table_uv, 0.0) * s.alpha;
+    vec4 fit = brdf_table(GGX_COSINES, s.table_uv) * s.alpha;
     vec3 along = s.to_eye - s.normal * dot(s.normal, s.to_eye);
     along = dot(along, along) > 1e-10 ? normalize(along) : any_perpendicular(s.normal);
     float sin_v = sqrt(1.0 - s.n_dot_v * s.n_dot_v);

@@ -9,5 +9,8 @@ vec3 position_at(vec2 pixel, float depth_m) {
     return ray_origins * vec3(pixel, 1.0) + ray_direction(pixel) * depth_m;
 }
 
+// From a pixel to the next one across and up, at a depth.
+mat2x3 pixel_steps(float depth_m) { return mat2x3(ray_origins) + mat2x3(ray_directions) * depth_m; }
+
 // The depth of a pixel that shows no surface.
 const float NOTHING = 1e30;

@@ -1,8 +1,10 @@
 // Reads the surface that a pixel shows; gbuffer.py has the layout.
 #include "lib/brdf.glsl"
 #include "lib/camera.glsl"
+#include "lib/lobes.glsl"
 
 uniform sampler2D g_depth, g_base, g_normals, g_finish, g_specular, g_emission, g_baked, veil;
+uniform usampler2D g_extras;
 uniform float sample_weight;
 // Moves the noise on for each sample, and the picture's corner when only a part of it is rendered.
 uniform vec2 noise_shift, noise_corner;
@@ -17,6 +19,12 @@ vec4 pixel_weight(ivec2 pixel) {
 #endif
 }
 
+// The picture's alpha, from that of what lies behind the veil.
+float veiled_alpha(vec4 weight, float alpha) { return sample_weight - weight.a * (1.0 - alpha); }
+
+// The share of the light from behind that the last surface read lets through.
+vec3 transmitted = vec3(0.0);
+
 Surface surface_at(ivec2 pixel, float depth_m, float roughness) {
     vec4 base = texelFetch(g_base, pixel, 0), normals = texelFetch(g_normals, pixel, 0);
 #ifdef SPECULAR_TARGET
@@ -28,6 +36,18 @@ Surface surface_at(ivec2 pixel, float depth_m, float roughness) {
                              -normalize(ray_direction(gl_FragCoord.xy)), base.rgb, base.a, roughness, specular);
     s.depth_m = depth_m;
     s.takes_shadows = true;
+#if defined(LAYER) && defined(CLEAR_LAYERS)
+    // What would have been scattered goes through.
+    vec2 glass = texelFetch(g_depth, pixel, 0).gb;
+    transmitted = s.diffuse_albedo * glass.x;
+    s.diffuse_albedo -= transmitted;
+    // A solid's two faces together give it its colour.
+    if (glass.y != 0.0) transmitted *= inversesqrt(max(base.rgb, 1e-6));
+#endif
+#ifdef LOBES
+    s = under_lobes(s, unpack_extras(texelFetch(g_extras, pixel, 0)));
+    transmitted *= lobes.left;
+#endif
     return s;
 }
 

@@ -11,7 +11,12 @@ in vec2 v_uv[UV_SETS];
 
 uniform vec4 base_color_factor;
 uniform float alpha_cutoff;
-uniform float coverage_factor;
+uniform float opacity;
+// gpu/materials.py says what this holds.
+uniform vec2 face_passage;
+#ifdef MEDIUM
+flat in float v_thickness_m;
+#endif
 // Below zero when many samples a pixel do the filtering.
 uniform float mip_bias;
 
@@ -37,10 +42,21 @@ vec4 base_color_and_coverage() {
 #ifdef HAS_COLOR
     color *= v_color;
 #endif
-#if defined(ALPHA_OPAQUE)
+#if defined(ALPHA_OPAQUE) || defined(VOLUMETRIC)
     color.a = 1.0;
 #elif defined(ALPHA_MASK)
     color.a = step(alpha_cutoff, color.a);
 #endif
-    return vec4(color.rgb, saturate(color.a) * coverage_factor);
+    return vec4(color.rgb, saturate(color.a) * opacity);
+}
+
+// The share of the light that a covered fragment stops, wherever glass and media are drawn as plain transparency.
+float stopping() {
+#if defined(MEDIUM)
+    return 1.0 - face_passage.x * exp(-0.5 * face_passage.y * v_thickness_m);
+#elif defined(CLEAR)
+    return 1.0 - face_passage.x;
+#else
+    return 1.0;
+#endif
 }

@@ -1,7 +1,12 @@
 // What one lamp adds to one surface: its light, the material's answer and the shadow.
 #include "lib/brdf.glsl"
+#include "lib/clouds.glsl"
 #include "lib/lights.glsl"
+#include "lib/lobes.glsl"
 #include "lib/shadows.glsl"
+
+uniform float cel_bands;
+uniform vec3 cel_shadow_tint;
 
 // How much of a lamp's light at the surface comes from near one point of the lamp, in no particular unit.
 float share_from(int i, Surface s, vec3 jitter) {
@@ -29,20 +34,15 @@ float shadowing(int i, Surface s, vec3 noise) {
     return mix(1.0, seen, strength);
 }
 
-vec3 reflected_light(int i, Surface s, vec3 noise) {
-    Arrival a = arrival(i, s.position, s.normal);
-    vec3 ambient = vec3(0.0);
-    vec2 factors = vec2(1.0);
-#ifdef CHEATS
-    ambient = a.color * s.diffuse_albedo * (options[i].ambient * a.facing_irradiance / PI);
-    factors = vec2(options[i].diffuse, options[i].specular);
+float light_seen(int i, Surface s, vec3 noise) {
+#ifdef CLOUDS
+    if (lights[i].kind == SUN) return shadowing(i, s, noise) * through_clouds(s.position, lights[i].z);
 #endif
-    if (a.irradiance <= 0.0) return ambient;
-    float seen = shadowing(i, s, noise);
-    if (seen <= 0.0) return ambient;
-#ifdef IRRADIANCE
-    return a.color * (seen * a.irradiance);
-#endif
+    return shadowing(i, s, noise);
+}
+
+// Over the lamp's colour.
+vec3 highlight(Surface s, Arrival a) {
     vec3 specular = specular_brdf(s, a.direction, 0.3 * min(a.angular_radius, s.alpha)) * a.irradiance;
 #ifdef SIZED_LAMPS
     // A lamp that is small beside the lobe is a point. A larger one shows its shape.
@@ -53,5 +53,56 @@ vec3 reflected_light(int i, Surface s, vec3 noise) {
         specular = mix(specular, s.specular_albedo * (a.radiance * covered), shaped);
     }
 #endif
-    return ambient + a.color * seen * (s.diffuse_albedo * (factors.x * a.irradiance / PI) + specular * factors.y);
+    return specular;
+}
+
+// Irradiance, with its shadow. In the cel look a sun's is what it adds to its shadow tint.
+vec3 diffuse_light(int i, Surface s, Arrival a, float seen) {
+#ifdef CEL
+    float cosine = lights[i].kind == SUN ? a.irradiance : max(dot(s.normal, a.direction), 1e-3), level = cosine * seen;
+    if (cel_bands > 0.0) level = floor(level * cel_bands + 0.5) / cel_bands;
+    if (lights[i].kind == SUN) return (a.color - cel_shadow_tint * dot(a.color, LUMINANCE)) * level;
+    return a.color * (a.irradiance / cosine * level);
+#else
+    return a.color * (seen * a.irradiance);
+#endif
+}
+
+vec3 light_from_behind(int i, Surface front, vec3 noise) {
+    if (lobes.back.diffuse_albedo == vec3(0.0)) return vec3(0.0);
+    Surface s = lobes.back;
+    s.takes_shadows = front.takes_shadows;
+    Arrival a = arrival(i, s.position, s.normal);
+    return a.irradiance > 0.0 ? s.diffuse_albedo * max(diffuse_light(i, s, a, light_seen(i, s, noise)), 0.0) / PI : vec3(0.0);
+}
+
+vec3 reflected_light(int i, Surface s, vec3 noise) {
+    Arrival a = arrival(i, s.position, s.normal);
+    // What needs no light on the front.
+    vec3 ambient = vec3(0.0);
+    vec2 factors = vec2(1.0);
+#ifdef CHEATS
+    ambient = a.color * s.diffuse_albedo * (options[i].ambient * a.facing_irradiance / PI);
+    factors = vec2(options[i].diffuse, options[i].specular);
+#endif
+#ifdef CEL
+    if (lights[i].kind == SUN) ambient += s.diffuse_albedo * cel_shadow_tint * (factors.x * dot(a.color, LUMINANCE) / PI);
+#endif
+#if defined(FOLIAGE) && !defined(IRRADIANCE)
+    ambient += light_from_behind(i, s, noise) * factors.x;
+#endif
+    if (a.irradiance <= 0.0) return ambient;
+    float seen = light_seen(i, s, noise);
+    if (seen <= 0.0) return ambient;
+#ifdef IRRADIANCE
+    return a.color * (seen * a.irradiance);
+#endif
+    vec3 specular = highlight(s, a);
+#ifdef SHEEN
+    specular += sheen_brdf(s, a.direction) * a.irradiance;
+#endif
+#ifdef COAT
+    if (lobes.coat.specular_albedo.g > 0.0) specular += highlight(lobes.coat, arrival(i, s.position, lobes.coat.normal));
+#endif
+    return ambient + s.diffuse_albedo * diffuse_light(i, s, a, seen) * (factors.x / PI) + a.color * specular * (seen * factors.y);
 }

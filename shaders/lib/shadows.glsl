@@ -154,9 +154,28 @@ float softened(int i, Map map, Receiver r, float width, mat2 outline, float hidi
 #endif
 
 // The same turns as FACE_FRAMES in projectors.py.
-vec3 onto_face(vec3 v, int axis, bool behind) {
-    v = axis == 0 ? v : axis == 1 ? v.yzx : v.zxy;
-    return vec3(v.xy, behind ? -v.z : v.z);
+vec3 onto_face(vec3 v, int face) {
+    v = face < 2 ? v : face < 4 ? v.yzx : v.zxy;
+    return vec3(v.xy, (face & 1) != 0 ? -v.z : v.z);
+}
+
+int face_towards(vec3 p) {
+    vec3 size = abs(p);
+    int axis = size.z >= max(size.x, size.y) ? 0 : size.x >= size.y ? 1 : 2;
+    return 2 * axis + int((axis == 0 ? p.z : axis == 1 ? p.x : p.y) < 0.0);
+}
+
+// The share of light `i` that reaches a point in the air, from one tap. Unlike a surface, it may lie beyond the maps.
+float visibility_in_air(int i, vec3 position, bool sun, float chance) {
+    vec3 p = vec4(position, 1.0) * mat3x4(shadows[i].frame[0], shadows[i].frame[1], shadows[i].frame[2]);
+    int face = shadows[i].faces > 1.0 ? face_towards(p) : 0;
+    p = onto_face(p, face);
+    float inverse_z = sun ? 1.0 : 1.0 / max(p.z, 1e-6), farthest = shadows[i].depth_bias + shadows[i].depth_scale * 0.99999;
+    Receiver r = Receiver(p.xy * inverse_z, vec2(0.0), max(sun ? -p.z : inverse_z, farthest), 0.0);
+    Map map = finest_map(i, face, r.at, 0.0, chance);
+    if (sun && any(greaterThan(abs(r.at - map.centre) * map.texels_per_unit, vec2(0.5 * map.size_texels)))) return 1.0;
+    Tap tap = take_tap(i, map, r, vec2(0.0));
+    return dot(tap.weights, unblocked(tap, 0.0) * let_through(i, r, tap));
 }
 
 // The share of light `i` that reaches a point on a face. `noise` is a unit vector and a number from 0 to 1.
@@ -167,14 +186,11 @@ float visibility(int i, vec3 position, vec3 face_normal, bool sun, vec3 noise) {
     int face = 0;
 #ifdef SHADOW_CUBES
     if (shadows[i].faces > 1.0) {
-        vec3 size = abs(p);
-        int axis = size.z >= max(size.x, size.y) ? 0 : size.x >= size.y ? 1 : 2;
-        bool behind = (axis == 0 ? p.z : axis == 1 ? p.x : p.y) < 0.0;
-        face = 2 * axis + int(behind);
-        p = onto_face(p, axis, behind);
-        n = onto_face(n, axis, behind);
-        across = onto_face(across, axis, behind);
-        up = onto_face(up, axis, behind);
+        face = face_towards(p);
+        p = onto_face(p, face);
+        n = onto_face(n, face);
+        across = onto_face(across, face);
+        up = onto_face(up, face);
     }
 #endif
     p.z = sun ? p.z : max(p.z, 1e-6);

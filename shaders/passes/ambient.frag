@@ -2,7 +2,8 @@
 #include "lib/ambient.glsl"
 #include "lib/gbuffer.glsl"
 
-uniform sampler2D g_world, openness;
+uniform sampler2D openness;
+uniform vec3 cel_ambient_tint;
 uniform float occlusion_strength;
 out vec4 out_color;
 
@@ -27,8 +28,8 @@ void main() {
     if (depth_m >= NOTHING) discard;
     vec4 finish = texelFetch(g_finish, pixel, 0), baked = vec4(0.0);
     vec2 factors = vec2(1.0);
-#if defined(WORLD_TARGET) && !defined(IRRADIANCE)
-    factors = texelFetch(g_world, pixel, 0).xy;
+#if defined(EXTRAS_TARGET) && !defined(IRRADIANCE)
+    factors = unpack_extras(texelFetch(g_extras, pixel, 0)).world_factors;
 #endif
 #ifdef BAKED_TARGET
     baked = texelFetch(g_baked, pixel, 0);
@@ -41,10 +42,26 @@ void main() {
     finish.r = 0.0;
 #endif
     Surface s = surface_at(pixel, depth_m, finish.r);
-    Ambient light = ambient_light(s, grid_light(s), baked, factors, receiver_class(finish));
+    Indirect grid = grid_light(s);
+    Ambient light = ambient_light(s, grid, baked, factors, receiver_class(finish));
+#ifdef CEL
+    light.diffuse *= cel_ambient_tint;
+#endif
     // What hides the sky is lit too, so the whiter a hollow is, the less it darkens.
     vec3 open = min(vec3(finish.g), contact / (1.0 - min(s.diffuse_albedo + s.specular_albedo, 0.999) * (1.0 - contact)));
     vec3 color = (s.diffuse_albedo * light.diffuse + s.specular_albedo * light.specular) * open;
+#ifdef SHEEN
+    color += lobes.sheen_albedo * light.diffuse * open;
+#endif
+#ifdef COAT
+    if (lobes.coat.specular_albedo.g > 0.0)
+        color += lobes.coat.specular_albedo * ambient_light(lobes.coat, grid, baked, factors, receiver_class(finish)).specular * open;
+#endif
+#ifdef FOLIAGE
+    // Lightmaps hold only the front's light.
+    if (lobes.back.diffuse_albedo != vec3(0.0))
+        color += lobes.back.diffuse_albedo * ambient_light(lobes.back, grid_light(lobes.back), vec4(0.0), factors, receiver_class(finish)).diffuse;
+#endif
 #if defined(IRRADIANCE)
     color = PI * light.diffuse;
 #elif defined(SHOW_PROBES)

@@ -9,10 +9,10 @@ out vec4 out_veil;
 
 void main() {
 #if defined(VEIL)
-    float coverage = base_color_and_coverage().a;
+    float coverage = base_color_and_coverage().a * stopping();
     if (coverage < FAINT || coverage > 1.0 - FAINT) discard;
     out_veil = vec4(vec3(1.0 - coverage), gl_FragCoord.z);
 #elif defined(HOLES)
-    if (base_color_and_coverage().a <= 1.0 - FAINT) discard;
+    if (base_color_and_coverage().a * stopping() <= 1.0 - FAINT) discard;
 #endif
 }

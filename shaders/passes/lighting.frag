@@ -36,10 +36,18 @@ void main() {
     if (!first_batch && mask == uvec4(0u)) discard;
     float depth_m = texelFetch(g_depth, pixel, 0).r;
     vec4 weight = pixel_weight(pixel);
-    out_color = vec4(0.0, 0.0, 0.0, float(first_batch) * background_alpha) * weight;
+#ifdef LAYER
+    // The veil keeps count of what the layers hide.
+    out_color = vec4(0.0);
+#else
+    out_color = vec4(0.0, 0.0, 0.0, float(first_batch) * veiled_alpha(weight, depth_m < NOTHING ? 1.0 : background_alpha));
+#endif
     if (depth_m >= NOTHING) return;
 
     vec4 finish = texelFetch(g_finish, pixel, 0);
+#ifdef CLEAR_LAYERS
+    if (finish.b == 0.0) return;
+#endif
     Surface s = surface_at(pixel, depth_m, finish.r);
 #ifdef LINKS
     mask &= texelFetch(links, ivec2(0, receiver_class(finish)), 0);
@@ -50,7 +58,7 @@ void main() {
     mask &= baked > 1.5 ? ~baked_lamps[1] : baked > 0.5 ? ~baked_lamps[0] : ~uvec4(0u);
 #endif
     vec3 color = vec3(0.0), noise = sample_noise();
-#if defined(EMISSION_TARGET) && !defined(IRRADIANCE) && !defined(SHOW_PART)
+#ifdef ADDS_EMISSION
     if (first_batch) color = texelFetch(g_emission, pixel, 0).rgb;
 #endif
     // The counters are the same for all pixels, which lets the driver read each light once rather than per pixel.
@@ -62,5 +70,5 @@ void main() {
             if ((bits >> k & 1u) != 0u) color += SHOWN_LIGHT(i, s, noise) * light_weights[i >> 2][i & 3];
         }
     }
-    out_color = vec4(color, float(first_batch)) * weight * finish.b;
+    out_color.rgb = color * weight.rgb * finish.b;
 }

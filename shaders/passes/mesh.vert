@@ -28,6 +28,11 @@ in vec2 UV_ATTRIBUTES;
 out vec2 v_uv[UV_SETS];
 #endif
 
+#ifdef MEDIUM
+uniform vec3 half_size;
+flat out float v_thickness_m;
+#endif
+
 #ifdef SWAYS
 // Its direction in XZ, and its phase.
 uniform vec3 wind;
@@ -70,6 +75,10 @@ void main() {
 #endif
 #ifdef HAS_LIGHT
     v_light = a_light;
+#endif
+#ifdef MEDIUM
+    vec3 sides_m = 2.0 * half_size * sqrt(rows[0] * rows[0] + rows[1] * rows[1] + rows[2] * rows[2]);
+    v_thickness_m = min(sides_m.x, min(sides_m.y, sides_m.z));
 #endif
 #ifdef UV_SETS
     v_uv = vec2[](UV_ATTRIBUTES);

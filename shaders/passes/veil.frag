@@ -1,11 +1,15 @@
 // After a see-through layer is shaded: what it lets through, which multiplies the veil, and its depth.
-#include "lib/camera.glsl"
+#include "lib/gbuffer.glsl"
 
-uniform sampler2D g_depth, g_finish;
 out vec4 out_veil;
 
 void main() {
     ivec2 pixel = ivec2(gl_FragCoord.xy);
-    float depth_m = texelFetch(g_depth, pixel, 0).r;
-    out_veil = vec4(vec3(depth_m < NOTHING ? 1.0 - texelFetch(g_finish, pixel, 0).b : 1.0), depth_m);
+    vec4 depth = texelFetch(g_depth, pixel, 0), finish = texelFetch(g_finish, pixel, 0);
+    if (depth.r >= NOTHING) discard;
+#ifdef CLEAR_LAYERS
+    surface_at(pixel, depth.r, finish.r);
+    transmitted = max(transmitted, depth.a);
+#endif
+    out_veil = vec4(1.0 - finish.b * (1.0 - transmitted), depth.r);
 }

@@ -18,28 +18,44 @@ from footcandle.renderer.scene.materials import Slot
 SLOTS = [f"{slot.upper()}_UV v_uv[0]" for slot in Slot.__args__]
 MESH = ["HAS_NORMAL", "HAS_COLOR", "UV_SETS 2", "UV_ATTRIBUTES a_uv0, a_uv1", "HOLES", "ALPHA_MASK", *SLOTS]
 MESH += ["HAS_LIGHT", "LIGHTMAP_UV v_uv[1]"]
-TARGETS = ["SPECULAR_TARGET 4", "EMISSION_TARGET 5", "WORLD_TARGET 6", "BAKED_TARGET 7"]
+TARGETS = ["SPECULAR_TARGET 4", "EMISSION_TARGET 5", "EXTRAS_TARGET 6", "BAKED_TARGET 7"]
+LOBES = ["LOBES", "COAT", "SHEEN", "FOLIAGE"]
+GLASS = ["CLEAR", "GLASS", "FILLED", "MEDIUM", "HAS_COAT", "HAS_SHEEN", "HAS_FOLIAGE"]
+LAYER = ["LAYER", "CLEAR_LAYERS", "VEILED"]
+FOG = ["EVEN_FOG", "HEIGHT_FOG", "MEDIA", "FOG_VOLUMES", "STRETCHES 7", *LAYER]
+DECALS = ["DECAL_NORMAL 1", "DECAL_ORM 2", "DECAL_EMISSION 3"]
 AMBIENT = [*blurs.DEFINES, *volumes.DEFINES, "PANORAMA"]
 LIGHTING = [*DEFINES, "BATCH_MAPS 1020", "ATLAS_CELL_PX 32"]
 EVERY_LAMP = ["SUNS", "BULBS", "AREAS", "SPREADS", "SIZED_LAMPS", "SHADOW_CUBES", "SHADOW_JITTER", "SOFT_SHADOWS"]
 EVERY_LAMP += ["PROFILES", "COOKIES", "CHEATS", "SHADOW_LIMITS", "SHADOW_VEILS", "LINKS"]
 BAKING = [*patches.DEFINES, *DEFINES, *EVERY_LAMP[:-1], "INSTANCES", "HOLES", "DETAILS", "GLOWS", "SHADOW_ONLY"]
+BAKING += ["DECALS"]
 VARIANTS = [
     ("cover.vert", []),
     ("mesh.vert", ["POSITION_ONLY"]),
-    ("mesh.vert", [*MESH, "HAS_TANGENT", "SWAYS"]),
+    ("mesh.vert", [*MESH, "HAS_TANGENT", "SWAYS", "MEDIUM"]),
     ("depth.frag", MESH),
-    ("depth.frag", [*MESH, "VEIL"]),
+    ("depth.frag", [*MESH, *GLASS, "VEIL"]),
     ("shadow_store.frag", ["VEILS"]),
-    ("gbuffer.frag", [*MESH, *TARGETS, "LAYER"]),
+    ("gbuffer.frag", [*MESH, *TARGETS, *GLASS, *LAYER]),
     ("gbuffer.frag", [*MESH, *TARGETS, "HAS_TANGENT", "UNLIT", "NO_FACES"]),
     ("lighting.frag", LIGHTING),
-    ("lighting.frag", [*LIGHTING, *EVERY_LAMP, *TARGETS, "VEILED"]),
+    ("lighting.frag", [*LIGHTING, *EVERY_LAMP, *TARGETS, "VEILED", "ADDS_EMISSION"]),
+    ("lighting.frag", [*LIGHTING, *EVERY_LAMP, *TARGETS, *LOBES, *LAYER, "CEL", "CLOUDS"]),
+    *((f"{name}.frag", [*TARGETS, *LOBES, *LAYER]) for name in ("emission", "veil", "bending", "refraction")),
+    ("media.frag", [*MESH, *GLASS]),
+    ("fog_lamps.frag", [*FOG, *LIGHTING, *EVERY_LAMP, "SHAFTS", "CLOUDS"]),
+    ("fog_ambient.frag", [*FOG, *AMBIENT, "AMBIENT", "VOLUMES", "REFLECTIONS", "MIRRORS"]),
+    ("fog_veil.frag", FOG),
+    ("decals.vert", []),
+    ("decals.frag", [*DECALS, "ALBEDO_MAP", "NORMAL_MAP", "ORM_MAP", "EMISSION_MAP", "SOME_RECEIVE"]),
+    ("decals_merge.frag", DECALS),
+    ("bloom.frag", ["LAST"]),
     *(
         (f"{name}.frag", DEFINES)
         for name in ("tile_depths", "tile_lights", "veil", "shadow_store", "blur", "occlusion")
     ),
-    ("ambient.frag", [*AMBIENT, "VOLUMES", "REFLECTIONS", "MIRRORS", "OCCLUSION", "VEILED", *TARGETS]),
+    ("ambient.frag", [*AMBIENT, "VOLUMES", "REFLECTIONS", "MIRRORS", "OCCLUSION", *LAYER, *TARGETS, *LOBES, "CEL"]),
     ("ambient.frag", [*AMBIENT, "VOLUMES", "REFLECTIONS", "RECORDS_IN_BLOCK", "SHOW_PROBES"]),
     ("background.frag", [*AMBIENT, "SHARP"]),
     *((f"../bake/{path.name}", [*AMBIENT, *BAKING]) for path in sorted(SHADERS.glob("bake/*.frag"))),
@@ -55,8 +71,8 @@ def test_shader_is_glsl_410_within_the_least_limits(tmp_path, name, defines):
     source.write_text(shader_source(f"passes/{name}", defines))
     result = subprocess.run(["glslangValidator", "-l", "-q", source], capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
-    # moderngl keeps the last of the 16 units for itself.
-    assert len(re.findall(r"type (8b5[d-f]|8b6[0-4]|8d[cd].),", result.stdout)) <= 15
+    # moderngl keeps the last of the 16 units for itself. GL's codes 8dc6 to 8dc8 are unsigned vectors, not samplers.
+    assert len(re.findall(r"type (8b5[d-f]|8b6[0-4]|8dc[^678]|8dd.),", result.stdout)) <= 15
     assert all(int(size) <= 16384 for size in re.findall(r"size (\d+),.*numMembers", result.stdout))
 
 

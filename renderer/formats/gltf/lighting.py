@@ -1,10 +1,11 @@
-"""Puts a scene's lamps, cameras, meters and world into a glTF that lacks them, and fills in its sidecar."""
+"""Puts a scene's lamps, cameras, meters, decals, fog and world into a glTF that lacks them, and fills in its sidecar."""
 
 from ...scene.budget import has_budget, slots_for
 from ...scene.geometry import Visibility
 from ...scene.materials import MaterialOptions
 from ...scene.scene import Scene
 from ...scene.settings import picture_aspect
+from ..effects import add_effect_entries
 from ..images import encode_png
 from ..indirect import add_indirect_entries
 from ..luminaires.ies import write_ies
@@ -60,4 +61,5 @@ def add_lighting(editor: Editor, scene: Scene, sidecar: Sidecar) -> dict[str, by
     if scene.cameras and has_budget(sidecar.settings):
         camera = scene.cameras.get(sidecar.active_camera or "") or next(iter(scene.cameras.values()))
         sidecar.shadow_slots = slots_for(scene, camera, sidecar.settings)
-    return {names[key]: png for key, png in cookies.items()} | panoramas | add_indirect_entries(scene, sidecar)
+    files = {names[key]: png for key, png in cookies.items()} | panoramas
+    return files | add_effect_entries(scene, sidecar) | add_indirect_entries(scene, sidecar)

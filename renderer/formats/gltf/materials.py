@@ -1,9 +1,10 @@
 """glTF materials as the renderer's, and back."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
-from ...scene.materials import Material, Slot, Texture, Wrap
+from ...scene.materials import Material, Rgb, Slot, Texture, Wrap
 from . import schema
 from .container import pick
 
@@ -18,12 +19,32 @@ _TEXTURE_PATHS: dict[Slot, tuple[str, ...]] = {
     "emissive": ("emissiveTexture",),
     "specular": ("extensions", "KHR_materials_specular", "specularTexture"),
     "specular_color": ("extensions", "KHR_materials_specular", "specularColorTexture"),
+    "transmission": ("extensions", "KHR_materials_transmission", "transmissionTexture"),
+    "coat": ("extensions", "KHR_materials_clearcoat", "clearcoatTexture"),
+    "coat_roughness": ("extensions", "KHR_materials_clearcoat", "clearcoatRoughnessTexture"),
+    "coat_normal": ("extensions", "KHR_materials_clearcoat", "clearcoatNormalTexture"),
+    "sheen": ("extensions", "KHR_materials_sheen", "sheenColorTexture"),
 }
+_MOST_ABSORPTION_PER_M = 1e4
+
+
+def _absorption_per_m(volume: schema.Volume) -> Rgb:
+    depths = (-math.log(min(max(share, 1e-6), 1)) for share in volume.attenuation_color)
+    red, green, blue = (min(depth / max(volume.attenuation_distance, 1e-9), _MOST_ABSORPTION_PER_M) for depth in depths)
+    return red, green, blue
+
+
+def _volume_json(material: Material) -> dict[str, Any]:
+    fields: dict[str, Any] = {"thicknessFactor": material.thickness}
+    if most := max(material.absorption_per_m):
+        fields["attenuationDistance"] = 1 / most
+        fields["attenuationColor"] = [math.exp(-value / most) for value in material.absorption_per_m]
+    return fields
 
 
 def read_material(source: schema.Material, document: schema.Document) -> Material:
     """Its textures name images by their index in the document."""
-    pbr, extensions = source.pbr_metallic_roughness, source.extensions
+    pbr, extensions, coat = source.pbr_metallic_roughness, source.extensions, source.extensions.clearcoat
     infos: dict[Slot, schema.TextureInfo | None] = {
         "base_color": pbr.base_color_texture,
         "metallic_roughness": pbr.metallic_roughness_texture,
@@ -32,6 +53,11 @@ def read_material(source: schema.Material, document: schema.Document) -> Materia
         "emissive": source.emissive_texture,
         "specular": extensions.specular.specular_texture,
         "specular_color": extensions.specular.specular_color_texture,
+        "transmission": extensions.transmission.transmission_texture,
+        "coat": coat.clearcoat_texture,
+        "coat_roughness": coat.clearcoat_roughness_texture,
+        "coat_normal": coat.clearcoat_normal_texture,
+        "sheen": extensions.sheen.sheen_color_texture,
     }
     red, green, blue = (value * extensions.emissive_strength.emissive_strength for value in source.emissive_factor)
     return Material(
@@ -46,6 +72,13 @@ def read_material(source: schema.Material, document: schema.Document) -> Materia
         specular=extensions.specular.specular_factor,
         specular_color=extensions.specular.specular_color_factor,
         transmission=extensions.transmission.transmission_factor,
+        thickness=extensions.volume.thickness_factor,
+        absorption_per_m=_absorption_per_m(extensions.volume),
+        coat=coat.clearcoat_factor,
+        coat_roughness=coat.clearcoat_roughness_factor,
+        coat_normal_scale=coat.clearcoat_normal_texture.scale if coat.clearcoat_normal_texture else 1.0,
+        sheen=extensions.sheen.sheen_color_factor,
+        sheen_roughness=extensions.sheen.sheen_roughness_factor,
         normal_scale=source.normal_texture.scale if source.normal_texture else 1.0,
         occlusion_strength=source.occlusion_texture.strength if source.occlusion_texture else 1.0,
         double_sided=source.double_sided,
@@ -87,6 +120,18 @@ def material_json(material: Material, add_texture: Callable[[str, dict[str, int]
         extensions["KHR_materials_emissive_strength"] = {"emissiveStrength": strength}
     if material.transmission:
         extensions["KHR_materials_transmission"] = {"transmissionFactor": material.transmission}
+    if material.transmission and material.thickness:
+        extensions["KHR_materials_volume"] = _volume_json(material)
+    if material.coat:
+        extensions["KHR_materials_clearcoat"] = {
+            "clearcoatFactor": material.coat,
+            "clearcoatRoughnessFactor": material.coat_roughness,
+        }
+    if any(material.sheen):
+        extensions["KHR_materials_sheen"] = {
+            "sheenColorFactor": material.sheen,
+            "sheenRoughnessFactor": material.sheen_roughness,
+        }
     result: dict[str, Any] = {
         "pbrMetallicRoughness": {
             "baseColorFactor": [*material.base_color, material.alpha],
@@ -112,8 +157,8 @@ def material_json(material: Material, add_texture: Callable[[str, dict[str, int]
         if (texture.offset, texture.rotation_rad, texture.scale) != ((0, 0), 0, (1, 1)):
             transform = {"offset": texture.offset, "rotation": texture.rotation_rad, "scale": texture.scale}
             info["extensions"] = {"KHR_texture_transform": transform}
-        if slot == "normal":
-            info["scale"] = material.normal_scale
+        if slot in ("normal", "coat_normal"):
+            info["scale"] = getattr(material, f"{slot}_scale")
         if slot == "occlusion":
             info["strength"] = material.occlusion_strength
         *parents, key = _TEXTURE_PATHS[slot]

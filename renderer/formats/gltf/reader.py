@@ -19,6 +19,7 @@ from ...scene.meters import Meter
 from ...scene.panoramas import cleaned
 from ...scene.scene import Scene
 from ...scene.transforms import compose, rigid
+from ..effects import read_effects
 from ..images import decode_texture
 from ..indirect import read_indirect
 from ..luminaires.reader import decode_luminaire, parse_luminaire
@@ -126,6 +127,7 @@ class _Reader:
             set_world(self.scene, environment, sidecar.settings.world_color)
         if geometry:
             read_indirect(self._path, sidecar, self.scene, self.messages.append)
+            read_effects(sidecar, self.scene, lambda name: self._folder_image("Decal", name))
         if strays := sidecar.lights.keys() - taken:
             self.messages.append(
                 f"The sidecar has {len(strays)} lamp(s) that the glTF lacks, such as '{min(strays)}'. "
@@ -153,7 +155,7 @@ class _Reader:
             light.intensity = measured.multiplier * profile.tilt_factor(tilt_deg(pose))
         light.intensity *= LUMENS_PER_WATT / self._sidecar.lumens_per_watt
         if entry and entry.cookie:
-            light.cookie = self._cookie(entry.cookie)
+            light.cookie = self._folder_image("Cookie", entry.cookie)
         return light
 
     def _profile(self, index: int) -> Profile | None:
@@ -168,13 +170,13 @@ class _Reader:
                 self.messages.append(f"Profile '{name}' is left out, and its lamps are plain: {error}")
         return self.scene.profiles.get(str(index))
 
-    def _cookie(self, name: str) -> str | None:
-        path, key = sidecar_folder(self._path) / name, f"cookie {name}"
+    def _folder_image(self, kind: str, name: str) -> str | None:
+        path, key = sidecar_folder(self._path) / name, f"{kind.lower()} {name}"
         try:
             if key not in self.scene.images:
                 self.scene.images[key] = decode_texture(read_folder_file(self._path, name))
         except (FootcandleError, OSError) as error:
-            self.messages.append(f"Cookie '{path}' is left out: {error}. Restore the image to see it.")
+            self.messages.append(f"{kind} '{path}' is left out: {error}. Restore the image to see it.")
             return None
         return key
 

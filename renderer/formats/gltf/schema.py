@@ -21,10 +21,14 @@ SUPPORTED_EXTENSIONS = {
     "EXT_texture_webp",
     "KHR_draco_mesh_compression",
     "KHR_lights_punctual",
+    "KHR_materials_clearcoat",
     "KHR_materials_emissive_strength",
     "KHR_materials_ior",
+    "KHR_materials_sheen",
     "KHR_materials_specular",
+    "KHR_materials_transmission",
     "KHR_materials_unlit",
+    "KHR_materials_volume",
     "KHR_mesh_quantization",
     "KHR_meshopt_compression",
     "KHR_texture_transform",
@@ -187,6 +191,27 @@ class Ior(Part, frozen=True):
 
 class Transmission(Part, frozen=True):
     transmission_factor: Amount = 0.0
+    transmission_texture: TextureInfo | None = None
+
+
+class Volume(Part, frozen=True):
+    thickness_factor: Amount = 0.0
+    attenuation_distance: Annotated[float, Meta(ge=0)] = math.inf
+    attenuation_color: Color = (1.0, 1.0, 1.0)
+
+
+class Clearcoat(Part, frozen=True):
+    clearcoat_factor: Amount = 0.0
+    clearcoat_texture: TextureInfo | None = None
+    clearcoat_roughness_factor: Amount = 0.0
+    clearcoat_roughness_texture: TextureInfo | None = None
+    clearcoat_normal_texture: TextureInfo | None = None
+
+
+class Sheen(Part, frozen=True):
+    sheen_color_factor: Color = (0.0, 0.0, 0.0)
+    sheen_color_texture: TextureInfo | None = None
+    sheen_roughness_factor: Amount = 0.0
 
 
 class Lightmap(TextureInfo, frozen=True):
@@ -198,6 +223,9 @@ class MaterialExtensions(Part, frozen=True):
     ior: Ior = _named("KHR_materials_ior", Ior())
     specular: Specular = _named("KHR_materials_specular", Specular())
     transmission: Transmission = _named("KHR_materials_transmission", Transmission())
+    volume: Volume = _named("KHR_materials_volume", Volume())
+    clearcoat: Clearcoat = _named("KHR_materials_clearcoat", Clearcoat())
+    sheen: Sheen = _named("KHR_materials_sheen", Sheen())
     lightmap: Lightmap | None = _named("MOZ_lightmap")
     unlit: Part | None = _named("KHR_materials_unlit")
 

@@ -1,0 +1,102 @@
+"""Adds the light of the air between one surface and the next, and dims the veil by it."""
+
+from typing import Any
+
+import moderngl
+import numpy as np
+
+from ..gpu.device import Device
+from ..gpu.tables import table
+from ..scene.fog import FogVolume
+from ..scene.settings import Settings, sample_count
+from ..scene.transforms import UNIT_BOX, boxes_in_frustum, transform_boxes
+from . import tiles
+from .ambient import Ambient
+from .gbuffer import GBuffer
+from .lighting import Sample
+from .shadows.maps import Shadows
+from .veil import Veil
+from .view import View
+
+# Along a ray, in all the samples of a pixel together.
+_STEPS = 24
+_EVERYWHERE = np.array([np.zeros(3), np.full(3, 1e9)])
+_VIEWS_WITH_FOG = ("lit", "luminance")
+
+
+def _row(volume: FogVolume) -> list[float]:
+    options = volume.options
+    form = max(options.softness, 1e-6), options.fog_shape == "box", 0, 0
+    return [*np.linalg.inv(volume.matrix)[:3].ravel(), *options.color, options.density_per_m, *form]
+
+
+class Fog:
+    def __init__(self, device: Device, shadows: Shadows, ambient: Ambient) -> None:
+        self._device = device
+        self._shadows = shadows
+        self._ambient = ambient
+
+    def plan(self, settings: Settings, volumes: dict[str, FogVolume], view: View, wanted: bool) -> None:
+        """Once a frame. Where fog is not `wanted`, there still are the media within meshes."""
+        wanted &= settings.view in _VIEWS_WITH_FOG
+        seen = [
+            volume
+            for _, volume in sorted(volumes.items())
+            if wanted and boxes_in_frustum(view.eye.clip_from_world, transform_boxes(volume.matrix, UNIT_BOX)[None])[0]
+        ]
+        kinds = {
+            "EVEN_FOG": settings.fog_density_per_m,
+            "HEIGHT_FOG": settings.height_fog_density_per_m,
+            "FOG_VOLUMES": seen,
+        }
+        self.kinds = tuple(filter(kinds.get, kinds)) if wanted else ()
+        # Rounded up, so that few numbers of volumes need a program of their own.
+        self._room = f"STRETCHES {3 + (1 << (len(seen) - 1).bit_length() if seen else 0)}"
+        self._shafts, self._lit = settings.light_shafts, settings.view != "indirect"
+        self._steps = max(_STEPS // sample_count(settings), 2)
+        self._inputs: dict[str, Any] = {
+            "fog_color": settings.fog_color,
+            "even_fog": (settings.fog_density_per_m, settings.fog_start_m, settings.fog_end_m),
+            "height_fog": (
+                settings.height_fog_density_per_m,
+                settings.height_fog_base_m,
+                settings.height_fog_falloff_m,
+            ),
+            "fog_anisotropy": settings.fog_anisotropy,
+            "clip_plane": view.clip_plane,
+        }
+        if seen:
+            self._inputs["fog_volumes"] = table(self._device, np.array([_row(volume) for volume in seen]))
+            self._inputs["fog_volume_count"] = len(seen)
+
+    def cross(self, sample: Sample, veil: Veil, gbuffer: GBuffer, inputs: dict[str, Any]) -> None:
+        """From the veil's last layer to the surfaces of `gbuffer`."""
+        if not (kinds := self.kinds + ("MEDIA",) * bool(veil.media)):
+            return
+        device = self._device
+        defines = (*kinds, self._room, "VEILED", *("LAYER",) * ("LAYER" in gbuffer.defines))
+        inputs = inputs | self._inputs | veil.inputs | sample.view.inputs | gbuffer.textures
+        with device.timing("fog"):
+            own_defines, own = self._ambient.for_fog()
+            device.state(blend=(moderngl.ONE, moderngl.ONE))
+            # This light is smooth, and slow to look up.
+            steps = max(self._steps // 6, 1)
+            for _ in sample.strips(device, cost=8 * steps):
+                device.cover(sample.picture, "fog_ambient", defines + own_defines, fog_steps=steps, **own | inputs)
+            if self._lit:
+                self._add_lamps(sample, defines, inputs)
+            device.state()
+            device.cover(veil.swap(), "fog_veil", defines, **inputs)
+
+    def _add_lamps(self, sample: Sample, defines: tuple[str, ...], inputs: dict[str, Any]) -> None:
+        device, shadows = self._device, self._shadows
+        defines += (*tiles.DEFINES, *sample.lights.defines, *shadows.defines, *sample.style, *["SHAFTS"] * self._shafts)
+        for batch in sample.lights.batches:
+            weights, own = sample.light_weights(shadows, batch)
+            if not (shining := np.flatnonzero(weights).tolist()):
+                continue
+            # A lamp that reaches no surface in the picture may still light the air in it.
+            own |= batch.inputs | (shadows.inputs(batch, shining, _EVERYWHERE) if self._shafts else {})
+            device.state(blend=(moderngl.ONE, moderngl.ONE))
+            for _ in sample.strips(device, cost=len(shining) * self._steps):
+                device.cover(sample.picture, "fog_lamps", defines, fog_steps=self._steps, **inputs, **own)

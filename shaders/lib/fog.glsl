@@ -1,0 +1,135 @@
+// The air along a pixel's ray, from the last layer that the veil holds to the surface in the G-buffer.
+//
+// Each kind of fog is one stretch of the ray, with a density that is even or exponential, so what it lets through is
+// exact. Light is scattered once, and is not dimmed on its way to the fog.
+// The defines EVEN_FOG, HEIGHT_FOG, MEDIA and FOG_VOLUMES say which kinds there are, and STRETCHES is room for all.
+#include "lib/gbuffer.glsl"
+#include "lib/tables.glsl"
+
+uniform vec3 fog_color;
+// Density, start and end; and density, base and falloff.
+uniform vec3 even_fog, height_fog;
+// For each: three rows that take a point into the unit shape; its colour and density; its softness, and if it is a box.
+uniform sampler2D fog_volumes;
+uniform int fog_volume_count, fog_steps;
+// The sums of media.frag.
+uniform sampler2D media_extinction, media_albedo, media_glow;
+// A mirror's picture has only the air in front of the mirror.
+uniform vec4 clip_plane;
+
+const float FARTHEST_M = 1e7;
+
+struct Stretch {
+    float from_m, to_m;
+    // At its start, and how fast its logarithm falls.
+    float density, thinning;
+    vec3 albedo, glow;
+};
+
+struct Ray {
+    vec3 origin, direction;
+    float from_m, to_m;
+    vec3 absorption;
+};
+
+Ray ray;
+Stretch stretches[STRETCHES];
+int stretch_count = 0;
+
+vec3 point_at(float at_m) { return ray.origin + ray.direction * at_m; }
+
+float optical_depth(Stretch s, float at_m) {
+    float length_m = clamp(at_m, s.from_m, s.to_m) - s.from_m, fall = max(s.thinning * length_m, -50.0);
+    return s.density * length_m * (abs(fall) < 0.01 ? 1.0 - 0.5 * fall : (1.0 - exp(-fall)) / fall);
+}
+
+// The inverse.
+float place_of(Stretch s, float depth) {
+    float length_m = depth / s.density, fall = s.thinning * length_m;
+    return min(s.from_m + length_m * (abs(fall) < 0.01 ? 1.0 + 0.5 * fall : -log(max(1.0 - fall, 1e-20)) / fall), s.to_m);
+}
+
+vec3 transmittance(float at_m) {
+    float depth = 0.0;
+    for (int k = 0; k < stretch_count; k++) depth += optical_depth(stretches[k], at_m);
+    return exp(-depth - ray.absorption * (at_m - ray.from_m));
+}
+
+// A point of a stretch, picked by how much it adds under even light; and the share of that light which arrives.
+vec3 scattering_point(Stretch s, float chance, out vec3 share) {
+    float whole = optical_depth(s, s.to_m), stopped = whole < 1e-3 ? whole : 1.0 - exp(-whole);
+    float depth = whole < 1e-3 ? chance * whole : -log(1.0 - 0.9999 * chance * stopped), at_m = place_of(s, depth);
+    share = transmittance(at_m) * (stopped * exp(optical_depth(s, at_m)));
+    return point_at(at_m);
+}
+
+void add_stretch(Stretch s) {
+    if (s.to_m > s.from_m && s.density > 1e-20) stretches[stretch_count++] = s;
+}
+
+void add_height_fog(float end_m) {
+    // Above this it is nothing, and a density of nothing could not grow again.
+    const float TOP = 16.0;
+    float height = (ray.origin.y - height_fog.y) / height_fog.z, rise = ray.direction.y / height_fog.z;
+    float from_m = rise < 0.0 ? max(ray.from_m, (TOP - height) / rise) : ray.from_m;
+    add_stretch(Stretch(from_m, end_m, height_fog.x * exp(min(-height - rise * from_m, TOP)), rise, fog_color, vec3(0.0)));
+}
+
+void add_fog_volume(int first) {
+    mat3x4 rows = mat3x4(entry(fog_volumes, first), entry(fog_volumes, first + 1), entry(fog_volumes, first + 2));
+    vec4 look = entry(fog_volumes, first + 3), form = entry(fog_volumes, first + 4);
+    vec3 from = vec4(ray.origin, 1.0) * rows, along = vec4(ray.direction, 0.0) * rows;
+    float middle_m = -dot(from, along) / dot(along, along);
+    vec3 nearest = from + along * middle_m;
+    vec2 ends_m = middle_m + vec2(-1.0, 1.0) * sqrt(max(1.0 - dot(nearest, nearest), 0.0) / dot(along, along));
+    if (form.y > 0.0) {
+        vec3 inverse = 1.0 / mix(along, vec3(1e-12), lessThan(abs(along), vec3(1e-12)));
+        ends_m = vec2(max3(-from * inverse - abs(inverse)), -max3(from * inverse - abs(inverse)));
+    }
+    ends_m = clamp(ends_m, ray.from_m, ray.to_m);
+    if (ends_m.y <= ends_m.x) return;
+    // A soft one has its mean density all along.
+    const int POINTS = 12;
+    float mean = 0.0;
+    for (int k = 0; k < POINTS; k++) {
+        vec3 at = from + along * mix(ends_m.x, ends_m.y, (k + 0.5) / POINTS);
+        vec3 inside = smoothstep(0.0, 1.0, (1.0 - (form.y > 0.0 ? abs(at) : vec3(length(at), 0.0, 0.0))) / form.x);
+        mean += inside.x * inside.y * inside.z / POINTS;
+    }
+    add_stretch(Stretch(ends_m.x, ends_m.y, look.a * mean, 0.0, look.rgb, vec3(0.0)));
+}
+
+// Fills `ray` and `stretches`. A layer has no air in front of it where it has no surface.
+void find_air(ivec2 pixel) {
+    float depth_m = texelFetch(g_depth, pixel, 0).r;
+    vec3 direction = ray_direction(gl_FragCoord.xy);
+    float slant = length(direction), from_m = max(texelFetch(veil, pixel, 0).a, 0.0) * slant;
+    ray = Ray(position_at(gl_FragCoord.xy, 0.0), direction / slant, from_m, min(depth_m * slant, FARTHEST_M), vec3(0.0));
+    float approach = dot(clip_plane.xyz, ray.direction);
+    if (approach > 0.0) ray.from_m = max(ray.from_m, -dot(clip_plane, vec4(ray.origin, 1.0)) / approach);
+#ifdef LAYER
+    if (depth_m >= NOTHING) ray.to_m = 0.0;
+#endif
+    if (ray.to_m <= ray.from_m) {
+        ray.to_m = ray.from_m;
+        return;
+    }
+    float end_m = min(ray.to_m, even_fog.z);
+#ifdef EVEN_FOG
+    add_stretch(Stretch(max(ray.from_m, even_fog.y), end_m, even_fog.x, 0.0, fog_color, vec3(0.0)));
+#endif
+#ifdef HEIGHT_FOG
+    add_height_fog(end_m);
+#endif
+#ifdef MEDIA
+    // Rounding leaves a little of what was entered and left. And a mesh that was never left is not closed.
+    vec4 extinction = texelFetch(media_extinction, pixel, 0);
+    extinction *= step(1e-4, extinction) * float(depth_m < NOTHING);
+    ray.absorption = extinction.rgb;
+    vec3 albedo = texelFetch(media_albedo, pixel, 0).rgb, glow = texelFetch(media_glow, pixel, 0).rgb;
+    add_stretch(Stretch(ray.from_m, ray.to_m, extinction.a, 0.0, max(albedo / extinction.a, 0.0), max(glow / extinction.a, 0.0)));
+#endif
+#ifdef FOG_VOLUMES
+    for (int v = 0; v < fog_volume_count; v++) add_fog_volume(5 * v);
+#endif
+}
