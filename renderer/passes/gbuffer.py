@@ -10,7 +10,7 @@
     g_baked     float x4   a lightmap's or a vertex's light, and which lamps it holds; only if a surface has one
 
 That is the eight targets that GL 4.1 promises. Where a scene has glass, the g_depth of a see-through layer has three
-more numbers: the transmission; a solid's index of refraction, negative where the ray leaves it; and 1 if it is additive.
+more numbers: the transmission; a solid's index of refraction, negative where the ray leaves it; and 1 if additive.
 """
 
 from typing import Any

@@ -34,14 +34,14 @@ def sticker():
 
 def test_coat_and_foliage_are_like_cycles(stage):
     stage.size(64, 48)
-    stage.lamp("AREA", (1, 3, 4), (0, 0, 0), energy=400, size=2)
-    lacquer = {"Base Color": (0.4, 0.02, 0.02, 1), "Roughness": 0.6, "Coat Weight": 1, "Coat Roughness": 0.15}
+    stage.lamp("POINT", (1, 3, 4), energy=1500, shadow_soft_size=0)
+    lacquer = {"Base Color": (0.4, 0.02, 0.02, 1), "Roughness": 0.6, "Coat Weight": 1, "Coat Roughness": 0.25}
     stage.shape("plane", principled(lacquer), size=7)
     leaf = matt((0.2, 0.5, 0.1))
     back = node(leaf, "BsdfTranslucent", {"Color": (0.5, 0.7, 0.1, 1)})
     set_surface(leaf, node(leaf, "MixShader", {0: 0.4, 1: leaf.node_tree.nodes["Principled BSDF"], 2: back}))
     stage.shape("plane", leaf, (-1, -1, 1), rotation=(math.pi / 2, 0, 0))
-    stage.assert_like_cycles(3.0, export=False)
+    stage.assert_like_cycles(export=False)
 
 
 def test_solid_glass_and_absorbing_air_are_like_cycles(stage):

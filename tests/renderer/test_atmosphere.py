@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from footcandle.renderer.formats.bakes import Changes, SceneDigests
+from footcandle.renderer.formats.bakes import SceneDigests
 from footcandle.renderer.scene.fog import FogOptions, FogVolume
 from footcandle.renderer.scene.lights import Point, Spot, Sun
 from footcandle.renderer.scene.materials import Material
-from footcandle.renderer.scene.scene import Scene
+from footcandle.renderer.scene.scene import Changes, Scene
 from footcandle.renderer.scene.settings import Settings
 from footcandle.renderer.scene.weather import WEATHERS
 from support.scenes import QUAD, WHITE, add, floor, from_above, grid, lamp, placed, render, renderer_for, sphere

@@ -1,4 +1,4 @@
-"""Puts a scene's lamps, cameras, meters, decals, fog and world into a glTF that lacks them, and fills in its sidecar."""
+"""Puts lamps, cameras, meters, decals, fog and the world into a glTF that lacks them, and fills in its sidecar."""
 
 from ...scene.budget import has_budget, slots_for
 from ...scene.geometry import Visibility
