@@ -25,7 +25,7 @@ PALETTE = {
     "brick": (0.5, 0.22, 0.13),
     "wood": (0.2, 0.1, 0.05),
     "leaves": (0.1, 0.32, 0.12),
-    "glass": (0.5, 0.8, 0.9),
+    "glass": (0.7, 0.9, 0.97),
     "fog": (0.9, 0.9, 0.95),
     "crystal": (0.9, 0.1, 0.8),
 }
@@ -42,7 +42,7 @@ def voxels() -> np.ndarray:
     cells[walls] = np.where(chance < 0.25, KIND["brick"], KIND["stone"])[walls]
     cells[(y > 37) & (z > 0) & (np.hypot(x - 19.5, np.maximum(z - 5, 0)) < 3)] = KIND["air"]
     # The crystal stands under a roof, where its light shows.
-    cells[11:13, 27:29, 1:10] = cells[2:13, 27:38, 10] = cells[5:10, 30:35, 1] = KIND["stone"]
+    cells[12, 27, 1:10] = cells[2:13, 27:38, 10] = cells[5:10, 30:35, 1] = KIND["stone"]
     cells[np.abs(x - 7) + np.abs(y - 32) + np.abs(z - 5) * 0.7 < 2.5] = KIND["crystal"]
     cells[31:33, 30:32, 1:9] = KIND["wood"]
     cells[np.hypot(np.hypot(x - 31.5, y - 30.5), 1.3 * (z - 11)) < 4.2 + chance] = KIND["leaves"]
@@ -86,7 +86,7 @@ def courtyard() -> None:
     special = {
         "glass": surface("glass", Transmission_Weight=1, Roughness=0),
         "fog": surface("fog", Alpha=0.3),
-        "crystal": surface("crystal", Emission_Color=(*PALETTE["crystal"], 1), Emission_Strength=5),
+        "crystal": surface("crystal", Emission_Color=(*PALETTE["crystal"], 1), Emission_Strength=4),
     }
     special["glass"].footcandle.thickness_m, special["glass"].use_backface_culling = 0, True
     special["fog"].footcandle.blend_mode, special["fog"].footcandle.density_per_m = "volumetric", 0.8
@@ -98,11 +98,12 @@ def courtyard() -> None:
 bpy.ops.wm.read_homefile(use_empty=True)
 courtyard()
 light("SUN", (-3, -6, 6), 2.6, (1, 0.85, 0.62), (0, 0, 0))
-stage((8.2, -10.6, 7), (-0.2, 0, 0.2), 38, (0.12, 0.17, 0.3))
+stage((4.2, -13, 6.2), (0, 0, 0.5), 38, (0.12, 0.17, 0.3))
 scene = bpy.context.scene
 scene.render.engine, scene.view_settings.view_transform = "FOOTCANDLE", "Standard"
 scene.render.resolution_x, scene.render.resolution_y = 1280, 720
 settings = scene.footcandle
 settings.cel, settings.cel_ambient_tint, settings.baked_light = True, (0.85, 0.85, 1), "vertex"
 settings.bloom, settings.bloom_threshold_nits = 0.3, 700
+bpy.ops.footcandle.bake()
 bpy.ops.wm.save_as_mainfile(filepath=str(Path(sys.argv[-1]).resolve()))

@@ -52,7 +52,7 @@ class FOOTCANDLE_PT_weather(_ClosedPanel):
     bl_label = "Weather"
     bl_context = "world"
     fields = "weather", "cloud_cover", "cloud_size_m", "cloud_speed_mps"
-    labels = {"weather": "Preset", "cloud_speed_mps": "Speed (m/s)"}
+    labels = {"weather": "Preset", "cloud_size_m": "Size (m)", "cloud_speed_mps": "Speed (m/s)"}
 
 
 class FOOTCANDLE_PT_fog(_ClosedPanel):
@@ -70,6 +70,7 @@ class FOOTCANDLE_PT_height_fog(PropertiesPanel):
 
 class FOOTCANDLE_PT_bloom(_ClosedPanel):
     bl_label = "Bloom"
+    labels = {"bloom_threshold_nits": "Above (nits)"}
     fields = "bloom", "bloom_size", "bloom_threshold_nits"
 
 

@@ -33,7 +33,8 @@ class _NewDecal(bpy.types.Operator):
 
     def add(self: Any, context: bpy.types.Context) -> Any:
         """At the 3D cursor, projecting downwards."""
-        if (image := bpy.data.images.get(self.image)) is None and self.image:
+        image: Any = bpy.data.images.get(self.image)
+        if image is None and self.image:
             self.report({"WARNING"}, f"There is no image named '{self.image}', so the decal is plain.")
         bpy.ops.object.empty_add(type="CUBE", radius=1, align="WORLD")
         decal: Any = context.active_object
@@ -104,7 +105,7 @@ class FOOTCANDLE_OT_place_decal(_NewDecal):
         if not hit:
             self.report({"WARNING"}, "There is no surface under the cursor.")
             return {"CANCELLED"}
-        decal, outward = self.add(context), Vector(normal)
+        decal, outward = self.add(context), normal.copy()
         outward *= -1 if outward.dot(direction) > 0 else 1
         decal.location, decal.rotation_euler = position, outward.to_track_quat("Z", "Y").to_euler()
         return {"FINISHED"}
@@ -170,11 +171,12 @@ class _DecalPanel(PropertiesPanel):
     def draw(self, context: Any) -> None:
         column = split_column(self, decorate=True)
         for name in self.fields:
-            column.prop(ours(context.object).decal, name)
+            column.prop(ours(context.object).decal, name, text=self.labels.get(name))
 
 
 class FOOTCANDLE_PT_decal(_DecalPanel):
     bl_label = "Decal"
+    labels = {"emission_nits": "Nits", "emission_color": "Colour", "normal_strength": "Strength"}
     _WITH_MAP = {
         "albedo": ("tint", "albedo_mix"),
         "emission": ("emission_nits", "emission_color"),
@@ -188,7 +190,7 @@ class FOOTCANDLE_PT_decal(_DecalPanel):
             column = split_column(self, decorate=True)
             column.template_ID(group, name, open="image.open", text=f"{DECAL_MAPS[name][0]} Map")
             for field in fields:
-                column.prop(group, field)
+                column.prop(group, field, text=self.labels.get(field))
         self.layout.operator(FOOTCANDLE_OT_fit_decal.bl_idname)
 
 
@@ -201,7 +203,14 @@ class FOOTCANDLE_PT_decal_mapping(_DecalPanel):
 class FOOTCANDLE_PT_decal_fades(_DecalPanel):
     bl_label = "Fades"
     bl_parent_id = "FOOTCANDLE_PT_decal"
-    fields = "edge_fade", "angle_begin_deg", "angle_end_deg", "fade_begin_m", "fade_length_m"
+    labels = {
+        "edge_fade": "Edge",
+        "angle_begin_deg": "Angle (°)",
+        "angle_end_deg": "End (°)",
+        "fade_begin_m": "Far (m)",
+        "fade_length_m": "Length (m)",
+    }
+    fields = tuple(labels)
 
 
 def _menu_entries(menu: Any, _context: Any) -> None:

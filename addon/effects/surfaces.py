@@ -19,7 +19,7 @@ class MaterialPanel(PropertiesPanel):
 
 class FOOTCANDLE_PT_blending(MaterialPanel):
     bl_label = "Real-Time Blending"
-    labels = {"thickness_m": "Glass Depth (m)"}
+    labels = {"thickness_m": "Glass (m)"}
 
     def draw(self, context: Any) -> None:
         mode = ours(context.material).blend_mode

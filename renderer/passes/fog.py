@@ -13,13 +13,14 @@ from ..scene.transforms import UNIT_BOX, boxes_in_frustum, transform_boxes
 from . import tiles
 from .ambient import Ambient
 from .gbuffer import GBuffer
+from .light_table import SUN
 from .lighting import Sample
 from .shadows.maps import Shadows
 from .veil import Veil
 from .view import View
 
-# Along a ray, in all the samples of a pixel together.
-_STEPS = 24
+# Along a ray, in all the samples of a pixel together: for a sun or one lamp, and for all the lamps.
+_STEPS, _ALL_LAMP_STEPS = 24, 40
 _EVERYWHERE = np.array([np.zeros(3), np.full(3, 1e9)])
 _VIEWS_WITH_FOG = ("lit", "luminance")
 
@@ -53,7 +54,8 @@ class Fog:
         # Rounded up, so that few numbers of volumes need a program of their own.
         self._room = f"STRETCHES {3 + (1 << (len(seen) - 1).bit_length() if seen else 0)}"
         self._shafts, self._lit = settings.light_shafts, settings.view != "indirect"
-        self._steps = max(_STEPS // sample_count(settings), 2)
+        self._samples = sample_count(settings)
+        self._steps = max(_STEPS // self._samples, 2)
         self._inputs: dict[str, Any] = {
             "fog_color": settings.fog_color,
             "even_fog": (settings.fog_density_per_m, settings.fog_start_m, settings.fog_end_m),
@@ -91,6 +93,9 @@ class Fog:
     def _add_lamps(self, sample: Sample, defines: tuple[str, ...], inputs: dict[str, Any]) -> None:
         device, shadows = self._device, self._shadows
         defines += (*tiles.DEFINES, *sample.lights.defines, *shadows.defines, *sample.style, *["SHAFTS"] * self._shafts)
+        lamp_count = max(int((sample.lights.rows["kind"] != SUN).sum()), 1)
+        steps = {"fog_steps": self._steps}
+        steps["lamp_steps"] = min(max(_ALL_LAMP_STEPS // (lamp_count * self._samples), 1), self._steps)
         for batch in sample.lights.batches:
             weights, own = sample.light_weights(shadows, batch)
             if not (shining := np.flatnonzero(weights).tolist()):
@@ -98,5 +103,5 @@ class Fog:
             # A lamp that reaches no surface in the picture may still light the air in it.
             own |= batch.inputs | (shadows.inputs(batch, shining, _EVERYWHERE) if self._shafts else {})
             device.state(blend=(moderngl.ONE, moderngl.ONE))
-            for _ in sample.strips(device, cost=len(shining) * self._steps):
-                device.cover(sample.picture, "fog_lamps", defines, fog_steps=self._steps, **inputs, **own)
+            for _ in sample.strips(device, cost=len(shining) * steps["lamp_steps"] + self._steps):
+                device.cover(sample.picture, "fog_lamps", defines, **steps, **inputs, **own)

@@ -6,6 +6,7 @@
 
 uniform vec4 light_weights[BATCH_LIGHTS / 4];
 uniform float fog_anisotropy;
+uniform int lamp_steps;
 out vec4 out_color;
 
 // Radiance towards the camera for each unit of scattering, by Henyey and Greenstein's phase function.
@@ -45,12 +46,12 @@ vec3 lamp_light(int i, Stretch s, float chance) {
     gap_m = max(gap_m, max(lights[i].radius, 1e-3));
     vec2 angles = atan((ends_m - nearest_m) / gap_m);
     vec3 sum = vec3(0.0);
-    for (int k = 0; k < fog_steps; k++) {
-        float along_m = gap_m * tan(mix(angles.x, angles.y, (k + chance) / fog_steps));
+    for (int k = 0; k < lamp_steps; k++) {
+        float along_m = gap_m * tan(mix(angles.x, angles.y, (k + chance) / lamp_steps));
         float at_m = clamp(nearest_m + along_m, ends_m.x, ends_m.y), density = s.density * exp(min(s.thinning * (s.from_m - at_m), 50.0));
         sum += scattered(i, point_at(at_m), chance) * transmittance(at_m) * (density * (gap_m + along_m * along_m / gap_m));
     }
-    return sum * (angles.y - angles.x);
+    return sum * ((angles.y - angles.x) / lamp_steps);
 }
 
 vec3 sun_light(int i, Stretch s, float chance) {
@@ -59,7 +60,7 @@ vec3 sun_light(int i, Stretch s, float chance) {
         vec3 position = scattering_point(s, (k + chance) / fog_steps, share);
         sum += scattered(i, position, chance) * share;
     }
-    return sum;
+    return sum / fog_steps;
 }
 
 void main() {
@@ -77,9 +78,9 @@ void main() {
             if (lights[i].kind == SUN) color += s.albedo * weight * sun_light(i, s, chance);
 #endif
 #if defined(BULBS) || defined(AREAS)
-            if (lights[i].kind != SUN) color += s.albedo * weight * lamp_light(i, s, chance);
+            if (lights[i].kind != SUN) color += s.albedo * weight * lamp_light(i, s, fract(chance + 0.618034 * i));
 #endif
         }
     }
-    out_color = vec4(color / fog_steps * pixel_weight(pixel).rgb, 0.0);
+    out_color = vec4(color * pixel_weight(pixel).rgb, 0.0);
 }

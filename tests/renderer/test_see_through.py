@@ -11,9 +11,25 @@ from footcandle.renderer.formats.shot import load_shot
 from footcandle.renderer.scene.geometry import Visibility
 from footcandle.renderer.scene.lights import Point, Sun
 from footcandle.renderer.scene.materials import Material
+from footcandle.renderer.scene.meters import Meter
 from footcandle.renderer.scene.scene import Scene
+from footcandle.renderer.scene.settings import Settings
 from support.data import samples
-from support.scenes import CUBE, QUAD, WHITE, add, camera, floor, from_above, grid, lamp, render, sphere
+from support.scenes import (
+    CUBE,
+    QUAD,
+    WHITE,
+    add,
+    camera,
+    floor,
+    from_above,
+    grid,
+    lamp,
+    pose,
+    render,
+    sphere,
+    studio_for,
+)
 
 LIGHT_BOX = Material(unlit=True)
 GLASS = Material(metallic=0, roughness=0, transmission=1)
@@ -110,6 +126,18 @@ def test_sunlight_passes(material, opacity, through):
     scene = add(floor(), "roof", QUAD, (0, 2, 0), 3, material)
     scene.instances["roof"].visibility, scene.lights["sun"] = Visibility(opacity=opacity), SUN
     assert middle(render(scene, from_above(1), 16)) == pytest.approx(through, rel=5e-3)
+
+
+def test_the_tracer_lets_the_sun_through_glass_and_smoke_and_finds_an_additive_glow():
+    scene = add(add(Scene(), "pane", QUAD, (0, 3, 0), material=GLASS), "smoke", CUBE, (0, 5, 0), (1, 0.1, 1), SMOKE)
+    add(scene, "flame", QUAD, (50, 1, 0), material=Material((1, 1, 1), unlit=True, blend_mode="additive"))
+    scene.lights["sun"] = SUN
+    scene.meters = {str(x): Meter("meter", pose((x, 0, 0), (x, -1, 0)), (1, 1)) for x in (0, 50)}
+    readings = studio_for(scene).read_meters(Settings())
+    assert readings["0"].mean_lux == pytest.approx(SUN.intensity * 0.96 * math.exp(-0.3), rel=0.03)
+    # The form factor of a square as far away as half its side.
+    covered = 4 / math.pi * math.atan(math.sqrt(0.5)) * math.sqrt(0.5)
+    assert readings["50"].mean_lux == pytest.approx(SUN.intensity * (1 + covered), rel=0.02)
 
 
 def test_opacity_fades_an_opaque_object_and_the_film():
