@@ -81,7 +81,7 @@ def _details(part: Part) -> np.ndarray:
 class Finishes:
     def __init__(self, device: Device, parts: list[Part], images: dict[str, Image], scene: Scene | None = None) -> None:
         """With the `scene` that the parts are of, its decals tint them and glow."""
-        decals, traced = in_order(scene.decals.values()) if scene else [], len(parts)
+        decals, traced = in_order(scene.decals.values()) if scene and parts else [], len(parts)
         parts = parts + (_glowing_decals(scene) if scene else [])
         used = [use.image for part in parts for use in _used(part.material) if use]
         layers = list(dict.fromkeys(used + [decal.maps["albedo"] for decal in decals if "albedo" in decal.maps]))
@@ -96,7 +96,7 @@ class Finishes:
             "HOLES": any(has_holes(part.material) or part.visibility.opacity < 1 for part in parts),
             "DECALS": bool(decals),
             "SHADOW_ONLY": not all(part.visibility.diffuse for part in parts),
-            "DETAILS": bool(layers and parts) or any(part.primitive.colors is not None for part in parts),
+            "DETAILS": bool(layers or decals) or any(part.primitive.colors is not None for part in parts),
             "GLOWS": self.glows,
         }
         self.defines = tuple(filter(features.get, features))
@@ -129,7 +129,7 @@ class Finishes:
         # The cutoff of a mask; -1 if it is opaque, and -2 if it blends.
         cutoff = {"MASK": material.alpha_cutoff, "OPAQUE": -1, "BLEND": -2}[material.alpha_mode]
         reflectance = head_on_reflectance(material) * max(material.specular_color)
-        stopping, base_color, glow = _stopping(part), np.array(material.base_color), np.array(_glow(material))
+        stopping, (base_color, glow) = _stopping(part), np.array([material.base_color, _glow(material)], float)
         if material.blend_mode == "volumetric":
             cutoff, reflectance, finish = -1, 0, np.array([0, 1])
         elif is_clear(material):

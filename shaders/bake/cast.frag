@@ -36,7 +36,9 @@ void main() {
     vec4 finish = entry(finishes, 5 * hit.spot.part + 2);
     vec3 up = vec3(0.0, 0.0, 1.0), base = min(base_color_at(hit.spot).rgb, 1.0);
 #ifdef DECALS
-    if (hit.distance < FAR) base = under_decals(base, start.xyz + entry(rays, 2 * job + 1).xyz * hit.distance, hit.normal, class_of(hit.spot.part));
+    // Patches are found from either side, and it is the front that receives.
+    vec3 position = start.xyz + entry(rays, 2 * job + 1).xyz * hit.distance, front = hit.from_behind ? -hit.normal : hit.normal;
+    if (hit.distance < FAR) base = under_decals(base, position, front, class_of(hit.spot.part));
 #endif
     Surface s = make_surface(up, up, up, vec3(0.707, 0.0, 0.707), base, finish.x, finish.y, vec4(1.0, 1.0, 1.0, max(finish.z, 0.0)));
     out_albedo_and_class = vec4(min(s.diffuse_albedo + s.specular_albedo, 1.0) * step(0.0, finish.z), 2 * class_of(hit.spot.part) + int(hit.from_behind));

@@ -132,7 +132,7 @@ def test_the_tracer_lets_the_sun_through_glass_and_smoke_and_finds_an_additive_g
     scene = add(add(Scene(), "pane", QUAD, (0, 3, 0), material=GLASS), "smoke", CUBE, (0, 5, 0), (1, 0.1, 1), SMOKE)
     add(scene, "flame", QUAD, (50, 1, 0), material=Material((1, 1, 1), unlit=True, blend_mode="additive"))
     scene.lights["sun"] = SUN
-    scene.meters = {str(x): Meter("meter", pose((x, 0, 0), (x, -1, 0)), (1, 1)) for x in (0, 50)}
+    scene.meters = {str(x): Meter("meter", pose((x, 0, z), (x, -1, z)), (1, 1)) for x, z in ((0, 0.3), (50, 0))}
     readings = studio_for(scene).read_meters(Settings())
     assert readings["0"].mean_lux == pytest.approx(SUN.intensity * 0.96 * math.exp(-0.3), rel=0.03)
     # The form factor of a square as far away as half its side.
