@@ -84,7 +84,8 @@ def capture_material(capture: Capture, source: bpy.types.Material) -> Look:
         medium = Medium(*(part / capture.metres_per_unit for part in read_medium(values, inside)))
         material = _with_medium(material, medium, bool(plug.kind), values)
     values.report("Material", source.name_full)
-    standard = look.standard and material.blend_mode == "auto"
+    # The exporter may write a volume for what we draw as a sheet.
+    standard = look.standard and material.blend_mode == "auto" and bool(material.thickness or not material.transmission)
     return _with_lightmap(capture, look._replace(material=material, standard=standard), ours(source))
 
 

@@ -10,10 +10,25 @@ from footcandle.renderer.formats.bakes import SceneDigests
 from footcandle.renderer.scene.fog import FogOptions, FogVolume
 from footcandle.renderer.scene.lights import Point, Spot, Sun
 from footcandle.renderer.scene.materials import Material
+from footcandle.renderer.scene.probes import Probe
 from footcandle.renderer.scene.scene import Changes, Scene
 from footcandle.renderer.scene.settings import Settings
 from footcandle.renderer.scene.weather import WEATHERS
-from support.scenes import QUAD, WHITE, add, floor, from_above, grid, lamp, placed, render, renderer_for, sphere
+from support.scenes import (
+    QUAD,
+    WHITE,
+    add,
+    camera,
+    floor,
+    from_above,
+    grid,
+    lamp,
+    placed,
+    pose,
+    render,
+    renderer_for,
+    sphere,
+)
 
 ABOVE = from_above(1, height=4)
 BLACK = replace(WHITE, base_color=(0, 0, 0))
@@ -74,6 +89,14 @@ def test_a_lamp_in_fog_matches_the_integral_along_the_ray(emitter):
     lit = np.arctan2(np.abs(along - 2), across) < getattr(emitter, "outer_rad", 4)
     expected = (0.2 * np.exp(-0.2 * along) * lit / (across**2 + (along - 2) ** 2)).sum(axis=0) / (4000 * math.pi)
     assert row[:, 0] == pytest.approx(expected, rel=0.03)
+
+
+def test_a_mirror_shows_the_fog_on_the_whole_way_once():
+    scene = add(Scene(), "mirror", QUAD, scale=5, material=Material(roughness=0))
+    add(scene, "sign", QUAD, (0, 6, 0), 5, Material(unlit=True, double_sided=True))
+    scene.probes["mirror"] = Probe("mirror", "plane", pose((0, 0, 0), (0, -1, 0)) * (5, 5, 0.1, 1), np.zeros(3))
+    view = camera((0, 4, 0), degrees=2)
+    assert render(scene, view, 8, fog_density_per_m=0.1)[4, 4, :3] == pytest.approx(math.exp(-1), rel=0.01)
 
 
 def sunny():

@@ -5,6 +5,9 @@ import pytest
 from msgspec.structs import replace
 
 from footcandle.renderer.formats.bakes import SceneDigests
+from footcandle.renderer.formats.effects import add_effect_entries
+from footcandle.renderer.formats.gltf.reader import read_gltf
+from footcandle.renderer.formats.sidecar import VERSION, Sidecar, write_sidecar
 from footcandle.renderer.scene.decal_meshes import with_decals_as_meshes
 from footcandle.renderer.scene.decals import Decal, DecalOptions
 from footcandle.renderer.scene.geometry import Visibility
@@ -108,3 +111,18 @@ def test_a_decal_makes_bakes_stale_but_its_name_does_not():
         return SceneDigests().of(replace(add(Scene(), "floor", QUAD, material=WHITE), decals=decals), Settings())
 
     assert digest() != digest(a=decal()) == digest(b=replace(decal(), name="b")) != digest(a=decal(at=(1, 0, 0)))
+
+
+def test_a_missing_map_is_named_and_only_a_missing_albedo_loses_the_decal(tmp_path):
+    scene, sidecar, path = lit_floor(), Sidecar(version=VERSION), tmp_path / "scene.gltf"
+    scene.decals = {"kept": decal(maps={"normal": "normal", "orm": "orm"}), "lost": decal(maps={"albedo": "normal"})}
+    files = add_effect_entries(scene, sidecar)
+    del files[missing := sidecar.decals["lost"].maps["albedo"]]
+    path.write_text('{"asset": {"version": "2.0"}}')
+    write_sidecar(path, sidecar, files)
+    loaded = read_gltf(path)
+    assert {key: list(found.maps) for key, found in loaded.scene.decals.items()} == {"kept": ["orm"]}
+    assert np.array_equal(
+        loaded.scene.images[loaded.scene.decals["kept"].maps["orm"]].pixels, scene.images["orm"].pixels
+    )
+    assert [missing in message for message in loaded.messages] == [True]
