@@ -105,7 +105,9 @@ class Studio:
             return baked
         things = [*sorted(scene.volumes.items()), *sorted(scene.probes.items())]
         sources = (
-            self._digest(Settings(world_color=settings.world_color, bounces=settings.bounces)),
+            self._digest(
+                Settings(world_color=settings.world_color, bounces=settings.bounces, weather=settings.weather)
+            ),
             settings.quality,
             settings.ambient_floor_lux,
             things,

@@ -111,7 +111,10 @@ def load_shot(
         any(any(material.emissive) or material.unlit for material in scene.materials.values())
         or any(decal.options.emission_nits for decal in scene.decals.values())
     )
-    if not (scene.lights or scene.worlds or any(settings.world_color) or glowing) and settings.view == "lit":
+    if (
+        not (scene.lights or scene.worlds or scene.lightmaps or any(settings.world_color) or glowing)
+        and settings.view == "lit"
+    ):
         scene.lights = studio_lights(camera)
         ev100 = BLENDER_EV100 if settings.ev100 is None else settings.ev100
         settings = replace(settings, world_color=STUDIO_WORLD_COLOR, ev100=ev100)

@@ -20,6 +20,8 @@ from .lighting import Sample, surface_inputs
 # A grid holds what is larger than this share of its spacing, and contact occlusion adds the rest.
 _CONTACT_SHARE = 0.5
 _FEWEST_SAMPLES = 4
+# Edges are much of a picture this small, and it is quick anyway.
+_MOST_THUMBNAIL_PIXELS = 100_000
 _VIEWS_WITHOUT = ("direct", "light_count", "cascades")
 
 
@@ -53,7 +55,11 @@ class Ambient:
         self._defines = (*defines, *volumes.DEFINES, *listing, *filter(features.get, features))
         self._radius_m = _CONTACT_SHARE * min(spacings_m) if spacings_m and settings.contact_occlusion else 0.0
         self._samples = self._own_samples = sample_count(settings)
-        if baked.volumes and self._samples % (2 * _FEWEST_SAMPLES) == 0:
+        if (
+            baked.volumes
+            and math.prod(settings.size_px) > _MOST_THUMBNAIL_PIXELS
+            and self._samples % (2 * _FEWEST_SAMPLES) == 0
+        ):
             # It is smooth and slow to look up, so it takes only the first run of samples, as a minor lamp does.
             self._own_samples = max(self._samples // 4, _FEWEST_SAMPLES)
 

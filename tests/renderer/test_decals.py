@@ -13,9 +13,24 @@ from footcandle.renderer.scene.decals import Decal, DecalOptions
 from footcandle.renderer.scene.geometry import Visibility
 from footcandle.renderer.scene.lights import Point, Sun
 from footcandle.renderer.scene.materials import Image, Material, Texture
+from footcandle.renderer.scene.meters import Meter
 from footcandle.renderer.scene.scene import Changes, Scene
 from footcandle.renderer.scene.settings import Settings
-from support.scenes import CUBE, QUAD, WHITE, add, camera, floor, from_above, grid, lamp, pose, render, renderer_for
+from support.scenes import (
+    CUBE,
+    QUAD,
+    WHITE,
+    add,
+    camera,
+    floor,
+    from_above,
+    grid,
+    lamp,
+    pose,
+    render,
+    renderer_for,
+    studio_for,
+)
 
 RED = DecalOptions(tint=(1, 0, 0))
 EVEN = {"world_color": (1, 1, 1)}
@@ -126,3 +141,17 @@ def test_a_missing_map_is_named_and_only_a_missing_albedo_loses_the_decal(tmp_pa
         loaded.scene.images[loaded.scene.decals["kept"].maps["orm"]].pixels, scene.images["orm"].pixels
     )
     assert [missing in message for message in loaded.messages] == [True]
+
+
+def test_a_decal_tints_bounced_light_and_its_glow_lights_the_room():
+    scene = floor(5)
+    scene.decals["grey"] = decal(DecalOptions(tint=(0.5, 0.5, 0.5)), half_size=(5, 5, 0.1))
+    scene.meters["down"] = Meter("down", pose((0, 1, 0), (0, 2, 0)), (1, 1))
+    scene.lights["sun"] = lamp(Sun(), (0, 1, 0), 1000)
+    assert studio_for(scene).read_meters(Settings())["down"].mean_lux == pytest.approx(500 * 0.968, rel=0.02)
+    del scene.lights["sun"]
+    scene.decals["sign"] = decal(DecalOptions(tint=(0, 0, 0), emission_nits=100, sort_order=1))
+    covered = 4 / math.pi * math.atan(math.sqrt(0.5)) * math.sqrt(0.5)
+    assert studio_for(scene).read_meters(Settings())["down"].mean_lux == pytest.approx(
+        100 * math.pi * covered, rel=0.03
+    )

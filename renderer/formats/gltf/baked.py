@@ -67,6 +67,7 @@ def write_baked(source: Path, path: Path, loaded: Loaded, lit: Scene, settings: 
         editor = Editor(source.read_bytes(), 1.0, source.parent)
         kept = [name for entry in sidecar.lightmaps.values() for name in (entry.picture, entry.occlusion) if name]
         kept += [entry.cookie for entry in sidecar.lights.values() if entry.cookie]
+        kept += [name for decal in sidecar.decals.values() for name in decal.maps.values()]
         files = {name: read_folder_file(source, name) for name in kept}
     except (GltfError, FootcandleError, OSError) as error:
         raise FootcandleError(f"{source}: a file that it needs cannot be read: {error}. Restore it.") from error
