@@ -7,7 +7,6 @@ import numpy as np
 from ..passes.frame import Progress, Renderer, shining
 from ..passes.light_table import LightTable
 from ..scene.bakes import Bakes, SurfaceLight
-from ..scene.environment import mean_radiance
 from ..scene.lights import Light, Sun, is_baked
 from ..scene.materials import Material
 from ..scene.meters import Reading
@@ -99,7 +98,7 @@ class Baker:
                 self.cache,
                 traced,
                 self._effort,
-                mean_radiance(self._scene, self._settings.world_color),
+                self._renderer.world.mean(self._settings),
                 done,
             )
             if traced

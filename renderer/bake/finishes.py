@@ -79,10 +79,11 @@ def _details(part: Part) -> np.ndarray:
 
 
 class Finishes:
-    def __init__(self, device: Device, parts: list[Part], images: dict[str, Image], scene: Scene | None = None) -> None:
-        """With the `scene` that the parts are of, its decals tint them and glow."""
-        decals, traced = in_order(scene.decals.values()) if scene and parts else [], len(parts)
-        parts = parts + (_glowing_decals(scene) if scene else [])
+    def __init__(self, device: Device, parts: list[Part], scene: Scene) -> None:
+        """The scene's decals tint the parts, and glow."""
+        images = scene.images
+        decals, traced = in_order(scene.decals.values()) if parts else [], len(parts)
+        parts = parts + _glowing_decals(scene)
         used = [use.image for part in parts for use in _used(part.material) if use]
         layers = list(dict.fromkeys(used + [decal.maps["albedo"] for decal in decals if "albedo" in decal.maps]))
         # An object's class says which lamps light it, and which it blocks. Sensors in the air are of the first.

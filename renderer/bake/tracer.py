@@ -49,7 +49,7 @@ class Tracer:
         self._stage = 0.0, 0.0
         parts = traced_parts(scene)
         self.geometry = Geometry(device, parts)
-        self.finishes = Finishes(device, parts, scene.images, scene)
+        self.finishes = Finishes(device, parts, scene)
         self.lift_m = self.geometry.lift_m
         self._defines = (*self.geometry.defines, *self.finishes.defines)
         self._inputs = self.geometry.inputs | self.finishes.inputs | ggx_tables(device)

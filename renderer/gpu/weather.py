@@ -38,6 +38,10 @@ class WeatheredWorld:
         # It is so smooth that the quickest blur is as good as any.
         return self._sky, replace(settings, world_color=_WHITE, quality="fast")
 
+    def mean(self, settings: Settings) -> np.ndarray:
+        world, settings = self.shown(settings)
+        return mean_radiance(self._scene if world is self._own else self._sky_scene, settings.world_color)
+
     def lighting(self, settings: Settings) -> tuple[tuple[str, ...], dict[str, Any]]:
         world, settings = self.shown(settings)
         return world.lighting(settings)

@@ -49,6 +49,20 @@ bool may_reach(int i, vec3 a, vec3 b, float radius_m) {
     return lights[i].kind == SUN || (in_range && outside_m < radius_m + lights[i].radius);
 }
 
+// Among many lamps, one that gives a point less than this is drawn there as if it had no size. 0 for none.
+uniform float minor_irradiance;
+
+bool is_minor(int i, vec3 position) {
+#ifdef PROFILES
+    if (options[i].profile >= 0.0) return false;
+#endif
+    vec3 offset = lights[i].position - position;
+    float distance2 = dot(offset, offset), area = 4.0 * lights[i].half_width * lights[i].half_height;
+    float intensity = max3(lights[i].color) * (lights[i].kind == AREA ? area * dot(offset, lights[i].z) * inversesqrt(distance2) : 1.0);
+    bool plain = lights[i].kind != SUN && lights[i].tan_spread == 0.0 && minor_irradiance > 0.0;
+    return plain && intensity < minor_irradiance * distance2 && 16.0 * square(lights[i].radius) < distance2;
+}
+
 struct Arrival {
     vec3 color;
     // Over that colour: on the surface, and on one that faces the lamp. Zero if the lamp does not reach the point.
@@ -124,7 +138,7 @@ Arrival arrival(int i, vec3 position, vec3 normal) {
         // Far away, the polygon's terms cancel to below float precision, and a point is exact enough.
         float area = (a.ellipse ? PI : 4.0) * lights[i].half_width * lights[i].half_height;
         vec3 flux = offset * (area * height / (PI * distance2 * distance2));
-        if (a.angular_radius > 0.02) flux = form_factor(normal, a.centre, a.x, a.y, a.ellipse);
+        if (a.angular_radius > 0.02 && !is_minor(i, position)) flux = form_factor(normal, a.centre, a.x, a.y, a.ellipse);
 #ifdef SPREADS
         if (lights[i].tan_spread > 0.0) {
             mat3 axes = mat3(lights[i].x, lights[i].y, lights[i].z);

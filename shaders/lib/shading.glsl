@@ -18,7 +18,7 @@ float share_from(int i, Surface s, vec3 jitter) {
 
 float shadowing(int i, Surface s, vec3 noise) {
     if (shadows[i].faces == 0.0 || !s.takes_shadows) return 1.0;
-    float seen = visibility(i, s.position, s.face, lights[i].kind == SUN, noise);
+    float seen = visibility(i, s.position, s.face, lights[i].kind == SUN, !is_minor(i, s.position), noise);
 #ifdef SHADOW_JITTER
     // Samples come in pairs at opposite points of a large lamp. The nearer, brighter one counts for more, and
     // the two weights add up to 2, so that full light and full shadow stay exact.

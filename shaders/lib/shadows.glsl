@@ -179,7 +179,7 @@ float visibility_in_air(int i, vec3 position, bool sun, float chance) {
 }
 
 // The share of light `i` that reaches a point on a face. `noise` is a unit vector and a number from 0 to 1.
-float visibility(int i, vec3 position, vec3 face_normal, bool sun, vec3 noise) {
+float visibility(int i, vec3 position, vec3 face_normal, bool sun, bool soft, vec3 noise) {
     mat3x4 frame = mat3x4(shadows[i].frame[0], shadows[i].frame[1], shadows[i].frame[2]);
     vec3 n = vec4(face_normal, 0.0) * frame, p = vec4(position, 1.0) * frame + n * shadows[i].lift_m;
     vec3 across = vec3(shadows[i].outline.x, 0.0, 0.0), up = vec3(0.0, shadows[i].outline.y, 0.0);
@@ -206,7 +206,7 @@ float visibility(int i, vec3 position, vec3 face_normal, bool sun, vec3 noise) {
     // How a step across the lamp moves a blocker across the map.
     mat2 outline = mat2(1.0);
     float hiding_lead = 0.0;
-    if (shadows[i].radius > 0.0) {
+    if (soft && shadows[i].radius > 0.0) {
 #ifdef AREAS
         if (shadows[i].outline.x > 0.0) outline = mat2(across.xy - at * across.z, up.xy - at * up.z);
         stretch = max(length(outline[0]), length(outline[1]));
