@@ -2,6 +2,7 @@
 
 from ..errors import FootcandleError
 from ..scene.cameras import Camera
+from ..scene.decals import Decal, DecalOptions
 from ..scene.geometry import Instance, Mesh, Primitive, Visibility
 from ..scene.lights import Area, Light, Point, Spot, Sun
 from ..scene.materials import Image, Material, Texture
@@ -14,7 +15,7 @@ from ..scene.volumes import Grid, Volume, VolumeOptions
 from .stage import Stage, load, look_at
 
 __all__ = [
-    "Area", "Camera", "FootcandleError", "Grid", "Image", "Instance", "Light", "Material", "Mesh", "Meter", "Point",
-    "Primitive", "Probe", "ProbeOptions", "Scene", "Settings", "Spot", "Stage", "Sun", "Texture", "Visibility",
-    "Volume", "VolumeOptions", "load", "look_at", "object_id",
+    "Area", "Camera", "Decal", "DecalOptions", "FootcandleError", "Grid", "Image", "Instance", "Light", "Material",
+    "Mesh", "Meter", "Point", "Primitive", "Probe", "ProbeOptions", "Scene", "Settings", "Spot", "Stage", "Sun",
+    "Texture", "Visibility", "Volume", "VolumeOptions", "load", "look_at", "object_id",
 ]  # fmt: skip

@@ -41,6 +41,7 @@ def check_references(scene: Scene) -> None:
         *((key, use.image, "images") for key, item in scene.materials.items() for use in item.textures.values()),
         *((key, light.cookie, "images") for key, light in scene.lights.items()),
         *((key, light.profile, "profiles") for key, light in scene.lights.items()),
+        *((key, image, "images") for key, decal in scene.decals.items() for image in decal.maps.values()),
         *((key, volume.grid, "grids") for key, volume in scene.volumes.items()),
         *((key, probe.reflection, "reflections") for key, probe in scene.probes.items()),
     ]

@@ -75,7 +75,7 @@ class Cache:
         inputs = self.inputs | tracer.sensor_inputs(found.sensors)
         hits, others = tracer.each("gather", len(found), rays, 5, (*self.defines, "LINKS"), **inputs)
         links = hits[..., 0].astype(np.int32)
-        first = _gathered(0.0, others, (links >= 0).any(axis=0))
+        first = _gathered(0.0, others, links.max(axis=0) >= 0)
         bounced = self._bounced(links, found.albedos * (direct + first.total), bounces)
         # Good enough to tell which patches are dark or see only the world, and so need no more rays.
         self.rough = first._replace(surfaces=first.surfaces + bounced)
