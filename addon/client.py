@@ -24,7 +24,10 @@ from ..renderer.scene.settings import Region, Settings
 MOST_RESTARTS = 2
 SILENCE_LIMIT_S = 10.0
 _CANCEL_LIMIT_S = 1.0
+# Nobody waits for a viewport's renderer to stop, and a new one would need the whole scene again.
+_LIVE_CANCEL_LIMIT_S = 30.0
 _POLL_S = 0.002
+_BACKGROUND_NICENESS = 10
 _LIBRARIES = ("numpy", "msgspec", "moderngl", "glcontext", "PIL", "xatlas")
 
 # Yields the share that is done while it waits, and is sent whether to stop. It never blocks.
@@ -52,7 +55,7 @@ def _library_folders() -> list[str]:
 
 
 class _Process:
-    def __init__(self) -> None:
+    def __init__(self, live: bool, background: bool) -> None:
         command = [
             sys.executable,
             *bpy.app.python_args,
@@ -64,7 +67,8 @@ class _Process:
         shared.write(bytes(STATUS_BYTES))
         shared.flush()
         self._channel = Channel(shared)
-        self.tracker = ChangeTracker()
+        self._cancel_limit_s = _LIVE_CANCEL_LIMIT_S if live else _CANCEL_LIMIT_S
+        self.tracker = ChangeTracker(frozen=live)
         self.popen = subprocess.Popen(
             command,
             stdin=subprocess.PIPE,
@@ -73,8 +77,12 @@ class _Process:
             bufsize=0,
             # Idle BLAS threads spin, on the cores that a software renderer needs.
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0)
+            | getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0) * background,
         )
+        if background and sys.platform != "win32":
+            with contextlib.suppress(OSError):
+                os.setpriority(os.PRIO_PROCESS, self.popen.pid, _BACKGROUND_NICENESS)
 
     def ask(self, request: Request) -> Exchange:
         status = self._channel.status
@@ -94,7 +102,7 @@ class _Process:
             silent_s = silent_s + waited_s if status.heartbeats == heartbeats else 0.0
             heartbeats = status.heartbeats
             cancelling_s += waited_s * status.cancel
-            if cancelling_s > _CANCEL_LIMIT_S:
+            if cancelling_s > self._cancel_limit_s:
                 raise CancelledError
             if silent_s > SILENCE_LIMIT_S:
                 raise FootcandleError(
@@ -117,7 +125,9 @@ class _Process:
 
 
 class Client:
-    def __init__(self) -> None:
+    def __init__(self, live: bool = False, background: bool = False) -> None:
+        """A `live` one serves a viewport, whose things are never altered. A `background` one yields the processor."""
+        self._live, self._background = live, background
         self._process: _Process | None = None
 
     def start(self) -> _Process:
@@ -125,7 +135,7 @@ class Client:
         if self._process and self._process.popen.poll() is not None:
             self.stop()
         try:
-            self._process = self._process or _Process()
+            self._process = self._process or _Process(self._live, self._background)
         except OSError as error:
             raise FootcandleError(f"The renderer cannot start: {error}. Check the temporary folder's space.") from error
         return self._process
@@ -143,6 +153,8 @@ class Client:
         warn: Callable[[str], None],
         scores: Scores | None = None,
         bake: BakeOrder | None = None,
+        for_display: bool = False,
+        list_gpus: bool = False,
     ) -> Exchange:
         """Asks for the picture or the bake or, with neither, for the readings of the scene's meters."""
         restarts = 0
@@ -150,7 +162,7 @@ class Client:
             process = self.start()
             try:
                 reply = yield from process.ask(
-                    Request(process.tracker.changes_to(scene), settings, picture, scores, bake)
+                    Request(process.tracker.changes_to(scene), settings, picture, scores, bake, for_display, list_gpus)
                 )
                 if reply.error:
                     raise FootcandleError(reply.error)

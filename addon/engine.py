@@ -1,6 +1,7 @@
 """The Footcandle render engine."""
 
 import atexit
+import functools
 import types
 from typing import Any
 
@@ -8,13 +9,10 @@ import bpy
 import numpy as np
 
 from ..renderer.errors import CancelledError, FootcandleError
-from ..renderer.figures.false_color import false_color
-from ..renderer.photometry.units import exposure_scale
 from ..renderer.scene.bakes import BakeOrder, Bakes
 from ..renderer.scene.budget import has_budget
-from ..renderer.scene.materials import srgb_to_linear
 from ..renderer.scene.scene import Scene
-from ..renderer.scene.settings import DIAGRAM_VIEWS, MEASURED_VIEWS, Settings
+from ..renderer.scene.settings import Settings
 from .bakes.rendering import FrameBakes
 from .capture.cameras import active_camera
 from .capture.context import Capture
@@ -25,6 +23,7 @@ from .capture.settings import capture_settings
 from .client import Client, wait_for
 from .layout import PropertiesPanel
 from .shadows.anchors import Anchors
+from .viewport.viewport import Viewport
 
 ENGINE_ID = "FOOTCANDLE"
 client = Client()
@@ -115,16 +114,23 @@ class FootcandleEngine(bpy.types.RenderEngine):
 
         scene = _Job.bakes.light(depsgraph, scene, settings, self._say_once, visit, bake if self.is_animation else None)
         _Job.anchors.freeze_casters(self, depsgraph, scene)
-        reply = wait_for(client.exchange(scene, settings, (camera, region_px), self._warn, scores), watch)
-        pixels, last_frame.stats = reply.pixels, reply.stats
-        if settings.view not in MEASURED_VIEWS + DIAGRAM_VIEWS or as_numbers:
-            return pixels
-        # Blender will apply its exposure, which would wash the colours out.
-        if settings.view in DIAGRAM_VIEWS:
-            return pixels / np.array([*[exposure_scale(settings.ev100)] * 3, 1], np.float32)
-        shown = false_color(pixels[::-1, :, 0], settings)[::-1] / 255
-        shown[..., :3] = srgb_to_linear(shown[..., :3]) / exposure_scale(settings.ev100)
-        return shown.astype(np.float32)
+        picture = camera, region_px
+        reply = wait_for(
+            client.exchange(scene, settings, picture, self._warn, scores, for_display=not as_numbers), watch
+        )
+        last_frame.stats = reply.stats
+        return reply.pixels
+
+    def view_update(self, context: bpy.types.Context, depsgraph: bpy.types.Depsgraph) -> None:  # type: ignore[override]
+        self._viewport.note(depsgraph)
+
+    def view_draw(self, context: bpy.types.Context, depsgraph: bpy.types.Depsgraph) -> None:  # type: ignore[override]
+        self.update_stats("", self._viewport.draw(context, depsgraph))
+
+    @functools.cached_property
+    def _viewport(self) -> Viewport:
+        """It goes when Blender drops the engine, and takes its renderer along."""
+        return Viewport()
 
     def _fail(self, message: str) -> None:
         self.error_set(message)

@@ -2,4 +2,7 @@
 
 from typing import Any
 
-MODULES: tuple[Any, ...] = ()
+from .check import stand_ins
+from .viewport import session
+
+MODULES: tuple[Any, ...] = (stand_ins, session)

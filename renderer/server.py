@@ -11,8 +11,10 @@ import threading
 import time
 
 from .errors import CancelledError, FootcandleError
+from .figures.false_color import before_exposure
 from .formats.channel import Channel
 from .formats.messages import Reply, Request, decode_request, encode
+from .gpu.device import list_gpus
 from .passes.frame import Progress
 from .studio import Studio
 
@@ -44,7 +46,8 @@ def _answer(studio: Studio, request: Request, progress: Progress) -> Reply:
         return Reply(readings=studio.read_meters(request.settings, progress))
     camera, region_px = request.picture
     stats = studio.renderer.device.start_stats(timed=True)
-    return Reply(studio.picture(camera, request.settings, region_px, progress, request.scores)[::-1], stats=stats)
+    pixels = studio.picture(camera, request.settings, region_px, progress, request.scores)
+    return Reply((before_exposure(pixels, request.settings) if request.for_display else pixels)[::-1], stats=stats)
 
 
 def serve() -> None:
@@ -70,9 +73,12 @@ def serve() -> None:
         busy.set()
         try:
             request = channel.read(decode_request)
-            studio = studio or Studio()
-            studio.update(request.changes)
-            reply = _answer(studio, request, progress)
+            if request.list_gpus:
+                reply = Reply(gpus=list_gpus())
+            else:
+                studio = studio or Studio()
+                studio.update(request.changes)
+                reply = _answer(studio, request, progress)
         except CancelledError:
             reply = Reply(cancelled=True)
         except FootcandleError as error:

@@ -5,7 +5,9 @@ import math
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from ..scene.settings import Settings
+from ..photometry.units import BLENDER_EV100, exposure_scale
+from ..scene.materials import srgb_to_linear
+from ..scene.settings import DIAGRAM_VIEWS, MEASURED_VIEWS, Settings
 from .luminaire import amount
 
 UNITS = {"illuminance": "lux", "luminance": "nits", "light_count": "lights"}
@@ -62,3 +64,13 @@ def false_color(values: np.ndarray, settings: Settings) -> np.ndarray:
         draw.line((x, y + 0.6 * em, x, y + 1.25 * em), "white")
         draw.text((x, y + 1.3 * em), amount(tick), "white", font, "ma")
     return np.asarray(image)
+
+
+def before_exposure(pixels: np.ndarray, settings: Settings) -> np.ndarray:
+    """Any view as scene-linear colours, top row first, that Blender's exposure will not wash out."""
+    if settings.view not in MEASURED_VIEWS + DIAGRAM_VIEWS:
+        return pixels
+    if settings.view in MEASURED_VIEWS:
+        pixels = srgb_to_linear(np.arange(256) / 255).astype(np.float32)[false_color(pixels[..., 0], settings)]
+    scale = exposure_scale(BLENDER_EV100 if settings.ev100 is None else settings.ev100)
+    return pixels / np.array([scale, scale, scale, 1], np.float32)

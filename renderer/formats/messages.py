@@ -1,6 +1,7 @@
 """What Blender and the renderer say to each other, as MessagePack."""
 
 import hashlib
+import operator
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -17,6 +18,8 @@ from ..scene.settings import Region, Settings
 from ..scene.stats import Stats
 
 Message = TypeVar("Message")
+# The very same object comes back on every frame of an animation.
+_LARGE_TABLES = ("images", "panoramas", "grids", "reflections", "lightmaps")
 
 
 class Request(Struct, eq=False):
@@ -27,6 +30,17 @@ class Request(Struct, eq=False):
     # How the lights rank under a budget, if not by this frame alone.
     scores: Scores | None = None
     bake: BakeOrder | None = None
+    # Blender will expose the picture and show it, so numbers are turned into colours.
+    for_display: bool = False
+    # In place of all else: which GPUs there are.
+    list_gpus: bool = False
+
+
+class Gpu(Struct, frozen=True):
+    # What FOOTCANDLE_DEVICE takes.
+    number: int
+    name: str
+    driver: str
 
 
 class Reply(Struct, eq=False):
@@ -36,6 +50,7 @@ class Reply(Struct, eq=False):
     readings: dict[str, Reading] = {}
     bakes: Bakes | None = None
     stats: Stats | None = None
+    gpus: list[Gpu] = []
     cancelled: bool = False
     error: str | None = None
 
@@ -66,22 +81,23 @@ def digest(item: Struct) -> bytes:
 class ChangeTracker:
     """Remembers a digest of all that the other side holds, so that only differences need to travel."""
 
-    def __init__(self) -> None:
+    def __init__(self, frozen: bool = False) -> None:
+        """With `frozen`, things are replaced and never altered, so the very same object needs no second look."""
+        self._unaltered = TABLES if frozen else _LARGE_TABLES
         self._digests: dict[str, dict[str, bytes]] = {name: {} for name in TABLES}
-        self._large: dict[str, dict[str, Struct]] = {}
+        self._last: dict[str, dict[str, Struct]] = {}
 
     def changes_to(self, scene: Scene) -> Changes:
         changes = Changes()
         for name, known in self._digests.items():
             table = getattr(scene, name)
-            same = self._large.get(name, {})
+            same = self._last.get(name, {})
+            if same and list(same) == list(table) and all(map(operator.is_, same.values(), table.values())):
+                continue
             digests = {key: known[key] if same.get(key) is item else digest(item) for key, item in table.items()}
             setattr(changes.put, name, {key: table[key] for key in table if digests[key] != known.get(key)})
             if gone := [key for key in known if key not in table]:
                 changes.removed[name] = gone
             self._digests[name] = digests
-        # These are large, and the very same object comes back on every frame of an animation.
-        self._large = {
-            name: dict(getattr(scene, name)) for name in ("images", "panoramas", "grids", "reflections", "lightmaps")
-        }
+        self._last = {name: dict(getattr(scene, name)) for name in self._unaltered}
         return changes

@@ -14,6 +14,7 @@ import moderngl
 import numpy as np
 
 from ..errors import FootcandleError
+from ..formats.messages import Gpu
 from ..scene.stats import Stats
 
 SHADERS = Path(__file__).parents[2] / "shaders"
@@ -27,7 +28,8 @@ _LINUX_REMEDY = (
 _REMEDY = "Install or update your GPU's driver."
 
 
-def _create_context() -> moderngl.Context:
+def _contexts(first: str = "") -> Iterator[tuple[int, moderngl.Context]]:
+    """One for each device that works, with its number. Only EGL lets a program choose."""
     # Mesa's software renderer then shades eight pixels at a time on Arm too, as it does by itself with AVX.
     os.environ.setdefault("LP_NATIVE_VECTOR_WIDTH", "256")
     linux = sys.platform == "linux"
@@ -35,12 +37,20 @@ def _create_context() -> moderngl.Context:
     # EGL lists GPUs first and the software renderer last; a listed GPU may have no working driver.
     attempts: list[dict[str, Any]] = [egl | {"device_index": i} for i in range(_MOST_EGL_DEVICES)] if linux else [{}]
     failures = []
-    for attempt in attempts:
+    for number, attempt in sorted(enumerate(attempts), key=lambda pair: str(pair[0]) != first):
         try:
-            return moderngl.create_context(require=410, standalone=True, **attempt)
+            context = moderngl.create_context(require=410, standalone=True, **attempt)
         except Exception as error:  # glcontext raises plain Exception.
             failures.append(error)
-    raise FootcandleError(f"OpenGL 4.1 is not available ({failures[0]}). {_LINUX_REMEDY if linux else _REMEDY}")
+        else:
+            yield number, context
+    if len(failures) == len(attempts):
+        raise FootcandleError(f"OpenGL 4.1 is not available ({failures[0]}). {_LINUX_REMEDY if linux else _REMEDY}")
+
+
+def list_gpus() -> list[Gpu]:
+    """It changes the current context, so it is for a process that draws nothing."""
+    return [Gpu(number, gl.info["GL_RENDERER"], gl.info["GL_VERSION"]) for number, gl in _contexts()]
 
 
 def shader_source(name: str, defines: Iterable[str] = ()) -> str:
@@ -96,7 +106,7 @@ class Program:
 
 class Device:
     def __init__(self) -> None:
-        self.gl = _create_context()
+        _, self.gl = next(_contexts(os.environ.get("FOOTCANDLE_DEVICE", "")))
         self.gl.gc_mode = "auto"
         self.gl.depth_func = "<="
         self.name: str = self.gl.info["GL_RENDERER"]

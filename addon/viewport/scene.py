@@ -1,0 +1,116 @@
+"""Keeps a `Scene` in step with a depsgraph, and reads as little of that as it can."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import bpy
+from msgspec.structs import replace
+
+from ...renderer.formats.messages import ChangeTracker
+from ...renderer.photometry.units import BLENDER_EV100
+from ...renderer.scene.budget import has_budget
+from ...renderer.scene.scene import TABLES, Scene
+from ...renderer.scene.settings import DIAGRAM_VIEWS, MEASURED_VIEWS, Settings
+from ..capture.context import Capture
+from ..capture.settings import capture_settings
+from ..check.stand_ins import stand_ins_of
+from .edits import Edits
+from .images import LiveImages
+from .walk import LiveWalk
+
+# Finding each by name takes longer than a walk does beyond this.
+_MOST_REVISITS = 300
+# The lamps that shine alone in viewports, by their objects' names.
+soloed: set[str] = set()
+
+
+def _indirect_only(layer: bpy.types.LayerCollection) -> Iterator[str]:
+    yield from [layer.name] * layer.indirect_only
+    for child in layer.children:
+        yield from _indirect_only(child)
+
+
+def _ground_rules(capture: Capture, context: Any) -> tuple:
+    """What every mesh or material depends on, though Blender does not report them when it changes."""
+    layer = context.view_layer
+    return (
+        capture.metres_per_unit,
+        layer.material_override and layer.material_override.name_full,
+        *_indirect_only(layer.layer_collection),
+        *(entry.stand_in and entry.stand_in.name_full for entry in stand_ins_of(context.scene)),
+    )
+
+
+def _for_viewport(settings: Settings) -> Settings:
+    """Without what Blender applies to the finished picture, so that changing it draws nothing again."""
+    exposed = has_budget(settings) or settings.view in MEASURED_VIEWS + DIAGRAM_VIEWS
+    return replace(
+        settings,
+        ev100=settings.ev100 if exposed else BLENDER_EV100,
+        view_transform="agx",
+        white_balance_k=None,
+        white_balance_tint=0.0,
+    )
+
+
+class LiveScene:
+    """The things in `scene` are replaced when they change, and only then."""
+
+    def __init__(self) -> None:
+        self.scene, self.settings = Scene(), Settings()
+        self.edits = Edits(everything=True)
+        self.images = LiveImages()
+        self._walk: LiveWalk | None = None
+        self._tracker = ChangeTracker(frozen=True)
+        self._captured = Settings()
+        self._rules: tuple = ()
+        self._shown: tuple = ()
+
+    def read(self, context: Any, depsgraph: bpy.types.Depsgraph) -> set[str]:
+        """Takes up the edits. Returns the names of the tables that changed, and "settings" if those did."""
+        edits, self.edits = self.edits, Edits()
+        capture, walk, self._walk = Capture(depsgraph, self.images), self._walk, None
+        self.images.forget(edits.images)
+        if edits.scene or edits.other or edits.everything or edits.images or not walk:
+            self._read_scene(capture, context, edits)
+        if edits.everything or not walk or not self._revisit(walk, capture, edits):
+            self.images.environments.prepare(capture)
+            visible = {obj.name_full for obj in context.visible_objects}
+            walk = LiveWalk(capture, visible, edits, None if edits.everything else walk)
+            self.images.keep_only(walk.scene)
+        # Only now, so that all is read afresh after a failure.
+        self._walk = walk
+        return self._publish(walk.scene)
+
+    def _read_scene(self, capture: Capture, context: Any, edits: Edits) -> None:
+        old, new = self._captured, _for_viewport(capture_settings(capture))
+        rules = *_ground_rules(capture, context), new.lightmap_uvs
+        shown = hash(tuple(context.visible_objects)), hash(context.scene.world)
+        edits.everything |= rules != self._rules
+        edits.other |= shown != self._shown or replace(old, time_s=new.time_s, ev100=new.ev100, view=new.view) != new
+        self._captured, self._rules, self._shown = new, rules, shown
+
+    @staticmethod
+    def _revisit(walk: LiveWalk, capture: Capture, edits: Edits) -> bool:
+        if edits.other or edits.images or len(edits.objects) > _MOST_REVISITS:
+            return False
+        if any(entry.name in edits.materials for entry in stand_ins_of(capture.scene)):
+            return False
+        walk.resume(capture, edits)
+        kinds: list[tuple[Any, Any, Any]] = [
+            (bpy.data.materials, edits.materials, walk.revisit_material),
+            (bpy.data.objects, edits.objects, walk.revisit_object),
+        ]
+        for blocks, addresses, revisit in kinds:
+            for address in addresses.values():
+                if (block := blocks.get(address)) is None or not revisit(block.evaluated_get(capture.depsgraph)):
+                    return False
+        walk.finish()
+        return True
+
+    def _publish(self, scene: Scene) -> set[str]:
+        old, self.settings = self.settings, self._captured
+        if alone := {key: light for key, light in scene.lights.items() if not soloed.isdisjoint(light.lineage)}:
+            scene, self.settings = replace(scene, lights=alone), replace(self.settings, world_color=(0.0, 0.0, 0.0))
+        self.scene.apply(changes := self._tracker.changes_to(scene))
+        return set(filter(changes.ids, TABLES)) | ({"settings"} if old != self.settings else set())
