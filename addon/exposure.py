@@ -1,5 +1,6 @@
 """Exposure as a photographer gives it. Blender's own exposure is the one truth, and these are views of it."""
 
+from collections.abc import Callable
 from typing import Any
 
 import bpy
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 from ..renderer.errors import FootcandleError
 from ..renderer.formats.messages import Reply
 from ..renderer.photometry.units import BLENDER_EV100, camera_ev100, metered_ev100
+from ..renderer.scene.scene import Scene
 from ..renderer.scene.settings import picture_aspect
 from .bakes.rendering import FrameBakes
 from .capture.cameras import active_camera
@@ -53,6 +55,7 @@ def _dial(stored: str, **options: Any) -> Any:
 PROPERTIES = {
     "exposure_mode": bpy.props.EnumProperty(
         name="Set As",
+        description="How the exposure is given",
         items=[("EV100", "EV100", "One exposure value"), ("CAMERA", "Camera", "Aperture, shutter and ISO")],
         options=set(),
     ),
@@ -83,6 +86,23 @@ PROPERTIES = {
 }
 
 
+def ask_for_metering(capture: Capture, scene: Scene, client: Client, warn: Callable[[str], None]) -> Exchange:
+    """A small picture of what the camera sees."""
+    settings = capture_settings(capture)
+    size_px = _METERED_PX, _METERED_PX
+    small = replace(
+        settings,
+        quality="fast",
+        samples=1,
+        view="lit",
+        size_px=size_px,
+        pixel_aspect=min(max(picture_aspect(settings), 0.01), 100),
+    )
+    picture = active_camera(capture), (0, 0, *size_px)
+    scene = FrameBakes().light(capture.depsgraph, scene, settings, warn)
+    return client.exchange(scene, small, picture, warn)
+
+
 class FOOTCANDLE_OT_meter_exposure(RendererJob, bpy.types.Operator):
     """Set the exposure so that what the camera sees averages middle grey"""
 
@@ -91,19 +111,7 @@ class FOOTCANDLE_OT_meter_exposure(RendererJob, bpy.types.Operator):
     bl_options = {"REGISTER", "UNDO"}
 
     def ask(self, capture: Capture, client: Client) -> Exchange:
-        settings = capture_settings(capture)
-        size_px = _METERED_PX, _METERED_PX
-        small = replace(
-            settings,
-            quality="fast",
-            samples=1,
-            view="lit",
-            size_px=size_px,
-            pixel_aspect=min(max(picture_aspect(settings), 0.01), 100),
-        )
-        picture = active_camera(capture), (0, 0, *size_px)
-        scene = FrameBakes().light(capture.depsgraph, Walk(capture).scene, settings, self.warn)
-        return client.exchange(scene, small, picture, self.warn)
+        return ask_for_metering(capture, Walk(capture).scene, client, self.warn)
 
     def finish(self, context: bpy.types.Context, reply: Reply) -> None:
         if not reply.pixels[..., :3].any():

@@ -12,6 +12,7 @@ from .as_rendered import as_rendered
 from .capture.context import Capture
 from .capture.images import Images
 from .client import Client, Exchange, wait_for
+from .layout import redraw_all
 from .lights.power import sync_lamps
 
 _TICK_S = 0.05
@@ -74,8 +75,7 @@ class RendererJob:
 
     def _finish(self, context: bpy.types.Context, reply: Reply) -> set[str]:
         self.finish(context, reply)
-        for area in context.screen.areas if context.screen else ():
-            area.tag_redraw()
+        redraw_all()
         return {"FINISHED"}
 
     def _attempt(self, context: bpy.types.Context, action: Callable[[], set[str]]) -> set[str]:

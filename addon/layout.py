@@ -30,7 +30,24 @@ class PropertiesPanel(bpy.types.Panel):
         return column
 
 
-def split_column(panel: bpy.types.Panel, decorate: bool = False) -> bpy.types.UILayout:
+class SidebarPanel(PropertiesPanel):
+    """In the 3D viewport's Footcandle tab."""
+
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_context = ""
+    bl_category = "Footcandle"
+    # What wrapped text must leave for its icon, a box and the tabs.
+    margin_px = 95
+
+
+def redraw_all() -> None:
+    for window in bpy.context.window_manager.windows:
+        for area in window.screen.areas:
+            area.tag_redraw()
+
+
+def split_column(panel: Any, decorate: bool = False) -> bpy.types.UILayout:
     panel.layout.use_property_split = True
     panel.layout.use_property_decorate = decorate
     return panel.layout.column()
@@ -51,10 +68,10 @@ def _lines(text: str, share: float, margin_px: int) -> list[str]:
     return lines
 
 
-def draw_wrapped(layout: bpy.types.UILayout, text: str, icon: Any = "INFO") -> None:
+def draw_wrapped(layout: bpy.types.UILayout, text: str, icon: Any = "INFO", margin_px: int = 70) -> None:
     column = layout.column(align=True)
     column.alert = icon == "ERROR"
-    for number, line in enumerate(_lines(text, 1, 70)):
+    for number, line in enumerate(_lines(text, 1, margin_px)):
         column.label(text=line, icon="BLANK1" if number else icon)
 
 

@@ -24,15 +24,15 @@ _LEFT_OUT: tuple[str, ...] = (
 _LEFT_OUT += ("WORLD_PT_lightprobe", "WORLD_PT_sun", "_mist", "freestyle", "_filter", "_passes", "_layer_lightgroups")
 
 
+def view_fields(scene: bpy.types.Scene) -> tuple[str, ...]:
+    return "view", *("legend_least", "legend_most") * (ours(scene).view in MEASURED_VIEWS)
+
+
 class FOOTCANDLE_PT_render(EnginePanel):
     bl_label = "Footcandle"
 
     def draw(self, context: bpy.types.Context) -> None:
-        column = split_column(self)
-        for name in ("quality", "samples", "view"):
-            column.prop(ours(context.scene), name)
-        for name in ("legend_least", "legend_most") * (ours(context.scene).view in MEASURED_VIEWS):
-            column.prop(ours(context.scene), name)
+        self.draw_fields(context, ("quality", "samples", *view_fields(context.scene)))
         self.layout.operator(ExportOperator.bl_idname, icon="EXPORT")
 
 

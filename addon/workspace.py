@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from .check import stand_ins
+from . import preferences
+from .check import operators, panels, stand_ins
+from .sidebar import groups, lamps, mixer, preview
 from .viewport import session
 
-MODULES: tuple[Any, ...] = (stand_ins, session)
+MODULES: tuple[Any, ...] = (stand_ins, session, preferences, preview, lamps, mixer, groups, operators, panels)

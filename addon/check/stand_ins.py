@@ -65,7 +65,9 @@ def stand_in_for(scene: bpy.types.Scene, material: Any, obj: bpy.types.Object) -
     if found is None or found.source != nodes_digest(material.original):
         return name, None
     # The original's id lets an export keep Blender's own mesh, with its rig and animation.
-    return name if len(entries) == 1 and (not found.mesh or material.original.users == 1) else f"{name} on {mesh}", found.stand_in
+    return name if len(entries) == 1 and (
+        not found.mesh or material.original.users == 1
+    ) else f"{name} on {mesh}", found.stand_in
 
 
 CLASSES = (FootcandleStandIn,)

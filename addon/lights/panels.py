@@ -14,7 +14,7 @@ from ..declared import ours
 from ..layout import PropertiesPanel, draw_facts, draw_wrapped, split_column
 from . import cycles_nodes, luminaires
 from .keys import FOOTCANDLE_OT_key_lamp, draw_keyable
-from .power import Power
+from .power import Power, unit_symbol
 from .presets import FOOTCANDLE_OT_light_preset
 
 _PLOT_PX = 384
@@ -50,8 +50,7 @@ class FOOTCANDLE_PT_light(LampPanel):
         column.separator()
         column.prop(group, "unit")
         sun = lamp.type == "SUN"
-        watts = "W/m²" if sun else "W"
-        draw_keyable(column, lamp, "intensity", "energy", text=f"Intensity ({SYMBOLS.get(group.unit.lower(), watts)})")
+        draw_keyable(column, lamp, "intensity", "energy", text=f"Intensity ({unit_symbol(lamp, group.unit)})")
         if group.unit in (("CANDELA", "NITS") if sun else ("LUX", "FOOTCANDLES")):
             column.prop(group, "distance_m")
         if (group.unit == "NITS" and lamp.type != "AREA") or (group.unit == "LUMENS" and sun):
@@ -71,7 +70,7 @@ class FOOTCANDLE_PT_light(LampPanel):
             (unit.title(), f"{amount(power.read(unit.upper()))} {symbol}{notes.get(unit, '')}")
             for unit, symbol in SYMBOLS.items()
         ]
-        draw_facts(self.layout.box(), [*facts, ("Blender", f"{amount(lamp.energy)} {watts}")])
+        draw_facts(self.layout.box(), [*facts, ("Blender", f"{amount(lamp.energy)} {unit_symbol(lamp)}")])
         if len({tuple(np.array(obj.matrix_world.to_scale()).round(4)) for obj in power.users}) > 1:
             draw_wrapped(
                 self.layout,

@@ -4,6 +4,7 @@ Blender's watts are the truth. We remember only the number that was typed and th
 are still those, the number holds and the watts follow the cone, size and colour. Once they differ, the watts win.
 """
 
+import functools
 import math
 from collections.abc import Iterable, Sequence
 from typing import Any, cast
@@ -11,7 +12,7 @@ from typing import Any, cast
 import bpy
 import mathutils
 
-from ...renderer.scene.quantities import Unit, per_intensity
+from ...renderer.scene.quantities import SYMBOLS, Unit, per_intensity
 from ..animation import fcurves
 from ..capture.context import metres_per_unit
 from ..capture.lamps import Output, Say, lamp_output
@@ -28,6 +29,10 @@ def objects_by_lamp() -> dict[Any, list[bpy.types.Object]]:
     return found
 
 
+def unit_symbol(lamp: Any, unit: str = WATTS) -> str:
+    return SYMBOLS.get(cast(Unit, unit.lower()), "W/m²" if lamp.type == "SUN" else "W")
+
+
 def is_animated(lamp: Any) -> bool:
     drivers = lamp.animation_data.drivers if lamp.animation_data else ()
     return any(curve.data_path == "energy" for curve in (*fcurves(lamp), *drivers))
@@ -40,9 +45,20 @@ class Power:
         self, lamp: Any, users: Sequence[bpy.types.Object] | None = None, scene: Any = None, say: Say = lambda _: None
     ) -> None:
         self.lamp, self._group = lamp, ours(lamp)
-        self.users = objects_by_lamp().get(lamp, []) if users is None else users
-        self.matrix = self.users[0].matrix_world if self.users else mathutils.Matrix()
-        self.output: Output = lamp_output(lamp, self.matrix, metres_per_unit(scene or bpy.context.scene), say)
+        self._users, self._scene, self._say = users, scene, say
+
+    # Finding the users takes a pass over all objects, which a list of lamps cannot afford for each of its rows.
+    @functools.cached_property
+    def users(self) -> Sequence[bpy.types.Object]:
+        return objects_by_lamp().get(self.lamp, []) if self._users is None else self._users
+
+    @property
+    def matrix(self) -> mathutils.Matrix:
+        return self.users[0].matrix_world if self.users else mathutils.Matrix()
+
+    @functools.cached_property
+    def output(self) -> Output:
+        return lamp_output(self.lamp, self.matrix, metres_per_unit(self._scene or bpy.context.scene), self._say)
 
     @property
     def has_luminaire(self) -> bool:
@@ -54,9 +70,9 @@ class Power:
         return DIMMER if self.has_luminaire else self._group.unit
 
     def per_watt(self, quantity: str) -> float:
-        group, output = self._group, self.output
         if quantity == WATTS:
             return 1.0
+        group, output = self._group, self.output
         if quantity == DIMMER:
             full_lumens = (
                 (group.lumens_override or output.profile.lumens()) * group.maintenance_factor

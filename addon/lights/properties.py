@@ -62,6 +62,7 @@ _PROPERTIES = {
     ),
     "color_mode": props.EnumProperty(
         name="Color",
+        description="How the lamp's colour is given",
         items=[
             ("RGB", "RGB", "Any colour", color.RGB),
             ("KELVIN", "Kelvin", "The colour of a black body", color.KELVIN),
@@ -111,6 +112,13 @@ _PROPERTIES = {
     "cookie": props.PointerProperty(
         name="Cookie", description="An image that the lamp projects", type=bpy.types.Image, update=tag_changed
     ),
+    "group": props.StringProperty(
+        name="Group",
+        description="The light group whose dimmer it follows",
+        options=set(),
+        override={"LIBRARY_OVERRIDABLE"},
+    ),
+    "undimmed_watts": props.FloatProperty(description="What it returns to from a dimmer at zero", options={"HIDDEN"}),
     "uses_kelvin": props.BoolProperty(options={"HIDDEN"}),
     "held_quantity": props.StringProperty(options={"HIDDEN"}),
     "held_value": props.FloatProperty(options={"HIDDEN"}),

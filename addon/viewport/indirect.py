@@ -10,7 +10,7 @@ from ...renderer.errors import CancelledError
 from ...renderer.formats.bakes import AUTOMATIC, SURFACES, SceneDigests, StoredBakes, own_source
 from ...renderer.scene.bakes import BakeOrder, Bakes, shallow_copy
 from ...renderer.scene.scene import Scene
-from ...renderer.scene.settings import Quality, Settings
+from ...renderer.scene.settings import Quality
 from ..bakes.rendering import _blended
 from ..bakes.staleness import Review
 from ..bakes.store import stored_bakes, was_edited
@@ -73,7 +73,8 @@ class IndirectLight:
         if self._live.settings.indirect == "off":
             return "off"
         if self._errand and not self._outdated:
-            return f"{'first pass' if len(self._qualities) > 1 else 'baking'}, {self._errand.done:.0%}"
+            # A redraw for each per cent would take the cores that a software renderer bakes on.
+            return f"{'first pass' if len(self._qualities) > 1 else 'baking'}, {int(self._errand.done * 5) * 20}%"
         return "fading in" if self._share < 1 else "waiting for a pause" if self._qualities else "up to date"
 
     def follow(self, source: bpy.types.Scene, changed: set[str]) -> None:
@@ -84,11 +85,11 @@ class IndirectLight:
         if sources == self._sources and changed <= _UNLIT_TABLES:
             return
         self._file = _File(stored_bakes(source), source.frame_current, was_edited(source))
-        self._sources, self._edited_s = sources, time.monotonic()  # type: ignore[assignment]
+        self._sources, self._edited_s = sources, time.monotonic() * (self.revision > 0)  # type: ignore[assignment]
         self._qualities = list(dict.fromkeys(("fast", settings.quality) if settings.indirect == "auto" else ("fast",)))
         self._outdated = True
         if first:
-            self._bakes, self._edited_s = self._stored(), 0.0
+            self._bakes = self._stored()
 
     def lit(self) -> Scene:
         scene, settings = shallow_copy(self._live.scene), self._live.settings
@@ -100,15 +101,15 @@ class IndirectLight:
             _fitted(self._bakes, scene).put_into(scene)
         return self._surfaces.joined(scene, self._bakes.surfaces, settings)
 
-    def step(self, shown: bool) -> None:
-        """`shown` says whether every viewport has a picture of this revision."""
+    def step(self, shown: bool, at_rest: bool) -> None:
+        """`shown` says whether every viewport has a picture of this revision, and `at_rest` whether it is sharp."""
         now_s = time.monotonic()
         if self._share < 1:
             if shown:
                 self._fade(now_s)
         elif self._errand:
             self._collect(self._errand, now_s)
-        elif self._qualities and shown and now_s - self._edited_s > _REST_S:
+        elif self._qualities and shown and at_rest and now_s - self._edited_s > _REST_S:
             self._start(now_s)
 
     def close(self) -> None:

@@ -39,6 +39,9 @@ class Pictures:
         # Until the viewport has made a texture of them.
         self.pixels: np.ndarray | None = None
         self.arrived_s = 0.0
+        # The state that the viewport last showed.
+        self.said = ""
+        self._shown_s: float | None = None
         self._coarseness = _COARSENESSES[-1]
 
     def shows(self, revision: int) -> bool:
@@ -53,12 +56,18 @@ class Pictures:
             return Order(Stage.REFINED, self.framing, revision, light_revision)
         return None
 
-    @property
     def rested(self) -> bool:
-        return self.last.stage > Stage.COARSE or time.monotonic() - self.arrived_s > _REST_S
+        """The pause counts from when Blender has shown the picture, which may itself take long."""
+        if self.last.stage > Stage.COARSE:
+            return True
+        if self.pixels is not None or self._shown_s is None:
+            self._shown_s = time.monotonic() if self.pixels is None else None
+            return False
+        return time.monotonic() - self._shown_s > _REST_S
 
     def take(self, order: Order, pixels: np.ndarray, stats: Stats) -> None:
         self.last, self.pixels, self.stats, self.arrived_s = order, pixels, stats, time.monotonic()
+        self._shown_s = None
         if order.coarseness == 1 and order.stage < Stage.REFINED:
             # Shadow maps cost the same at any size.
             frame_s = sum(seconds for name, seconds in stats.pass_s.items() if name != "shadow maps")

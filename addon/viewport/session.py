@@ -34,7 +34,6 @@ class Session:
         self.revision = 0
         self.error = ""
         self._flight: tuple[Errand, Pictures, Order] | None = None
-        self._said: list[str] = []
 
     def read(self, context: Any, depsgraph: bpy.types.Depsgraph) -> None:
         """Takes up the edits. Each one also gives a session that has failed another try."""
@@ -73,14 +72,18 @@ class Session:
             if self.live.images.environments.arrived():
                 self.live.edits.other = True
             self._collect()
-            self.indirect.step(all(v.last and v.last.light_revision == self.indirect.revision for v in self.viewers))
+            self.indirect.step(
+                all(v.last and v.last.light_revision == self.indirect.revision for v in self.viewers),
+                # The first bake cannot wait for a pause, which playback never gives.
+                self.indirect.revision == 0 or not any(order.stage < Stage.REFINED for _, order in self._wanted()),
+            )
             if not self._flight and (wanted := self._wanted()):
                 self._send(*min(wanted, key=lambda pair: (pair[1].stage, pair[0].arrived_s)))
 
-    def needs_redraw(self) -> bool:
-        # A redraw for each per cent would take the cores that a software renderer bakes on.
-        said, self._said = self._said, [self.state(viewer).partition(",")[0] for viewer in self.viewers]
-        return said != self._said or bool(self.live.edits)
+    def needs_redraw(self, pictures: Pictures) -> bool:
+        # A picture that is on its way brings the new state with it.
+        waiting = self._flight is not None and self._flight[2].stage < Stage.REFINED
+        return (self.state(pictures) != pictures.said and not waiting) or bool(self.live.edits)
 
     def close(self) -> None:
         self._flight = None
@@ -94,7 +97,7 @@ class Session:
         return [(viewer, order) for viewer, order in orders if order]
 
     def _send(self, viewer: Pictures, order: Order) -> None:
-        if order.stage > Stage.COARSE and not viewer.rested:
+        if order.stage > Stage.COARSE and not viewer.rested():
             return
         camera, settings = order.framing.shot(self.live.settings, order.coarseness)
         settings = replace(
@@ -117,7 +120,7 @@ class Session:
             if not (reply := errand.poll(cancel=overtaken)):
                 return
             viewer.take(order, reply.pixels, reply.stats)
-            _redraw(viewer.region)
+            _redraw(viewer.region, sidebar=order.stage > Stage.COARSE)
         self._flight = None
 
     @contextlib.contextmanager
@@ -133,13 +136,15 @@ class Session:
             self.close()
 
 
-def _redraw(address: int) -> None:
+def _redraw(address: int, sidebar: bool = False) -> None:
     """A region may be freed at any time, so it is looked up afresh."""
     for window in bpy.context.window_manager.windows:
         for area in window.screen.areas:
-            for region in area.regions if area.type == "VIEW_3D" else ():
-                if region.as_pointer() == address:
-                    region.tag_redraw()
+            regions = area.regions if area.type == "VIEW_3D" else ()
+            if any(region.as_pointer() == address for region in regions):
+                for region in regions:
+                    if region.as_pointer() == address or (sidebar and region.type == "UI"):
+                        region.tag_redraw()
 
 
 def _tick() -> float | None:
@@ -148,8 +153,8 @@ def _tick() -> float | None:
             sessions.pop(key).close()
             continue
         session.step()
-        for viewer in session.viewers * session.needs_redraw():
-            _redraw(viewer.region)
+        for viewer in filter(session.needs_redraw, session.viewers):
+            _redraw(viewer.region, sidebar=True)
     return _TICK_S if any(session.busy for session in sessions.values()) else None
 
 

@@ -70,7 +70,8 @@ class Viewport:
             gpu.state.blend_set("ALPHA_PREMULT")
             draw_texture_2d(self._texture, (0, 0), *framing.size_px)
             gpu.state.blend_set("NONE")
-        return session.state(pictures)
+        pictures.said = session.state(pictures)
+        return pictures.said
 
     def _leave(self) -> None:
         if self._session:

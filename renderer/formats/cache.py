@@ -24,6 +24,16 @@ def cached_files() -> list[Path]:
     return list(cache_folder().glob(f"*{_SUFFIX}"))
 
 
+def cached_bytes() -> int:
+    with contextlib.suppress(OSError):
+        return sum(path.stat().st_size for path in cached_files())
+    return 0
+
+
+def _limit_bytes() -> float:
+    return float(os.environ.get("FOOTCANDLE_CACHE_MB", DEFAULT_LIMIT_MB)) * 2**20
+
+
 def read_cached(key: str) -> bytes | None:
     with contextlib.suppress(OSError):
         content = (path := cache_folder() / f"{key}{_SUFFIX}").read_bytes()
@@ -35,11 +45,17 @@ def read_cached(key: str) -> bytes | None:
 def write_cached(key: str, content: bytes) -> None:
     """A cache that cannot be written only costs time."""
     with contextlib.suppress(FootcandleError, OSError, ValueError):
-        room = float(os.environ.get("FOOTCANDLE_CACHE_MB", DEFAULT_LIMIT_MB)) * 2**20
-        if len(content) > room:
+        if len(content) > _limit_bytes():
             return
         with staged(cache_folder() / f"{key}{_SUFFIX}") as stand_in:
             stand_in.write_bytes(content)
+        trim_cache()
+
+
+def trim_cache(empty: bool = False) -> None:
+    """Down to the limit, or to nothing."""
+    with contextlib.suppress(OSError, ValueError):
+        room = -1 if empty else _limit_bytes()
         for status, path in sorted(
             ((path.stat(), path) for path in cached_files()), key=lambda item: -item[0].st_mtime
         ):

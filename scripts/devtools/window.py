@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .blenders import Blender
 from .packaging import profile_environment
-from .system import CHECKOUT
+from .system import CACHE, CHECKOUT
 
 
 def run_in_window(
@@ -20,6 +20,7 @@ def run_in_window(
 ) -> subprocess.CompletedProcess[str]:
     """The script drives Blender with `yardstick.driving`. Its temporary files go to a folder of their own."""
     width, height = size_px
+    (CACHE / "shaders").mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as screen, tempfile.TemporaryDirectory() as temporary:
         reading, writing = os.pipe()
         # Blender's own screenshots are black under Xvfb, so the screen is kept in a file.
@@ -32,6 +33,8 @@ def run_in_window(
                     display = announced.readline().strip()
                 variables = {"DISPLAY": f":{display}", "WAYLAND_DISPLAY": "", "TMPDIR": temporary}
                 variables["FOOTCANDLE_SCREEN"] = str(Path(screen, "Xvfb_screen0"))
+                # Two releases of Mesa that share a shader cache resize its index under each other, and crash.
+                variables["MESA_SHADER_CACHE_DIR"] = str(CACHE / "shaders" / blender.key)
                 setup = f"import sys, bpy; sys.path.append({str(CHECKOUT / 'scripts')!r}); "
                 setup += "bpy.context.preferences.view.show_splash = False"
                 window = ["-noaudio", "--enable-event-simulate", "-p", "0", "0", str(width), str(height)]

@@ -1,0 +1,1 @@
+"""The Footcandle tab of the 3D viewport's sidebar."""
