@@ -153,16 +153,18 @@ class Client:
         warn: Callable[[str], None],
         scores: Scores | None = None,
         bake: BakeOrder | None = None,
-        for_display: bool = False,
-        list_gpus: bool = False,
+        **switches: bool,
     ) -> Exchange:
-        """Asks for the picture or the bake or, with neither, for the readings of the scene's meters."""
+        """Asks for the picture or the bake or, with neither, for the readings of the scene's meters.
+
+        `switches` are those of a `Request`.
+        """
         restarts = 0
         while True:
             process = self.start()
             try:
                 reply = yield from process.ask(
-                    Request(process.tracker.changes_to(scene), settings, picture, scores, bake, for_display, list_gpus)
+                    Request(process.tracker.changes_to(scene), settings, picture, scores, bake, **switches)
                 )
                 if reply.error:
                     raise FootcandleError(reply.error)

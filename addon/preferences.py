@@ -19,13 +19,12 @@ from .viewport import session
 from .viewport.errand import Errand
 
 _PACKAGE = __name__.rpartition(".addon.")[0]
-# What Blender was started with, which holds wherever a preference is at its default.
-_INHERITED = {name: os.environ.get(name) for name in ("FOOTCANDLE_DEVICE", "FOOTCANDLE_CACHE", "FOOTCANDLE_CACHE_MB")}
 _POLL_S = 0.1
 _search = SimpleNamespace(client=Client(), errand=None, gpus=None, error="")
 # Blender needs the texts of a changing list to be kept.
 _choices: list[tuple[str, str, str, int]] = []
-_applied: set[str] = set()
+# The variables that a preference has replaced, as they were. They hold again when it is back at its default.
+_replaced: dict[str, str | None] = {}
 
 
 def _look_for_gpus() -> float | None:
@@ -58,14 +57,12 @@ def _device_choices(_preferences: Any, _context: Any) -> list[tuple[str, str, st
 
 
 def _set_variables(values: dict[str, str]) -> None:
-    for name, inherited in _INHERITED.items():
-        if value := values.get(name):
-            os.environ[name] = value
-            _applied.add(name)
-        elif name in _applied:
-            _applied.remove(name)
-            del os.environ[name]
-            os.environ.update({name: inherited} if inherited else {})
+    while _replaced:
+        name, old = _replaced.popitem()
+        os.environ.pop(name, None)
+        os.environ.update({name: old} if old else {})
+    for name in filter(values.get, values):
+        _replaced[name], os.environ[name] = os.environ.get(name), values[name]
 
 
 def _apply(preferences: Any) -> None:

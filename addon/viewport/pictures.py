@@ -10,7 +10,8 @@ from ...renderer.scene.stats import Stats
 from .framing import Framing
 
 _COARSE_FRAME_S = 0.04
-_COARSENESSES = (1, 2, 4)
+# For each coarseness, the share of a sharp picture's time that it takes. Drafts also have cheaper shadows.
+_COSTS = {1: 1, 2: 1 / 10, 4: 1 / 40}
 # A finer picture that starts between two steps of a drag would only hold the next one up.
 _REST_S = 0.15
 
@@ -42,7 +43,7 @@ class Pictures:
         # The state that the viewport last showed.
         self.said = ""
         self._shown_s: float | None = None
-        self._coarseness = _COARSENESSES[-1]
+        self._coarseness = max(_COSTS)
 
     def shows(self, revision: int) -> bool:
         return self.last is not None and (self.last.framing, self.last.revision) == (self.framing, revision)
@@ -71,5 +72,5 @@ class Pictures:
         if order.coarseness == 1 and order.stage < Stage.REFINED:
             # Shadow maps cost the same at any size.
             frame_s = sum(seconds for name, seconds in stats.pass_s.items() if name != "shadow maps")
-            quick = (step for step in _COARSENESSES if frame_s / step**2 <= _COARSE_FRAME_S)
-            self._coarseness = next(quick, _COARSENESSES[-1])
+            quick = (step for step, cost in _COSTS.items() if frame_s * cost <= _COARSE_FRAME_S)
+            self._coarseness = next(quick, max(_COSTS))

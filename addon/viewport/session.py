@@ -107,7 +107,9 @@ class Session:
             indirect="off" if settings.indirect == "off" else "baked",
         )
         picture = camera, (0, 0, *settings.size_px)
-        exchange = self.client.exchange(self.indirect.lit(), settings, picture, print, for_display=True)
+        exchange = self.client.exchange(
+            self.indirect.lit(), settings, picture, print, for_display=True, draft=order.coarseness > 1
+        )
         self._flight = Errand(exchange), viewer, order
 
     def _collect(self) -> None:

@@ -32,6 +32,8 @@ class Request(Struct, eq=False):
     bake: BakeOrder | None = None
     # Blender will expose the picture and show it, so numbers are turned into colours.
     for_display: bool = False
+    # A viewport's first picture after an edit, which may have hard shadows.
+    draft: bool = False
     # In place of all else: which GPUs there are.
     list_gpus: bool = False
 

@@ -87,11 +87,17 @@ def settle() -> Steps:
 
 
 def fill_window() -> Steps:
-    """Leaves only the 3D viewport, with nothing over its picture."""
+    """Leaves only the 3D viewport."""
     with inside():
         bpy.ops.screen.screen_full_area(use_hide_panels=True)
     yield from turns()
+    yield from clear_view()
+
+
+def clear_view() -> Steps:
+    """Leaves nothing over the viewport's picture."""
     space = area().spaces.active
+    space.show_region_tool_header = False
     space.show_gizmo = space.overlay.show_overlays = space.show_region_header = space.show_region_toolbar = False
     yield from turns()
 

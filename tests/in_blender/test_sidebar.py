@@ -1,0 +1,119 @@
+"""The light mixer, the scene check and the preferences."""
+
+import argparse
+import json
+import os
+
+import bpy
+import numpy as np
+import pytest
+
+from support.stage import PACKAGE, addon_module, assign, error, feed, matt, node, principled, set_surface
+
+ops = bpy.ops.footcandle
+
+
+def select(*objects):
+    for obj in bpy.data.objects:
+        obj.select_set(obj in objects)
+
+
+def test_a_dimmer_scales_its_group_and_comes_back_from_zero(stage):
+    first, second, other = (stage.lamp("POINT", energy=watts) for watts in (10, 40, 7))
+    select(first, second)
+    ops.light_group(action="ADD", group="Desk")
+    group = stage.scene.footcandle_groups["Desk"]
+    group.title, group.dimmer = "Reading", 0.5
+    assert [obj.data.energy for obj in (first, second, other)] == [5, 20, 7]
+    first.data.energy = 6
+    group.dimmer = 0
+    group.dimmer = 1
+    assert [first.data.energy, second.data.energy] == [12, 40]
+    group.dimmer = 0
+    ops.light_group(action="REMOVE", group="Reading")
+    assert (first.data.energy, first.data.footcandle.group) == (12, "")
+
+
+def test_lamps_are_muted_filtered_and_edited_together(stage):
+    bulb, spot, keyed = stage.lamp("POINT", energy=10), stage.lamp("SPOT", energy=20), stage.lamp("AREA", energy=5)
+    keyed.data.keyframe_insert("energy")
+    select(bulb, spot, keyed)
+    ops.edit_lamps(stops=1, set_kelvin=True, kelvin=2700, set_bake_mode=True, bake_mode="baked")
+    assert [obj.data.energy for obj in (bulb, spot, keyed)] == [20, 40, 5]
+    assert (spot.data.footcandle.kelvin, spot.data.footcandle.bake_mode) == (2700, "baked")
+    ops.mute_lamps(lamp="Spot")
+    assert (spot.hide_render, spot.hide_viewport) == (True, True)
+    is_listed = addon_module("addon.sidebar.mixer").is_listed
+    for text, kind, names in (("", "ON", ["Area", "Point"]), ("po", "ALL", ["Point", "Spot"]), ("", "AREA", ["Area"])):
+        assert [obj.name for obj in bpy.data.objects if is_listed(obj, text, kind)] == names
+
+
+def test_the_check_finds_each_fault_and_fixes_it(stage, capsys):
+    stage.shape("plane", matt(), size=1200)
+    stage.lamp("SUN", energy=300)
+    stage.lamp("POINT", energy=10)
+    assign(stage.scene.footcandle, shadow_budget="mobile", indirect="off")
+    stage.scene.view_settings.view_transform = "Filmic"
+    lost = assign(bpy.data.images.new("Lost", 1, 1), source="FILE", filepath=str(stage.folder / "lost.png"))
+    stage.lamp("SPOT").data.footcandle.cookie = lost
+    command = addon_module("addon.check.command")
+    command.add_check_arguments(parser := argparse.ArgumentParser())
+
+    def run(*arguments):
+        code = command.print_check(parser.parse_args(["--json", *arguments], argparse.Namespace(file="x.blend")))
+        return code, [finding["kind"] for finding in json.loads(capsys.readouterr().out.splitlines()[-1])["findings"]]
+
+    assert run() == (3, ["file", "export", "scale", "shadow", "exposure"])
+    for finding, fix in ((4, 0), (3, 1), (2, 0), (1, 0)):
+        ops.fix(finding=finding, fix=fix)
+    bpy.data.images.remove(lost)
+    assert run() == (0, [])
+
+
+@pytest.mark.parametrize("coordinates", ["UV", "Object"])
+def test_a_baked_material_looks_like_the_original_which_is_untouched(stage, coordinates):
+    material = principled()
+    noise = node(material, "TexNoise", {"Vector": node(material, "TexCoord").outputs[coordinates], "Scale": 1.5})
+    if coordinates == "UV":
+        feed(material.node_tree.nodes["Principled BSDF"], {"Base Color": noise.outputs[1], "Roughness": noise})
+    else:
+        set_surface(material, node(material, "Emission", {"Color": noise.outputs[1], "Strength": 3}))
+    floor = stage.shape("plane", material, size=2)
+    stage.lamp("SUN", energy=3)
+    stage.look_down(1.8)
+    stage.size(32, 32)
+    stand_ins, expected = addon_module("addon.check.stand_ins"), stage.cycles(8)
+    before = stand_ins.nodes_digest(material), len(bpy.data.objects), len(bpy.data.scenes), len(bpy.data.meshes)
+    ops.bake_material(material=material.name, side_px=64)
+    assert before == (stand_ins.nodes_digest(material), *map(len, (bpy.data.objects, bpy.data.scenes, bpy.data.meshes)))
+    assert floor.active_material == material
+    key, stand_in = stand_ins.stand_in_for(stage.scene, material, floor)
+    assert key == material.name
+    feed(noise, {"Scale": 2})
+    assert stand_ins.stand_in_for(stage.scene, material, floor)[1] is None
+    floor.active_material = stand_in
+    assert error(stage.render(), expected) < 2
+
+
+def test_a_mesh_with_no_uvs_is_refused_and_leaves_nothing(stage):
+    material = principled()
+    feed(material.node_tree.nodes["Principled BSDF"], {0: node(material, "TexNoise")})
+    stage.shape("cube", material, calc_uvs=False)
+    with pytest.raises(RuntimeError, match="no UV map"):
+        ops.bake_material(material=material.name)
+    assert (len(bpy.data.materials), len(bpy.data.meshes)) == (1, 1)
+
+
+def test_preferences_limit_and_clear_the_cache(tmp_path):
+    preferences, inherited = bpy.context.preferences.addons[PACKAGE].preferences, os.environ["FOOTCANDLE_CACHE"]
+    for age, name in enumerate(("new.bake", "old.bake", "other.txt")):
+        (tmp_path / name).write_bytes(np.zeros(700_000, np.uint8))
+        os.utime(tmp_path / name, (1000 - age, 1000 - age))
+    try:
+        assign(preferences, cache_folder=str(tmp_path), cache_limit_mb=1)
+        assert sorted(path.name for path in tmp_path.iterdir()) == ["new.bake", "other.txt"]
+        ops.clear_cache()
+        assert [path.name for path in tmp_path.iterdir()] == ["other.txt"]
+    finally:
+        assign(preferences, cache_limit_mb=1024, cache_folder="")
+    assert os.environ["FOOTCANDLE_CACHE"] == inherited
