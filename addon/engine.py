@@ -121,10 +121,10 @@ class FootcandleEngine(bpy.types.RenderEngine):
         last_frame.stats = reply.stats
         return reply.pixels
 
-    def view_update(self, context: bpy.types.Context, depsgraph: bpy.types.Depsgraph) -> None:  # type: ignore[override]
+    def view_update(self, context: bpy.types.Context, depsgraph: bpy.types.Depsgraph) -> None:
         self._viewport.note(depsgraph)
 
-    def view_draw(self, context: bpy.types.Context, depsgraph: bpy.types.Depsgraph) -> None:  # type: ignore[override]
+    def view_draw(self, context: bpy.types.Context, depsgraph: bpy.types.Depsgraph) -> None:
         self.update_stats("", self._viewport.draw(context, depsgraph))
 
     @functools.cached_property

@@ -12,8 +12,8 @@ from .declared import ours
 class PropertiesPanel(bpy.types.Panel):
     """In the Render tab unless a subclass says otherwise. By default it draws those `fields` of its `owner`."""
 
-    bl_space_type = "PROPERTIES"
-    bl_region_type = "WINDOW"
+    bl_space_type: Any = "PROPERTIES"
+    bl_region_type: Any = "WINDOW"
     bl_context = "render"
     owner = "scene"
     fields: tuple[str, ...] = ()

@@ -8,7 +8,7 @@ from typing import Any
 import bpy
 
 from ..renderer.errors import FootcandleError
-from ..renderer.formats.cache import DEFAULT_LIMIT_MB, cache_folder, cached_bytes, trim_cache
+from ..renderer.formats.cache import DEFAULT_LIMIT_MB, cached_bytes, trim_cache
 from ..renderer.formats.messages import Gpu
 from ..renderer.scene.scene import Scene
 from ..renderer.scene.settings import Settings
@@ -138,7 +138,7 @@ class FootcandlePreferences(bpy.types.AddonPreferences):
         else:
             draw_wrapped(column, _search.error or "Looking for GPUs", "ERROR" if _search.error else "TIME")
         column.separator()
-        column.prop(self, "cache_folder", placeholder=str(cache_folder()))
+        column.prop(self, "cache_folder", placeholder="Default")
         column.prop(self, "cache_limit_mb")
         draw_facts(column, [("In Use", f"{cached_bytes() / 2**20:,.1f} MB")])
         column.operator(FOOTCANDLE_OT_clear_cache.bl_idname, icon="TRASH")
@@ -148,7 +148,8 @@ CLASSES = (FOOTCANDLE_OT_clear_cache, FootcandlePreferences)
 
 
 def attach() -> None:
-    if addon := bpy.context.preferences.addons.get(_PACKAGE):
+    addons: Any = bpy.context.preferences.addons
+    if addon := addons.get(_PACKAGE):
         _apply(addon.preferences)
 
 

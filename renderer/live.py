@@ -11,7 +11,7 @@ class _DraftShadows(Shadows):
 
     draft = False
 
-    def plan(self, *arguments: Any) -> None:  # type: ignore[override]
+    def plan(self, *arguments: Any) -> None:
         super().plan(*arguments)
         self.defines = tuple(name for name in self.defines if not (self.draft and name == "SOFT_SHADOWS"))
 

@@ -71,6 +71,11 @@ class FOOTCANDLE_PT_surface_light(PropertiesPanel):
     bl_label = "Lightmaps and Vertex Light"
     bl_parent_id = "FOOTCANDLE_PT_indirect"
     bl_options = {"DEFAULT_CLOSED"}
+    labels = {
+        "lightmap_texels_per_m": "Texels a Metre",
+        "occlusion_strength": "Occlusion",
+        "occlusion_radius_m": "Radius (m)",
+    }
 
     def draw(self, context: Any) -> None:
         group = ours(context.scene)
@@ -175,7 +180,7 @@ class FOOTCANDLE_PT_probe(PropertiesPanel):
             context,
             ("capture_offset", "strength", "priority", "resolution_px", "filter_quality", "irradiance", "bounce"),
         )
-        self.layout.template_ID(ours(probe), "image", open="image.open")
+        split_column(self).template_ID(ours(probe), "image", open="image.open", text="Own Image")
 
     def _draw_plane(self, context: Any) -> None:
         column = self.draw_fields(context, ("strength", "priority"))

@@ -31,7 +31,7 @@ def all_nodes(tree: Any) -> Iterator[Any]:
 def _needs_mesh(node: Any) -> bool:
     used = {socket.name for socket in node.outputs if socket.is_linked}
     if node.type in ("TEX_COORD", "UVMAP"):
-        return bool(used - {"UV"} or getattr(node, "uv_map", ""))
+        return bool(used - {"UV"}) or bool(getattr(node, "uv_map", ""))
     # With no input, a procedural texture takes the position.
     unplugged = node.type.startswith("TEX_") and "Vector" in node.inputs and not node.inputs["Vector"].is_linked
     return bool(used) and (node.type in _OF_THE_MESH or (unplugged and node.type != "TEX_IMAGE"))

@@ -1,6 +1,7 @@
 """The Shadow Budget panel: every light, what it gets, and why."""
 
 import math
+import time
 import types
 from typing import Any
 
@@ -18,7 +19,9 @@ from ..capture.linking import LinkSets
 from ..capture.settings import capture_settings
 from ..capture.world import WorldPlan
 from ..declared import attach_group, detach_group, ours, property_group
-from ..layout import PropertiesPanel, draw_wrapped, split_column
+from ..layout import PropertiesPanel, draw_wrapped, redraw_all, split_column
+
+_MOST_RANKED_AT_ONCE, _PAUSE_S = 8, 0.5
 
 
 class _Report:
@@ -28,6 +31,7 @@ class _Report:
     owners: list[str] = []
     budgeted = False
     made_for: Any = None
+    edited_s = 0.0
 
 
 def _rendered_objects(layer: bpy.types.LayerCollection) -> set[bpy.types.Object]:
@@ -65,7 +69,18 @@ def current_slots(context: Any) -> list[Slot]:
 
 
 def _forget(*_: Any) -> None:
-    _Report.made_for = None
+    _Report.made_for, _Report.edited_s = None, time.monotonic()
+
+
+def slots_to_show(context: Any) -> list[Slot]:
+    """Ranking many lights would slow every step of a drag, so a long list waits for a pause."""
+    dragging = time.monotonic() - _Report.edited_s < _PAUSE_S and not context.screen.is_animation_playing
+    if not dragging or len(_Report.slots) <= _MOST_RANKED_AT_ONCE:
+        return current_slots(context)
+    if bpy.app.timers.is_registered(redraw_all):
+        bpy.app.timers.unregister(redraw_all)
+    bpy.app.timers.register(redraw_all, first_interval=_PAUSE_S)
+    return _Report.slots
 
 
 def _active_row(_group: Any) -> int:
@@ -113,7 +128,7 @@ class FOOTCANDLE_PT_budget(PropertiesPanel):
     def draw(self, context: Any) -> None:
         split_column(self).prop(ours(context.scene), "shadow_budget")
         try:
-            slots = current_slots(context)
+            slots = slots_to_show(context)
         except FootcandleError as error:
             draw_wrapped(self.layout, str(error))
             return

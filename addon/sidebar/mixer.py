@@ -11,7 +11,7 @@ from ...renderer.scene.settings import Settings
 from ..declared import declared_values, ours
 from ..layout import SidebarPanel
 from ..lights.power import unit_symbol
-from ..shadows.budget import current_slots
+from ..shadows.budget import slots_to_show
 from ..viewport.scene import soloed
 from .lamps import FOOTCANDLE_OT_edit_lamps, FOOTCANDLE_OT_select_lamps, FOOTCANDLE_OT_solo_lamps, draw_solo_and_mute
 
@@ -30,7 +30,7 @@ _demoted: set[str] = set()
 def _demoted_lamps(context: Any) -> set[str]:
     if has_budget(Settings(**declared_values(Settings, ours(context.scene)))):
         with contextlib.suppress(FootcandleError):
-            return {slot.name for slot in current_slots(context) if slot.reason}
+            return {slot.name for slot in slots_to_show(context) if slot.reason}
     return set()
 
 

@@ -26,6 +26,7 @@ class Edits:
     images: set[str] = dataclasses.field(default_factory=set)
     # Settings, visibility or merely the selection.
     scene: bool = False
+    collections: bool = False
     # Something for which all objects must be visited; and something after which no mesh or material can be trusted.
     other: bool = False
     everything: bool = False
@@ -50,6 +51,8 @@ class Edits:
                     self.images.add(block.name_full)
                 case bpy.types.Scene():
                     self.scene = True
+                case bpy.types.Collection():
+                    self.scene = self.collections = True
                 case bpy.types.Light():
                     lamp_data = True
                 case _:

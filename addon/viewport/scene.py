@@ -30,6 +30,11 @@ def _indirect_only(layer: bpy.types.LayerCollection) -> Iterator[str]:
         yield from _indirect_only(child)
 
 
+def _visible(context: Any) -> dict[str, bpy.types.Object]:
+    """With local view, and all else that one viewport can hide."""
+    return {obj.name_full: obj for obj in context.visible_objects}
+
+
 def _ground_rules(capture: Capture, context: Any) -> tuple:
     """What every mesh or material depends on, though Blender does not report them when it changes."""
     layer = context.view_layer
@@ -64,7 +69,7 @@ class LiveScene:
         self._tracker = ChangeTracker(frozen=True)
         self._captured = Settings()
         self._rules: tuple = ()
-        self._shown: tuple = ()
+        self._world = 0
 
     def read(self, context: Any, depsgraph: bpy.types.Depsgraph) -> set[str]:
         """Takes up the edits. Returns the names of the tables that changed, and "settings" if those did."""
@@ -73,10 +78,9 @@ class LiveScene:
         self.images.forget(edits.images)
         if edits.scene or edits.other or edits.everything or edits.images or not walk:
             self._read_scene(capture, context, edits)
-        if edits.everything or not walk or not self._revisit(walk, capture, edits):
+        if edits.everything or not walk or not self._revisit(walk, capture, context, edits):
             self.images.environments.prepare(capture)
-            visible = {obj.name_full for obj in context.visible_objects}
-            walk = LiveWalk(capture, visible, edits, None if edits.everything else walk)
+            walk = LiveWalk(capture, set(_visible(context)), edits, None if edits.everything else walk)
             self.images.keep_only(walk.scene)
         # Only now, so that all is read afresh after a failure.
         self._walk = walk
@@ -85,18 +89,20 @@ class LiveScene:
     def _read_scene(self, capture: Capture, context: Any, edits: Edits) -> None:
         old, new = self._captured, _for_viewport(capture_settings(capture))
         rules = *_ground_rules(capture, context), new.lightmap_uvs
-        shown = hash(tuple(context.visible_objects)), hash(context.scene.world)
+        world = hash(context.scene.world)
         edits.everything |= rules != self._rules
-        edits.other |= shown != self._shown or replace(old, time_s=new.time_s, ev100=new.ev100, view=new.view) != new
-        self._captured, self._rules, self._shown = new, rules, shown
+        edits.other |= world != self._world or replace(old, time_s=new.time_s, ev100=new.ev100, view=new.view) != new
+        self._captured, self._rules, self._world = new, rules, world
 
     @staticmethod
-    def _revisit(walk: LiveWalk, capture: Capture, edits: Edits) -> bool:
+    def _revisit(walk: LiveWalk, capture: Capture, context: Any, edits: Edits) -> bool:
         if edits.other or edits.images or len(edits.objects) > _MOST_REVISITS:
             return False
         if any(entry.name in edits.materials for entry in stand_ins_of(capture.scene)):
             return False
         walk.resume(capture, edits)
+        if edits.scene and not walk.revisit_visibility(_visible(context)):
+            return False
         kinds: list[tuple[Any, Any, Any]] = [
             (bpy.data.materials, edits.materials, walk.revisit_material),
             (bpy.data.objects, edits.objects, walk.revisit_object),

@@ -47,7 +47,7 @@ class LiveWalk(Walk):
         # A key may go on after the material's name.
         self._last_looks = {key: look for key, look in looks.items() if not key.startswith(tuple(edits.materials))}
         super().__init__(capture)
-        things = [*self.scene.instances.values(), *self.scene.lights.values()]
+        things: list[Any] = [*self.scene.instances.values(), *self.scene.lights.values()]
         self._instanced = {name for thing in things if len(thing.lineage) > 1 for name in thing.lineage}
         self._linked = any(light.receiver_set or light.blocker_sets for light in self.scene.lights.values())
         for name in TABLES:
@@ -60,6 +60,19 @@ class LiveWalk(Walk):
         self._meshes.clear()
         self._names.clear()
 
+    def revisit_visibility(self, visible: dict[str, bpy.types.Object]) -> bool:
+        """For lamps that come or go, and meshes that go."""
+        gone, new = self._visible - visible.keys(), visible.keys() - self._visible
+        if self._linked or self._instanced:
+            return not (gone or new or self._edits.collections)
+        self._visible = set(visible)
+        for name in gone:
+            if self.scene.instances.pop(name, None):
+                self._stale_meshes = True
+            elif (light := self.scene.lights.pop(name, None)) is None or _ties(light) != _ties(None):
+                return False
+        return all(self.revisit_object(visible[name].evaluated_get(self._capture.depsgraph)) for name in new)
+
     def revisit_material(self, material: bpy.types.Material) -> bool:
         if (old := self.looks.get(key := material.name_full)) is None:
             return False
@@ -70,6 +83,8 @@ class LiveWalk(Walk):
 
     def revisit_object(self, obj: bpy.types.Object) -> bool:
         name = obj.name_full
+        if obj.original.hide_viewport and name not in self._visible and not self._instanced:
+            return True
         if name in self._instanced or obj.is_instancer or (obj.parent and obj.parent.is_instancer):
             return False
         if obj.type == "CAMERA" and name in self.scene.cameras:

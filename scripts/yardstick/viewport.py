@@ -20,9 +20,7 @@ SIZE_PX = 960, 540
 _MARK = "RESULT "
 
 
-def _time_calls(owner: Any, name: str, calls_ms: list[float], depth: list[None]) -> None:
-    inner = getattr(owner, name)
-
+def _timed(inner: Any, calls_ms: list[float], depth: list[None]) -> Any:
     def timed(*arguments: Any) -> Any:
         start_s = time.thread_time()
         depth.append(None)
@@ -32,7 +30,7 @@ def _time_calls(owner: Any, name: str, calls_ms: list[float], depth: list[None])
             depth.pop()
             calls_ms.extend([1000 * (time.thread_time() - start_s)] * (not depth))
 
-    setattr(owner, name, timed)
+    return timed
 
 
 def _race(path: str, engine: str, count: int) -> Iterator[None]:
@@ -48,7 +46,9 @@ def _race(path: str, engine: str, count: int) -> Iterator[None]:
     depth: list[None] = []
     viewport, session = driving.module("addon.viewport.viewport"), driving.module("addon.viewport.session")
     for owner, name in ((viewport.Viewport, "note"), (viewport.Viewport, "draw"), (session.Session, "step")):
-        _time_calls(owner, name, calls_ms, depth)
+        setattr(owner, name, _timed(getattr(owner, name), calls_ms, depth))
+    handlers = bpy.app.handlers.depsgraph_update_post
+    handlers[:] = [_timed(handler, calls_ms, depth) for handler in handlers]
     space.shading.type = "RENDERED"
 
     def look() -> Any:
@@ -65,7 +65,7 @@ def _race(path: str, engine: str, count: int) -> Iterator[None]:
 
     lamps = [obj for obj in scene.objects if obj.type == "LIGHT"]
     lamps = [obj for obj in lamps if obj.data.type == "SUN"] or lamps[len(lamps) // 2 :][:1]
-    prop = [obj for obj in scene.objects if obj.type == "MESH"][-1]
+    props = sorted((obj for obj in scene.objects if obj.type == "MESH"), key=lambda obj: obj.data.users)
 
     def power(sign: int) -> None:
         for obj in lamps:
@@ -77,13 +77,17 @@ def _race(path: str, engine: str, count: int) -> Iterator[None]:
             obj.location.x += sign
 
     def move_object(sign: int) -> None:
-        prop.location.z += 0.5 * sign
+        props[-1].location.z += 0.5 * sign
 
-    def reshape(sign: int) -> None:
+    def reshape(sign: int, prop: Any = props[0]) -> None:
         prop.data.vertices[0].co.z += 0.1 * sign
 
+    def mute(sign: int) -> None:
+        lamps[0].hide_render = lamps[0].hide_viewport = sign > 0
+
     edits: dict[str, Callable[[int], None]] = {"lamp": power, "lamp_move": move}
-    edits |= {"object_move": move_object, "mesh": reshape} if ours else {}
+    edits |= {"object_move": move_object, "mesh": reshape, "mute": mute} if ours else {}
+    edits |= {"most_shared_mesh": lambda sign: reshape(sign, props[-1])} if ours else {}
     result: dict[str, Any] = {"size_px": (driving.region().width, driving.region().height)}
     held_ms: dict[str, float] = {}
     yield from settle()

@@ -55,7 +55,7 @@ def test_the_check_finds_each_fault_and_fixes_it(stage, capsys):
     assign(stage.scene.footcandle, shadow_budget="mobile", indirect="off")
     stage.scene.view_settings.view_transform = "Filmic"
     lost = assign(bpy.data.images.new("Lost", 1, 1), source="FILE", filepath=str(stage.folder / "lost.png"))
-    stage.lamp("SPOT").data.footcandle.cookie = lost
+    stage.lamp("SPOT", use_shadow=False).data.footcandle.cookie = lost
     command = addon_module("addon.check.command")
     command.add_check_arguments(parser := argparse.ArgumentParser())
 

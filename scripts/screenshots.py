@@ -1,0 +1,233 @@
+"""Takes the manual's screenshots, in a real Blender window, and writes them to docs/images.
+
+    [BLENDER=sid] python3 scripts/screenshots.py OFFICE.blend [viewport] [panels]
+
+scripts/yardstick/scenes.py builds the office.
+"""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+IMAGES = Path(__file__).absolute().parents[1] / "docs" / "images"
+SCREENS_PX = {"viewport": (1200, 760), "panels": (900, 1300)}
+# The Properties editor of Blender's default layout, on a screen 1920 pixels wide.
+EDITOR_PX = 340
+# For each picture, its columns: a tab, the active object, and our panels.
+PAGES = {
+    "render": [
+        ("RENDER", "Cube", "render exposure film indirect"),
+        ("RENDER", "Cube", "budget wind meters stats"),
+        ("WORLD", "Cube", "world sky"),
+    ],
+    "lamp": [
+        ("DATA", "Light", "light"),
+        ("DATA", "Light", "lamp_shadow lamp_bake"),
+        ("DATA", "Sun", "lamp_shadow"),
+    ],
+    "object": [
+        ("OBJECT", "Cube", "object_shadows object_bake"),
+        ("MATERIAL", "Cube", "emission material_world material_lightmap"),
+        ("DATA", "Work Plane", "meter"),
+    ],
+    "probes": [("DATA", name, "probe") for name in ("Volume", "Sphere", "Plane")],
+}
+
+
+def _save(name: str, *columns: Any) -> None:
+    height = max(len(column) for column in columns)
+    padded = [np.pad(column, ((0, height - len(column)), (0, 0), (0, 0)), "edge") for column in columns]
+    picture = Image.fromarray(np.hstack(padded))
+    if name.endswith(".jpg"):
+        picture.save(IMAGES / name, quality=82)
+    else:
+        picture.quantize(128, Image.Quantize.FASTOCTREE).save(IMAGES / name, optimize=True)
+
+
+def _trimmed(pixels: Any) -> Any:
+    """Without the empty space under the last panel."""
+    inner = pixels[:-12, 12:-24]
+    return pixels[: np.flatnonzero((inner != inner[-1]).any(axis=(1, 2)))[-1] + 8]
+
+
+def _show_only(space: str, names: str) -> None:
+    """Of the editor's panels, with all their subpanels open. Blender remembers a closed panel by its id."""
+    for panel in _panels:
+        if panel.bl_space_type == space and panel.is_registered:
+            bpy.utils.unregister_class(panel)
+    shown = [getattr(panel, "bl_idname", panel.__name__) for panel in _panels]
+    wanted = {f"FOOTCANDLE_PT_{name}" for name in names.split()}
+    for name, panel in zip(shown, _panels, strict=True):
+        if name in wanted or getattr(panel, "bl_parent_id", "") in wanted:
+            panel.bl_options = set()
+            bpy.utils.register_class(panel)
+
+
+def _descendants(kind: type) -> Iterator[Any]:
+    for child in kind.__subclasses__():
+        yield child
+        yield from _descendants(child)
+
+
+def _open_sidebar() -> Iterator[None]:
+    area().spaces.active.show_region_ui = True
+    yield from turns()
+    region("UI").active_panel_category = "Footcandle"
+    region("UI").tag_redraw()
+    yield from turns()
+
+
+def _viewport(path: str) -> Iterator[None]:
+    bpy.ops.wm.open_mainfile(filepath=path, load_ui=False)
+    yield from turns()
+    with inside():
+        bpy.ops.screen.screen_full_area()
+    yield from turns()
+    scene, space = bpy.context.scene, area().spaces.active
+    scene.footcandle.quality, scene.render.engine = "balanced", "FOOTCANDLE"
+    for obj in scene.objects:
+        obj.select_set(obj.type == "LIGHT" and obj.data.type == "AREA")
+        if obj.select_get():
+            obj.data.footcandle.kelvin, obj.data.footcandle.unit = 5000, "LUMENS"
+    with inside():
+        bpy.ops.footcandle.light_group(action="ADD", group="Ceiling")
+        bpy.ops.object.select_all(action="DESELECT")
+        bpy.ops.footcandle.select_lamps(lamp="Area.001")
+    space.region_3d.view_perspective, space.region_3d.view_camera_zoom = "CAMERA", 36
+    space.overlay.show_floor = space.overlay.show_axis_x = space.overlay.show_axis_y = False
+    yield from _open_sidebar()
+    space.shading.type = "RENDERED"
+    yield from settle()
+    _save("viewport.jpg", screen(area()))
+
+
+def _furnish() -> None:
+    scene = bpy.context.scene
+    scene.render.engine, scene.render.resolution_percentage = "FOOTCANDLE", 10
+    scene.footcandle.quality = scene.footcandle.bake_quality = "fast"
+    bpy.ops.mesh.primitive_plane_add(size=8, location=(0, 0, -1))
+    bpy.context.object.name = "Floor"
+    for kind, size in (("VOLUME", 2.5), ("SPHERE", 1), ("PLANE", 1)):
+        bpy.ops.object.lightprobe_add(type=kind, location=(0, 0, 1.5))
+        bpy.context.object.name, bpy.context.object.scale = kind.title(), (size,) * 3
+    bpy.data.objects["Volume"].data.use_data_display, bpy.data.objects["Volume"].data.data_display_size = True, 0.2
+    bpy.data.objects["Sphere"].data.footcandle.resolution_px = 32
+    bpy.ops.object.light_add(type="SUN")
+    bpy.ops.footcandle.add_meter(shape="plane")
+    bpy.data.lights["Light"].type = "SPOT"
+
+
+def _fault() -> None:
+    scene, tree = bpy.context.scene, bpy.data.materials["Material"].node_tree
+    tree.links.new(tree.nodes.new("ShaderNodeTexNoise").outputs[1], tree.nodes["Principled BSDF"].inputs[0])
+    scene.footcandle.max_shadowed_lights, scene.view_settings.exposure = 1, 5
+
+
+def _panel_pages() -> Iterator[None]:
+    _show_only("PROPERTIES", "")
+    with inside():
+        _furnish()
+        bpy.ops.screen.area_split(direction="VERTICAL", factor=EDITOR_PX / area().width)
+    yield from turns()
+    editor = min((each for each in window().screen.areas if each.type == "VIEW_3D"), key=lambda each: each.width)
+    editor.type = "PROPERTIES"
+    with inside():
+        bpy.ops.footcandle.bake("INVOKE_DEFAULT")
+    yield from turns(30)
+    _save("baking.png", screen()[window().height - 26 : window().height, :600])
+    yield from until(lambda: bpy.context.scene.footcandle.bakes)
+    yield from turns()
+    view = screen(region())
+    _save("probe-spheres.jpg", view[len(view) // 2 - 260 : len(view) // 2 + 160])
+    for page, columns in PAGES.items():
+        pictures = []
+        for tab, name, panels in columns:
+            bpy.context.view_layer.objects.active = bpy.data.objects[name]
+            _show_only("PROPERTIES", panels)
+            yield from turns()
+            editor.spaces.active.context = tab
+            yield from turns()
+            pictures.append(_trimmed(screen(region(owner=editor))))
+        _save(f"panels-{page}.png", *pictures)
+    with inside():
+        _fault()
+        bpy.ops.footcandle.check()
+        bpy.ops.object.select_by_type(type="LIGHT")
+        bpy.ops.footcandle.light_group(action="ADD", group="Key")
+    # A plain backdrop shows where the sidebar ends.
+    area().spaces.active.region_3d.view_location.z = 1e4
+    yield from clear_view()
+    yield from _open_sidebar()
+    pictures = []
+    for panels in ("preview mixer", "check"):
+        _show_only("VIEW_3D", panels)
+        yield from turns()
+        pictures.append(screen(region("UI"))[:560])
+    _save("panels-sidebar.png", *pictures)
+    yield from _preferences()
+
+
+def _preferences() -> Iterator[None]:
+    with inside():
+        bpy.ops.screen.screen_full_area()
+    yield from turns()
+    area().type = "PREFERENCES"
+    bpy.context.preferences.active_section, bpy.context.window_manager.addon_search = "ADDONS", "Footcandle"
+    bpy.ops.preferences.addon_expand(module=PACKAGE)
+    yield from until(module("addon.preferences").known_gpus)
+    yield from turns(10)
+    _save("preferences.png", _trimmed(screen(region(owner=area("PREFERENCES"))))[-190:])
+
+
+def main() -> None:
+    from devtools.blenders import default_blender
+    from devtools.window import run_in_window
+
+    if len(sys.argv) < 2:
+        sys.exit(__doc__)
+    for part in sys.argv[2:] or SCREENS_PX:
+        result = run_in_window(
+            default_blender(), Path(__file__), [part, Path(sys.argv[1]).absolute()], SCREENS_PX[part]
+        )
+        if result.returncode or "Traceback" in result.stdout:
+            sys.exit(result.stdout)
+
+
+if "bpy" in sys.modules:
+    import bpy
+    import numpy as np
+    from PIL import Image
+
+    from yardstick.driving import (
+        PACKAGE,
+        area,
+        arguments,
+        clear_view,
+        drive,
+        inside,
+        module,
+        region,
+        screen,
+        settle,
+        turns,
+        until,
+        window,
+    )
+
+    # Parents come before their subpanels.
+    _panels = sorted(
+        (
+            panel
+            for panel in dict.fromkeys(_descendants(bpy.types.Panel))
+            if panel.is_registered
+            and (
+                panel.__name__.startswith("FOOTCANDLE")
+                or (panel.bl_space_type, panel.bl_region_type) == ("PROPERTIES", "WINDOW")
+            )
+        ),
+        key=lambda panel: hasattr(panel, "bl_parent_id"),
+    )
+    drive(_viewport(arguments()[1]) if arguments()[0] == "viewport" else _panel_pages())
+else:
+    main()
