@@ -5,6 +5,7 @@ At most one picture is on its way. The next is chosen when that arrives, so requ
 
 import atexit
 import contextlib
+import time
 import traceback
 from collections.abc import Iterator
 from typing import Any
@@ -21,7 +22,8 @@ from .indirect import IndirectLight
 from .pictures import Order, Pictures, Stage
 from .scene import LiveScene
 
-_TICK_S = 0.002
+# Long work is looked in on less often: after this share of the time that it has taken so far.
+_LEAST_TICK_S, _MOST_TICK_S, _TICK_SHARE = 0.002, 0.03, 0.02
 sessions: dict[tuple, "Session"] = {}
 
 
@@ -33,6 +35,7 @@ class Session:
         self.viewers: list[Pictures] = []
         self.revision = 0
         self.error = ""
+        self.sent_s = 0.0
         self._flight: tuple[Errand, Pictures, Order] | None = None
 
     def read(self, context: Any, depsgraph: bpy.types.Depsgraph) -> None:
@@ -110,7 +113,7 @@ class Session:
         exchange = self.client.exchange(
             self.indirect.lit(), settings, picture, print, for_display=True, draft=order.coarseness > 1
         )
-        self._flight = Errand(exchange), viewer, order
+        self._flight, self.sent_s = (Errand(exchange), viewer, order), time.monotonic()
 
     def _collect(self) -> None:
         if not self._flight:
@@ -157,7 +160,8 @@ def _tick() -> float | None:
         session.step()
         for viewer in filter(session.needs_redraw, session.viewers):
             _redraw(viewer.region, sidebar=True)
-    return _TICK_S if any(session.busy for session in sessions.values()) else None
+    ages_s = [time.monotonic() - session.sent_s for session in sessions.values() if session.busy]
+    return min(max(min(ages_s) * _TICK_SHARE, _LEAST_TICK_S), _MOST_TICK_S) if ages_s else None
 
 
 def wake() -> None:
