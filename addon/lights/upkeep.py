@@ -39,7 +39,12 @@ def _keep_up(lamps: Iterable[Any], scene: bpy.types.Scene) -> None:
 
 
 def _after_edit(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
-    changed: list[Any] = [update.id.original for update in depsgraph.updates]
+    changed: list[Any] = [
+        update.id.original
+        for update in depsgraph.updates
+        # Editing the scene reports the shading of every object.
+        if update.is_updated_transform or update.is_updated_geometry or not isinstance(update.id, bpy.types.Object)
+    ]
     lamps = {
         item
         for item in (*changed, *(getattr(item, "data", None) for item in changed))

@@ -4,10 +4,12 @@ import dataclasses
 from typing import Any
 
 import bpy
+import numpy as np
 
 # What uses these is reported too, or nothing drawn does.
 _PASSED_ON = (bpy.types.Mesh, bpy.types.NodeTree, bpy.types.Action, bpy.types.Key, bpy.types.Camera)
 _UNDRAWN = (bpy.types.Brush, bpy.types.Screen, bpy.types.WorkSpace, bpy.types.WindowManager)
+_RAYS = ("camera", "shadow", "diffuse", "glossy")
 
 # What `bpy.data`'s collections find a thing by: its name, and its library's path.
 Address = tuple[str, str | None]
@@ -15,6 +17,20 @@ Address = tuple[str, str | None]
 
 def _address(block: Any) -> Address:
     return block.name, block.library.filepath if block.library else None
+
+
+def _is_linked(lamp: Any) -> bool:
+    return bool(lamp.light_linking.receiver_collection or lamp.light_linking.blocker_collection)
+
+
+def ray_visibility() -> bytes:
+    """Of all objects, read in bulk. It is the same after an ordinary object is added or removed."""
+    objects = bpy.data.objects
+    ids, shown = np.empty(len(objects), np.int32), np.empty((len(_RAYS), len(objects)), bool)
+    objects.foreach_get("session_uid", ids)
+    for ray, row in zip(_RAYS, shown, strict=True):
+        objects.foreach_get(f"visible_{ray}", row)
+    return b"|".join(ids[~row].tobytes() for row in shown)
 
 
 @dataclasses.dataclass
@@ -27,6 +43,8 @@ class Edits:
     # Settings, visibility or merely the selection.
     scene: bool = False
     collections: bool = False
+    # Some objects were passed over, which is right unless their `ray_visibility` has changed.
+    skipped: bool = False
     # Something for which all objects must be visited; and something after which no mesh or material can be trusted.
     other: bool = False
     everything: bool = False
@@ -35,16 +53,20 @@ class Edits:
         return any(vars(self).values())
 
     def note(self, depsgraph: bpy.types.Depsgraph) -> None:
-        by_material, lamp_data, lamp_objects = depsgraph.id_type_updated("MATERIAL"), False, False
+        # Editing a material or the scene reports the shading of all objects, though nothing of their own has changed.
+        wholesale = depsgraph.id_type_updated("MATERIAL") or depsgraph.id_type_updated("SCENE")
+        lamp_data = lamp_objects = False
         for update in depsgraph.updates:
             match block := update.id.original:
                 case bpy.types.Object():
-                    lamp_objects |= block.type == "LIGHT"
-                    if update.is_updated_geometry:
+                    lamp_objects |= (is_lamp := block.type == "LIGHT")
+                    if reshaped := update.is_updated_geometry:
                         self.reshaped.add(block.name_full)
-                    # Each user of an edited material is reported, though nothing of its own has changed.
-                    if update.is_updated_geometry or update.is_updated_transform or not by_material:
+                    own = reshaped or update.is_updated_transform or not (wholesale and update.is_updated_shading)
+                    if own or (is_lamp and _is_linked(block)):
                         self.objects[block.name_full] = _address(block)
+                    else:
+                        self.skipped = True
                 case bpy.types.Material():
                     self.materials[block.name_full] = _address(block)
                 case bpy.types.Image():

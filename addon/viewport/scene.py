@@ -14,7 +14,7 @@ from ...renderer.scene.settings import DIAGRAM_VIEWS, MEASURED_VIEWS, Settings
 from ..capture.context import Capture
 from ..capture.settings import capture_settings
 from ..check.stand_ins import stand_ins_of
-from .edits import Edits
+from .edits import Edits, ray_visibility
 from .images import LiveImages
 from .walk import LiveWalk
 
@@ -69,13 +69,15 @@ class LiveScene:
         self._tracker = ChangeTracker(frozen=True)
         self._captured = Settings()
         self._rules: tuple = ()
-        self._world = 0
+        self._world, self._rays = 0, b""
 
     def read(self, context: Any, depsgraph: bpy.types.Depsgraph) -> set[str]:
         """Takes up the edits. Returns the names of the tables that changed, and "settings" if those did."""
         edits, self.edits = self.edits, Edits()
         capture, walk, self._walk = Capture(depsgraph, self.images), self._walk, None
         self.images.forget(edits.images)
+        rays, self._rays = self._rays, ray_visibility()
+        edits.everything |= edits.skipped and rays != self._rays
         if edits.scene or edits.other or edits.everything or edits.images or not walk:
             self._read_scene(capture, context, edits)
         if edits.everything or not walk or not self._revisit(walk, capture, context, edits):

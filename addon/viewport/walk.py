@@ -64,7 +64,7 @@ class LiveWalk(Walk):
         """For lamps that come or go, and meshes that go."""
         gone, new = self._visible - visible.keys(), visible.keys() - self._visible
         if self._linked or self._instanced:
-            return not (gone or new or self._edits.collections)
+            return not (gone or new or self._edits.collections or (self._linked and self._edits.skipped))
         self._visible = set(visible)
         for name in gone:
             if self.scene.instances.pop(name, None):

@@ -210,6 +210,7 @@ def mixed_edits(count, rng):
         lambda: assign(thing("Cube"), visible_shadow=rng.random() < 0.7),
         lambda: assign(rng.choice(thing("Cube").data.vertices).co, z=rng.uniform(-0.6, 0.6)),
         lambda: feed(red, {"Roughness": rng.random(), "Metallic": rng.random()}),
+        lambda: bpy.ops.footcandle.mute_lamps(lamp="Sun"),
         lambda: extras and rng.choice(extras).hide_set(rng.random() < 0.5),
         lambda: extras and assign(rng.choice(extras), name=f"Extra {rng.random()}"),
         lambda: feed(scene.world.node_tree.nodes["Background"], {"Strength": rng.random()}),
@@ -218,17 +219,19 @@ def mixed_edits(count, rng):
         rng.choice(edits)()
         if rng.random() < 0.1:
             yield
+    assign(thing("Sun"), hide_render=False, hide_viewport=False)
     yield from settle()
 
 
 def a_thousand_edits_leave_no_trace():
     rng, pids = random.Random(1), [os.getpid(), *renderers()]
-    yield from mixed_edits(300, rng)
-    before_mb = np.array([*map(resident_mb, pids)])
-    yield from mixed_edits(700, rng)
-    grown_mb = [*map(resident_mb, pids)] - before_mb
-    print("Megabytes:", before_mb, "and then", grown_mb, "more")
-    assert (grown_mb < 0.1 * before_mb).all()
+    sizes_mb = []
+    for _ in range(10):
+        yield from mixed_edits(100, rng)
+        sizes_mb.append([round(resident_mb(pid), 1) for pid in pids])
+    print("Megabytes of Blender and the renderer:", sizes_mb)
+    # A leak shows in every round, where a new mix of lamps compiles its shaders once.
+    assert (np.median(np.diff(sizes_mb, axis=0), axis=0) < 1).all()
     assert_like_a_fresh_render()
 
 
