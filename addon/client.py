@@ -27,7 +27,8 @@ _CANCEL_LIMIT_S = 1.0
 # Nobody waits for a viewport's renderer to stop, and a new one would need the whole scene again.
 _LIVE_CANCEL_LIMIT_S = 30.0
 _POLL_S = 0.002
-_BACKGROUND_NICENESS = 10
+# On a busy machine, that priority makes each of its calls about this many times as long.
+_BACKGROUND_NICENESS, _BACKGROUND_PATIENCE = 6, 5
 _LIBRARIES = ("numpy", "msgspec", "moderngl", "glcontext", "PIL", "xatlas")
 
 # Yields the share that is done while it waits, and is sent whether to stop. It never blocks.
@@ -68,6 +69,7 @@ class _Process:
         shared.flush()
         self._channel = Channel(shared)
         self._cancel_limit_s = _LIVE_CANCEL_LIMIT_S if live else _CANCEL_LIMIT_S
+        self._patience = _BACKGROUND_PATIENCE if background else 1
         self.tracker = ChangeTracker(frozen=live)
         self.popen = subprocess.Popen(
             command,
@@ -104,9 +106,9 @@ class _Process:
             cancelling_s += waited_s * status.cancel
             if cancelling_s > self._cancel_limit_s:
                 raise CancelledError
-            if silent_s > SILENCE_LIMIT_S:
+            if silent_s > SILENCE_LIMIT_S * self._patience:
                 raise FootcandleError(
-                    f"The renderer gave no sign of life for {SILENCE_LIMIT_S:.0f} seconds and was stopped. "
+                    f"The renderer gave no sign of life for {silent_s:.0f} seconds and was stopped. "
                     "Render again; if it happens again, update your GPU's driver."
                 )
         return self._channel.read(decode_reply)

@@ -43,7 +43,7 @@ class FOOTCANDLE_PT_preview(SidebarPanel):
         if (session := sessions.get(session_key(context))) and session.error:
             draw_wrapped(self.layout, session.error, "ERROR", self.margin_px)
         elif session:
-            icon = "CHECKMARK" if session.indirect.settled else "TIME"
+            icon = "ERROR" if session.indirect.error else "CHECKMARK" if session.indirect.settled else "TIME"
             draw_wrapped(self.layout, f"Indirect light: {session.indirect.state}", icon, self.margin_px)
 
 

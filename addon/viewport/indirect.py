@@ -6,7 +6,7 @@ from typing import NamedTuple
 import bpy
 from msgspec.structs import replace
 
-from ...renderer.errors import CancelledError
+from ...renderer.errors import CancelledError, FootcandleError
 from ...renderer.formats.bakes import AUTOMATIC, SURFACES, SceneDigests, StoredBakes, own_source
 from ...renderer.scene.bakes import BakeOrder, Bakes, shallow_copy
 from ...renderer.scene.scene import Scene
@@ -61,6 +61,8 @@ class IndirectLight:
         self._qualities: list[Quality] = []
         self._edited_s = self._faded_s = 0.0
         self._outdated = False
+        # Why the last bake failed. The picture goes on with the light that it had.
+        self.error = ""
         # Goes up whenever `lit` would give other light.
         self.revision = 0
 
@@ -72,6 +74,8 @@ class IndirectLight:
     def state(self) -> str:
         if self._live.settings.indirect == "off":
             return "off"
+        if self.error:
+            return self.error
         if self._errand and not self._outdated:
             # A redraw for each per cent would take the cores that a software renderer bakes on.
             return f"{'first pass' if len(self._qualities) > 1 else 'baking'}, {int(self._errand.done * 5) * 20}%"
@@ -87,7 +91,7 @@ class IndirectLight:
         self._file = _File(stored_bakes(source), source.frame_current, was_edited(source))
         self._sources, self._edited_s = sources, time.monotonic() * (self.revision > 0)  # type: ignore[assignment]
         self._qualities = list(dict.fromkeys(("fast", settings.quality) if settings.indirect == "auto" else ("fast",)))
-        self._outdated = True
+        self._outdated, self.error = True, ""
         if first:
             self._bakes = self._stored()
 
@@ -131,6 +135,9 @@ class IndirectLight:
             reply = errand.poll(cancel=self._outdated and self.revision > 0)
         except CancelledError:
             self._errand = None
+            return
+        except FootcandleError as error:
+            self._errand, self._qualities, self.error = None, [], str(error)
             return
         if reply:
             self._errand = None

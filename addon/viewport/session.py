@@ -64,7 +64,7 @@ class Session:
             return "Capturing the world"
         if pictures.last is None:
             return "Starting"
-        if not self.indirect.settled:
+        if not self.indirect.settled or self.indirect.error:
             return f"Indirect light: {self.indirect.state}"
         return "Refining" if any(viewer is pictures for viewer, _ in self._wanted()) else "Done"
 

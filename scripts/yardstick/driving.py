@@ -83,6 +83,8 @@ def settle() -> Steps:
     """Until the viewports show their last picture."""
     yield from turns()
     yield from until(lambda: sessions() and not any(session.busy or session.live.edits for session in sessions()))
+    if errors := [error for session in sessions() if (error := session.error or session.indirect.error)]:
+        raise RuntimeError(errors)
     yield from turns()
 
 
