@@ -40,7 +40,7 @@ def _beat(channel: Channel, busy: threading.Event) -> None:
 
 
 def _answer(studio: LiveStudio, request: Request, progress: Progress) -> Reply:
-    studio.shadows.draft = request.draft
+    studio.set_draft(request.draft)
     if request.bake:
         return Reply(bakes=studio.bake(request.bake, request.settings, progress))
     if request.picture is None:
