@@ -2,7 +2,7 @@
 
 import bpy
 
-from . import command, engine, exposure, meters, panels, properties, workspace
+from . import command, engine, exposure, meters, panels, passes, properties, workspace
 from .bakes import operators as bake_operators
 from .bakes import panels as bake_panels
 from .bakes import spheres, vertex_colors, watch
@@ -26,6 +26,7 @@ _MODULES = (
     *(world_operators, world_panels, bake_operators, vertex_colors, watch, spheres, bake_panels),
     *(decals, atmosphere, surfaces),
     *workspace.MODULES,
+    passes,
 )
 
 

@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Callable, Generator
 from pathlib import Path
+from typing import Any
 
 import bpy
 
@@ -155,11 +156,11 @@ class Client:
         warn: Callable[[str], None],
         scores: Scores | None = None,
         bake: BakeOrder | None = None,
-        **switches: bool,
+        **switches: Any,
     ) -> Exchange:
         """Asks for the picture or the bake or, with neither, for the readings of the scene's meters.
 
-        `switches` are those of a `Request`.
+        `switches` are the other fields of a `Request`.
         """
         restarts = 0
         while True:

@@ -11,6 +11,7 @@ from ..renderer.baking_options import add_bake_arguments, bake_assignments, bake
 from ..renderer.batch.options import add_batch_arguments, add_picture_arguments
 from ..renderer.errors import FootcandleError
 from ..renderer.scene.settings import Settings, with_assignments
+from .check.command import add_check_arguments, print_check
 from .declared import ours
 from .export.scene import export_scene
 from .opening import open_blend
@@ -56,6 +57,11 @@ def _work(arguments: argparse.Namespace) -> None:
     work(arguments.folder)
 
 
+def _check(arguments: argparse.Namespace) -> int:
+    open_blend(arguments.file)
+    return print_check(arguments)
+
+
 def run(argv: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="blender -c footcandle")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -64,7 +70,9 @@ def run(argv: list[str]) -> int:
     bake = commands.add_parser("bake", help="bake all that is stale, and save it in a .blend")
     add_bake_arguments(bake)
     bake.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting, which is saved too")
-    for command, action in ((export, _export), (bake, _bake)):
+    check = commands.add_parser("check", help="list what is wrong with a scene")
+    add_check_arguments(check)
+    for command, action in ((export, _export), (bake, _bake), (check, _check)):
         command.add_argument("file", type=Path, help="a .blend file")
         command.set_defaults(run=action)
     render = commands.add_parser("render", help="render many .blend files")

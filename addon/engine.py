@@ -22,6 +22,7 @@ from .capture.scene import Walk
 from .capture.settings import capture_settings
 from .client import Client, wait_for
 from .layout import PropertiesPanel
+from .passes import fill_passes, register_passes, wanted_passes
 from .shadows.anchors import Anchors
 from .viewport.viewport import Viewport
 
@@ -57,12 +58,16 @@ class FootcandleEngine(bpy.types.RenderEngine):
     bl_use_eevee_viewport = True
     bl_use_postprocess = True
 
+    def update_render_passes(self, scene: Any = None, renderlayer: Any = None) -> None:
+        register_passes(self, scene, renderlayer)
+
     def render(self, depsgraph: bpy.types.Depsgraph) -> None:  # type: ignore[override]
         # With a render border, Blender makes the result only as large as that.
         result: Any = self.begin_result(0, 0, self.resolution_x, self.resolution_y, layer=depsgraph.view_layer.name)
         try:
             pixels = self._render_frame(depsgraph, (result.resolution_x, result.resolution_y))
             result.layers[0].passes["Combined"].rect.foreach_set(pixels.ravel())
+            fill_passes(result.layers[0], self.passes)
         except CancelledError:
             pass
         except FootcandleError as error:
@@ -116,9 +121,18 @@ class FootcandleEngine(bpy.types.RenderEngine):
         _Job.anchors.freeze_casters(self, depsgraph, scene)
         picture = camera, region_px
         reply = wait_for(
-            client.exchange(scene, settings, picture, self._warn, scores, for_display=not as_numbers), watch
+            client.exchange(
+                scene,
+                settings,
+                picture,
+                self._warn,
+                scores,
+                for_display=not as_numbers,
+                passes=wanted_passes(depsgraph.view_layer),
+            ),
+            watch,
         )
-        last_frame.stats = reply.stats
+        self.passes, last_frame.stats = reply.passes, reply.stats
         return reply.pixels
 
     def view_update(self, context: bpy.types.Context, depsgraph: bpy.types.Depsgraph) -> None:

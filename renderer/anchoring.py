@@ -57,7 +57,7 @@ def _anchors(number: int, frames: range, at: Callable[[int], Frame]) -> tuple[in
     return first, last, share
 
 
-def _blended(scene: Scene, anchors: list[Bakes], share: float) -> Scene:
+def blended(scene: Scene, anchors: list[Bakes], share: float) -> Scene:
     """Each anchor brings its own set of volumes and probes. What needs no bake is this frame's in both."""
     lit, both = shallow_copy(scene), Bakes()
     lit.volumes = {}
@@ -108,4 +108,4 @@ class Anchoring:
         def baked(anchor: int) -> Bakes:
             return _kept(self._baked, anchor, lambda: bake(at(anchor)))
 
-        return _blended(scene, [baked(first), baked(last)], share)
+        return blended(scene, [baked(first), baked(last)], share)

@@ -17,6 +17,7 @@ from .formats.messages import Reply, Request, decode_request, encode
 from .gpu.device import list_gpus
 from .live import LiveStudio
 from .passes.frame import Progress
+from .render_passes import render_passes
 
 _HEARTBEAT_S = 0.2
 # Blender gives up long before this. It matters only if Blender is killed while a driver call is stuck.
@@ -48,7 +49,11 @@ def _answer(studio: LiveStudio, request: Request, progress: Progress) -> Reply:
     camera, region_px = request.picture
     stats = studio.renderer.device.start_stats(timed=True)
     pixels = studio.picture(camera, request.settings, region_px, progress, request.scores)
-    return Reply((before_exposure(pixels, request.settings) if request.for_display else pixels)[::-1], stats=stats)
+    reply = Reply((before_exposure(pixels, request.settings) if request.for_display else pixels)[::-1], stats=stats)
+    if request.passes:
+        studio.renderer.device.start_stats(timed=False)
+        reply.passes = render_passes(studio, request.passes, camera, request.settings, region_px, progress)
+    return reply
 
 
 def serve() -> None:

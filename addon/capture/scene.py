@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from ...renderer.errors import CancelledError
 from ...renderer.scene.geometry import Instance, Visibility
 from ...renderer.scene.scene import Scene
+from ..check.stand_ins import stand_in_for
 from ..declared import ours
 from .cameras import capture_cameras
 from .context import Capture, instance_id
@@ -97,7 +98,7 @@ class Walk:
         # The colour table's materials are as further slots.
         rows = [row for row in ours(obj).color_table if row.material]
         slots_hold, colors = slots_hold + [row.material for row in rows], tuple(tuple(row.color) for row in rows)
-        materials = [self._material(self._layer.material_override or material) for material in slots_hold]
+        materials = [self._material(self._layer.material_override or material, obj) for material in slots_hold]
         looks = [self.looks[key] for key in materials]
         needs = (
             obj.data.as_pointer(),
@@ -151,10 +152,11 @@ class Walk:
             receives_decals=all(group.receives_decals for group in groups),
         )
 
-    def _material(self, material: bpy.types.Material | None) -> str:
-        key = material.name_full if material else DEFAULT_ID
+    def _material(self, material: bpy.types.Material | None, obj: bpy.types.Object) -> str:
+        key, stand_in = stand_in_for(self._capture.scene, material, obj) if material else (DEFAULT_ID, None)
         if key not in self.looks:
-            self.looks[key] = capture_material(self._capture, material)
+            look = capture_material(self._capture, stand_in or material)
+            self.looks[key] = look._replace(standard=False) if stand_in else look
         return key
 
     def _unique(self, name: str) -> str:

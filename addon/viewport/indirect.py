@@ -6,12 +6,12 @@ from typing import NamedTuple
 import bpy
 from msgspec.structs import replace
 
+from ...renderer.anchoring import blended
 from ...renderer.errors import CancelledError, FootcandleError
 from ...renderer.formats.bakes import AUTOMATIC, SURFACES, SceneDigests, StoredBakes, own_source
 from ...renderer.scene.bakes import BakeOrder, Bakes, shallow_copy
 from ...renderer.scene.scene import Scene
 from ...renderer.scene.settings import Quality
-from ..bakes.rendering import _blended
 from ..bakes.staleness import Review
 from ..bakes.store import stored_bakes, was_edited
 from ..client import Client
@@ -100,7 +100,7 @@ class IndirectLight:
         if settings.indirect == "off":
             return scene
         if self._share < 1:
-            scene = _blended(scene, [_fitted(self._fading, scene), _fitted(self._bakes, scene)], self._share)
+            scene = blended(scene, [_fitted(self._fading, scene), _fitted(self._bakes, scene)], self._share)
         else:
             _fitted(self._bakes, scene).put_into(scene)
         return self._surfaces.joined(scene, self._bakes.surfaces, settings)

@@ -13,6 +13,7 @@ from ..scene.bakes import BakeOrder, Bakes
 from ..scene.budget import Scores
 from ..scene.cameras import Camera
 from ..scene.meters import Reading
+from ..scene.passes import PassName
 from ..scene.scene import TABLES, Changes, Scene
 from ..scene.settings import Region, Settings
 from ..scene.stats import Stats
@@ -30,6 +31,7 @@ class Request(Struct, eq=False):
     # How the lights rank under a budget, if not by this frame alone.
     scores: Scores | None = None
     bake: BakeOrder | None = None
+    passes: tuple[PassName, ...] = ()
     # Blender will expose the picture and show it, so numbers are turned into colours.
     for_display: bool = False
     # A viewport's first picture after an edit, which may have hard shadows.
@@ -55,6 +57,8 @@ class Reply(Struct, eq=False):
     gpus: list[Gpu] = []
     cancelled: bool = False
     error: str | None = None
+    # Top row first.
+    passes: dict[PassName, np.ndarray] = {}
 
 
 def _pack_array(array: np.ndarray) -> Any:

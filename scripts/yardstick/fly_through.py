@@ -1,6 +1,6 @@
 """Renders a fly-through of the open .blend as `-a` does, and prints the seconds that each frame took.
 
-    scripts/blender -b SCENE.blend -E ENGINE -o FOLDER/ -P fly_through.py -- FRAMES
+scripts/blender -b SCENE.blend -E ENGINE -o FOLDER/ -P fly_through.py -- FRAMES
 """
 
 import json

@@ -89,6 +89,8 @@ def armature_turned_off(stage):
 
 def layer_settings(stage):
     stage.shape("monkey", red(), (0, 0, 0.8))
+    # Cycles crashes on a portal in a scene with no world.
+    stage.world((0, 0, 0))
     stage.lamp("AREA", energy=500).data.cycles.is_portal = True
     stage.lamp("POINT", energy=500).visible_diffuse = False
     bpy.context.view_layer.material_override = matt((0.2, 0.6, 0.2))
