@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("register", "unregister", "glTF2ExportUserExtension"):
+    if name in ("register", "unregister", "glTF2ExportUserExtension", "glTF2_pre_export_callback"):
         return getattr(import_module(".addon", __name__), name)
     # Blender probes an extension for attributes, under another name than pip's.
     if __name__ == "footcandle" and name not in ("addon", "renderer") and (name == "__all__" or name[0] != "_"):

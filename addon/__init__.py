@@ -7,8 +7,9 @@ from .bakes import operators as bake_operators
 from .bakes import panels as bake_panels
 from .bakes import spheres, vertex_colors, watch
 from .effects import atmosphere, decals, surfaces
-from .export import operator
+from .export import operator, panel, stock
 from .export.hooks import glTF2ExportUserExtension
+from .export.stock import glTF2_pre_export_callback
 from .lights import cycles_nodes, emission, importing, luminaires, presets, upkeep, web
 from .lights import panels as light_panels
 from .lights import properties as light_properties
@@ -17,14 +18,14 @@ from .shadows import panels as shadow_panels
 from .world import operators as world_operators
 from .world import panels as world_panels
 
-__all__ = ["glTF2ExportUserExtension", "register", "unregister"]
+__all__ = ["glTF2ExportUserExtension", "glTF2_pre_export_callback", "register", "unregister"]
 
 # Each may have CLASSES, MENU_ENTRIES by menu, HANDLERS by event, and `attach` and `detach` for anything else.
 _MODULES = (
     *(properties, light_properties, engine, panels, exposure, meters, operator, command),
     *(presets, luminaires, cycles_nodes, importing, emission, upkeep, web, light_panels, budget, shadow_panels),
     *(world_operators, world_panels, bake_operators, vertex_colors, watch, spheres, bake_panels),
-    *(decals, atmosphere, surfaces),
+    *(decals, atmosphere, surfaces, panel, stock),
     *workspace.MODULES,
 )
 

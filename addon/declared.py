@@ -8,7 +8,7 @@ from msgspec import Struct, inspect
 from ..renderer.scene.declarations import Declaration, declarations
 
 # Blender's own length fields follow the scene's unit scale. Ours are metres whatever it is, and say so.
-_LABELS = {"pcf": "PCF", "rayrai": "rayrai"}
+_LABELS = {"pcf": "PCF", "rayrai": "rayrai", "threejs": "three.js"}
 _UNIT_LABELS = {"density_per_m": " (1/m)", "per_m": "", "mps": " (m/s)", "nits": " (nits)", "px": ""}
 _UNIT_LABELS |= {"m": " (m)", "lux": " (lx)", "mb": " (MB)", "deg": " (°)", "hz": " (Hz)", "h": " (h)"}
 

@@ -1,4 +1,4 @@
-"""The `footcandle` properties of scenes, objects, materials and light probes."""
+"""The `footcandle` properties of scenes, collections, objects, materials and light probes."""
 
 import bpy
 
@@ -12,10 +12,15 @@ from .declared import attach_group, declared_properties, detach_group, property_
 from .effects import properties as effects
 from .lights import emission
 
+_EXPORT = {
+    "with_gltf_export": bpy.props.BoolProperty(
+        name="Footcandle", description="Blender's glTF exporter also writes the lighting and a sidecar", options=set()
+    )
+}
 _GROUPS = {
     bpy.types.Scene: property_group(
         "FootcandleScene",
-        declared_properties(Settings) | declared_properties(DecalExport) | exposure.PROPERTIES | bakes.SCENE,
+        declared_properties(Settings) | declared_properties(DecalExport) | exposure.PROPERTIES | bakes.SCENE | _EXPORT,
     ),
     bpy.types.Object: property_group(
         "FootcandleObject", declared_properties(Visibility) | meters.PROPERTIES | bakes.OBJECT | effects.OBJECT
@@ -24,6 +29,7 @@ _GROUPS = {
         "FootcandleMaterial",
         declared_properties(MaterialOptions) | declared_properties(GlassOptions) | emission.PROPERTIES | bakes.MATERIAL,
     ),
+    bpy.types.Collection: property_group("FootcandleCollection", _EXPORT),
     bpy.types.LightProbe: property_group("FootcandleProbe", bakes.LIGHT_PROBE),
 }
 CLASSES = (*effects.CLASSES, *_GROUPS.values())

@@ -6,6 +6,7 @@ python scripts/write_reference.py
 import json
 from pathlib import Path
 
+from footcandle.renderer.formats.sidecar import schema_json
 from footcandle.renderer.scene.decals import DecalExport, DecalOptions
 from footcandle.renderer.scene.declarations import allowed_values, declarations
 from footcandle.renderer.scene.fog import FogOptions
@@ -44,7 +45,10 @@ def _table(struct: type) -> str:
 
 
 def pages() -> dict[Path, str]:
-    return {DOCS / "settings.md": "\n".join(f"{head}\n{_table(struct)}" for struct, head in _SECTIONS.items())}
+    return {
+        DOCS / "settings.md": "\n".join(f"{head}\n{_table(struct)}" for struct, head in _SECTIONS.items()),
+        DOCS / "sidecar.schema.json": schema_json().decode(),
+    }
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import bpy
 import numpy as np
 
 from ...renderer.formats.bakes import AUTOMATIC, SURFACES, SceneDigests, Source, StoredBakes, own_source
+from ...renderer.formats.targets import unpreviewed
 from ...renderer.scene.bakes import BakeOrder, Bakes, shallow_copy, wants_automatic, with_surface_light
 from ...renderer.scene.environment import mean_radiance
 from ...renderer.scene.scene import Scene
@@ -17,6 +18,7 @@ from .store import stored_bakes
 
 class Baking:
     def __init__(self, source: bpy.types.Scene, scene: Scene, settings: Settings) -> None:
+        scene, settings = unpreviewed(scene, settings)
         self._scene, self._settings, self._frame = scene, settings, source.frame_current
         self._stored, self._digest = stored_bakes(source), SceneDigests().of(scene, settings)
         self.review = Review(scene, settings, self._stored, lambda _: self._digest)

@@ -56,13 +56,19 @@ def mark_edited(scene: bpy.types.Scene, edited: bool) -> None:
         holder["edited"] = edited
 
 
-def _image(name: str, pixels: np.ndarray, old: bpy.types.Image | None) -> bpy.types.Image:
+def float_image(name: str, pixels: np.ndarray) -> bpy.types.Image:
+    """Packed, from linear RGB with the top row first."""
     height, width = pixels.shape[:2]
     image: Any = bpy.data.images.new(name, width, height, float_buffer=True)
     rgba = np.ones((height, width, 4), np.float32)
     rgba[..., :3] = pixels[::-1]
     image.pixels.foreach_set(rgba.ravel())
     image.pack()
+    return image
+
+
+def _image(name: str, pixels: np.ndarray, old: bpy.types.Image | None) -> bpy.types.Image:
+    image = float_image(name, pixels)
     if old:
         # Whatever the author made of the last one now shows this one.
         old.user_remap(image)

@@ -18,7 +18,9 @@ def gltf_from_blender(scene: bpy.types.Scene) -> np.ndarray:
 
 
 class Capture:
-    def __init__(self, depsgraph: bpy.types.Depsgraph, images: Images) -> None:
+    def __init__(self, depsgraph: bpy.types.Depsgraph, images: Images, whole: bool = False) -> None:
+        """With `whole`, nothing is left out for the sake of previewing the target."""
+        self.whole = whole
         self.depsgraph = depsgraph
         self.scene: bpy.types.Scene = depsgraph.scene_eval
         self.images = images

@@ -21,6 +21,7 @@ from .linking import LinkSets
 from .materials import DEFAULT_ID, DEFAULT_LOOK, Look, capture_material
 from .meshes import capture_mesh
 from .probes import add_probe
+from .settings import for_preview
 from .world import add_world
 
 # Curves, text and metaballs need no case: the depsgraph also lists them as meshes.
@@ -91,6 +92,7 @@ class Walk:
         cookies = (light.cookie for light in scene.lights.values() if light.cookie)
         projected = (key for decal in scene.decals.values() for key in decal.maps.values())
         scene.images = {key: capture.images.by_id[key] for key in (*used, *cookies, *projected)}
+        self.scene = for_preview(capture, scene)
 
     def _add_instance(self, name: str, obj: bpy.types.Object, placer: bpy.types.Object | None) -> Instance:
         slots_hold = [slot.material for slot in obj.material_slots] or [None]

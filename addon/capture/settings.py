@@ -5,8 +5,10 @@ from typing import Any
 import msgspec
 
 from ...renderer.errors import FootcandleError
+from ...renderer.formats.targets import as_previewed, with_target_budget
 from ...renderer.photometry.temperature import LEAST_KELVIN, MOST_KELVIN
 from ...renderer.photometry.units import BLENDER_EV100
+from ...renderer.scene.scene import Scene
 from ...renderer.scene.settings import MAX_PICTURE_SIDE_PX, Settings, ViewTransform
 from ..declared import declared_values, ours
 from .context import Capture
@@ -21,6 +23,15 @@ VIEW_TRANSFORMS: dict[str, ViewTransform] = {
 
 
 def capture_settings(capture: Capture) -> Settings:
+    return as_previewed(Scene(), _whole_settings(capture))[1]
+
+
+def for_preview(capture: Capture, scene: Scene) -> Scene:
+    """The scene that goes with `capture_settings`."""
+    return as_previewed(scene, _whole_settings(capture))[0] if ours(capture.scene).preview_target else scene
+
+
+def _whole_settings(capture: Capture) -> Settings:
     scene, render = capture.scene, capture.scene.render
     width, height = (
         max(side * render.resolution_percentage // 100, 1) for side in (render.resolution_x, render.resolution_y)
@@ -29,6 +40,7 @@ def capture_settings(capture: Capture) -> Settings:
         raise FootcandleError(f"The picture is {width}x{height}. Keep each side within {MAX_PICTURE_SIDE_PX} pixels.")
     view: Any = scene.view_settings
     settings = declared_values(Settings, ours(scene)) | {
+        "preview_target": ours(scene).preview_target and not capture.whole,
         "size_px": (width, height),
         "time_s": scene.frame_current_final * render.fps_base / render.fps,
         "pixel_aspect": render.pixel_aspect_x / render.pixel_aspect_y,
@@ -42,4 +54,4 @@ def capture_settings(capture: Capture) -> Settings:
     if getattr(view, "use_white_balance", False):
         kelvin = min(max(view.white_balance_temperature, LEAST_KELVIN), MOST_KELVIN)
         settings |= {"white_balance_k": kelvin, "white_balance_tint": view.white_balance_tint}
-    return msgspec.convert(settings, Settings)
+    return with_target_budget(msgspec.convert(settings, Settings))

@@ -14,6 +14,10 @@ class glTF2ExportUserExtension:
 
     active = False
 
+    def __init__(self) -> None:
+        # It is made before the exporter goes to frame 0.
+        self.frame = bpy.context.scene.frame_current, bpy.context.scene.frame_subframe
+
     def gather_tree_filter_tag_hook(self, tree: Any, _settings: Any) -> None:
         """We write lamps and cameras ourselves. Those that may move keep a bare node, for their animation.
 

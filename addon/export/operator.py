@@ -7,7 +7,8 @@ import bpy
 from bpy_extras.io_utils import ExportHelper
 
 from ...renderer.errors import FootcandleError
-from ..declared import ours
+from .panel import draw_options
+from .report import last_report
 from .scene import SUFFIXES, export_scene
 
 
@@ -25,7 +26,7 @@ class ExportOperator(bpy.types.Operator, ExportHelper):  # type: ignore[misc]
         return typed if typed.lower() in SUFFIXES else ".glb"
 
     def draw(self, context: bpy.types.Context) -> None:
-        self.layout.prop(ours(context.scene), "decals_as_meshes")
+        draw_options(self.layout, context.scene)
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
         try:
@@ -35,7 +36,7 @@ class ExportOperator(bpy.types.Operator, ExportHelper):  # type: ignore[misc]
             return {"CANCELLED"}
         for message in messages:
             self.report({"WARNING"}, message)
-        self.report({"INFO"}, f"Exported {self.filepath}")
+        self.report({"INFO"}, f"Exported {self.filepath}, {last_report(context.scene).size}")
         return {"FINISHED"}
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from ...renderer.formats.gltf.editor import Editor, Json, json_id, with_id
 from ...renderer.formats.gltf.lightmaps import LightmapWriter
+from ...renderer.formats.sidecar import ID_KEY
 from ...renderer.scene.geometry import Instance
 from ...renderer.scene.transforms import Y_UP_FROM_Z_UP, transform_points
 from ..capture.context import Capture
@@ -58,10 +59,13 @@ class Reconciler:
         for index, node in enumerate(self._editor.nodes):
             candidates = by_object[json_id(node)]
             # An id belongs to the node that holds the thing, which for lamps and cameras is one of ours.
-            node.pop("extras", None)
+            # The author's custom properties stay.
+            extras = node.pop("extras", {})
+            if extras := {name: value for name, value in extras.items() if name != ID_KEY}:
+                node["extras"] = extras
             if "mesh" in node and (key := self._claim(index, candidates)):
                 self._renumber_uv_sets(node["mesh"], self._scene.instances[key])
-                node |= with_id(key, node["name"])
+                node["extras"] = extras | {ID_KEY: key}
             elif "mesh" in node:
                 if "skin" in node and candidates:
                     self._say(f"'{node['name']}' is exported with no rig: glTF's skinning cannot make its shape.")

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import addon_utils
 import bpy
 
 from ...renderer.errors import FootcandleError
-from ...renderer.formats.files import staged
+from ...renderer.formats.delivery import delivered
 from ...renderer.formats.gltf.editor import Editor
 from ...renderer.formats.gltf.lighting import add_lighting
 from ...renderer.formats.gltf.lightmaps import LightmapWriter
-from ...renderer.formats.sidecar import VERSION, Sidecar, write_sidecar
+from ...renderer.formats.rayrai import rayrai_files
+from ...renderer.formats.sidecar import VERSION, Sidecar, UnitEntry, write_sidecar
 from ...renderer.scene.decal_meshes import with_decals_as_meshes
 from ...renderer.scene.scene import Scene
 from ..animation import keeping_the_pose
@@ -23,32 +25,64 @@ from ..capture.scene import Walk
 from ..capture.settings import VIEW_TRANSFORMS, capture_settings
 from ..client import Client
 from ..declared import ours
-from ..lights.power import sync_lamps
+from ..lights.power import WATTS, sync_lamps
+from .dimming import AnimatedLamps
 from .hooks import marking_ids
 from .reconcile import Reconciler
+from .report import make_report
+from .selection import only_objects
 
 SUFFIXES = (".glb", ".gltf")
 
 
-def export_scene(context: bpy.types.Context, path: Path) -> list[str]:
+class Request(NamedTuple):
+    """What the author chose in Blender's own exporter."""
+
+    # The file that it wrote. With none, it is run for us.
+    glb: bytes | None = None
+    # The full names of the objects to export; or all.
+    objects: set[str] | None = None
+    z_up: bool = False
+    animated: bool = True
+
+
+def export_scene(context: bpy.types.Context, path: Path, request: Request | None = None) -> list[str]:
     """Returns messages for the user. If it fails, files from an earlier export are as they were."""
     if path.suffix.lower() not in SUFFIXES:
         raise FootcandleError(f"{path}: is not the name of a glTF file. End it in .glb or .gltf.")
-    sync_lamps(context.scene)
-    with staged(path) as stand_in:
+    request, source, notes = request or Request(), context.scene, list[str]()
+    sync_lamps(source)
+    with delivered(path, notes.append) as stand_in:
         with as_rendered(context):
-            capture = Capture(context.evaluated_depsgraph_get(), Images())
+            capture = Capture(context.evaluated_depsgraph_get(), Images(), whole=True)
             sidecar, walk = _new_sidecar(capture), Walk(capture)
-            editor = Editor(_stock_glb(stand_in.with_name("stock.glb")), capture.metres_per_unit)
-        walk.scene = _with_bakes(context.scene, walk.scene, sidecar, capture.say)
-        if ours(context.scene).decals_as_meshes:
-            walk.scene = with_decals_as_meshes(walk.scene)
-        lightmaps = LightmapWriter(editor, walk.scene, sidecar)
+            editor = Editor(request.glb or _stock_glb(stand_in.with_name("stock.glb")), capture.metres_per_unit)
+            lamps = AnimatedLamps(context, capture, request.animated)
+        # Bakes belong to the whole scene, whatever part of it is exported.
+        scene = _with_bakes(source, walk.scene, sidecar, capture.say)
+        scene = only_objects(lamps.with_unlit(scene), request.objects)
+        scene = walk.scene = with_decals_as_meshes(scene) if ours(source).decals_as_meshes else scene
+        sidecar.active_camera = sidecar.active_camera if sidecar.active_camera in scene.cameras else None
+        lightmaps = LightmapWriter(editor, scene, sidecar)
         Reconciler(editor, walk, capture, lightmaps).run()
-        files = add_lighting(editor, walk.scene, sidecar) | lightmaps.files
+        files = add_lighting(editor, scene, sidecar, lamps.dimmings) | lightmaps.files
+        _add_units(scene, sidecar)
+        for_rayrai = sidecar.settings.target == "rayrai"
+        if request.z_up or for_rayrai:
+            sidecar.up_axis = "z"
+            editor.turn_up("z")
         editor.write(stand_in)
-        write_sidecar(stand_in, sidecar, files)
-    return list(capture.messages)
+        write_sidecar(stand_in, sidecar, files, rayrai_files(stand_in, scene) if for_rayrai else {})
+        report = make_report(source, scene, sidecar, stand_in.parent)
+    # With no engine chosen, the sidecar holds it all and nothing is known to be lost.
+    return [*capture.messages, *notes, *(report.lines() if sidecar.settings.target != "generic" else ())]
+
+
+def _add_units(scene: Scene, sidecar: Sidecar) -> None:
+    groups = {obj.name_full: ours(obj.data) for obj in bpy.data.objects if obj.type == "LIGHT"}
+    for key, light in scene.lights.items():
+        if (group := groups.get(light.lineage[0])) and group.unit != WATTS and not light.of_world:
+            sidecar.lights[key].unit = UnitEntry(group.unit.lower(), group.distance_m, group.area_m2)
 
 
 def _with_bakes(source: bpy.types.Scene, scene: Scene, sidecar: Sidecar, say: Callable[[str], None]) -> Scene:

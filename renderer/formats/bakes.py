@@ -19,6 +19,7 @@ from ..scene.settings import Settings
 from ..scene.volumes import Volume
 from ..scene.world import WORLD_ID
 from .messages import decoder, digest, encode
+from .targets import unpreviewed
 
 VERSION: Final = 1
 # The ids of the two bakes that are not a volume's or a probe's.
@@ -89,6 +90,7 @@ class SceneDigests:
         self._known: dict[int, tuple[Struct, bytes]] = {}
 
     def of(self, scene: Scene, settings: Settings) -> str:
+        scene, settings = unpreviewed(scene, settings)
         before, self._known = self._known, {}
 
         def large(item: Struct) -> bytes:

@@ -18,6 +18,7 @@ from ..scene.staging import STUDIO_WORLD_COLOR, framing_camera, studio_lights
 from .gltf.reader import Loaded, read_gltf
 from .indirect import is_lit_as_baked
 from .pictures import read_panorama
+from .targets import as_previewed, with_target_budget
 
 _WHITE = (1.0, 1.0, 1.0)
 
@@ -52,7 +53,7 @@ def load_scene(path: Path, assignments: Sequence[str] = (), panorama: Path | Non
     if loaded.sidecar:
         lit_as_baked = settings.weather == stored.weather and is_lit_as_baked(loaded.scene, settings, loaded.sidecar)
         _forget_stale_bakes(loaded, settings, lit_as_baked)
-    return loaded, settings
+    return loaded, with_target_budget(settings)
 
 
 def _forget_stale_bakes(loaded: Loaded, settings: Settings, lit_as_baked: bool) -> None:
@@ -121,4 +122,5 @@ def load_shot(
         messages.append("There is no light, so a neutral studio light is used.")
     if not scene.instances:
         messages.append("There is nothing to draw.")
+    scene, settings = as_previewed(scene, settings)
     return Shot(scene, camera, settings, messages)

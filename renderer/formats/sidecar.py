@@ -1,10 +1,11 @@
 """`scene.footcandle.json`: what standard glTF cannot hold. Entries are keyed by the ids in the nodes' extras."""
 
+import contextlib
 import hashlib
 import math
 import re
 from pathlib import Path
-from typing import Annotated, Final
+from typing import Annotated, Any, Final, Literal, TypeVar
 
 import msgspec
 import numpy as np
@@ -35,6 +36,14 @@ _Row = tuple[Coordinate, Coordinate, Coordinate, Coordinate]
 Rows = tuple[_Row, _Row, _Row]
 
 
+class UnitEntry(Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """The unit in which the author gave a lamp's power. It has no effect on the light."""
+
+    name: Literal["lumens", "candela", "lux", "footcandles", "nits"]
+    distance_m: Positive = 1.0
+    area_m2: Annotated[float, Meta(gt=0, le=1e12)] = 1.0
+
+
 class LightEntry(Struct, omit_defaults=True, forbid_unknown_fields=True):
     """Replaces the shape of the node's KHR_lights_punctual light, which still gives colour and intensity."""
 
@@ -46,6 +55,7 @@ class LightEntry(Struct, omit_defaults=True, forbid_unknown_fields=True):
     shadow: ShadowOptions = ShadowOptions()
     receiver_set: str | None = None
     blocker_sets: tuple[str, ...] = ()
+    unit: UnitEntry | None = None
 
 
 class MeterEntry(Struct, forbid_unknown_fields=True):
@@ -153,6 +163,8 @@ class Sidecar(Struct, forbid_unknown_fields=True, kw_only=True):
     schema: str = field(default="", name="$schema")
     version: Annotated[int, Meta(ge=1, le=VERSION)]
     lumens_per_watt: Annotated[float, Meta(gt=0)] = LUMENS_PER_WATT
+    # The glTF's. The sidecar's own is always Y.
+    up_axis: Literal["y", "z"] = "y"
     settings: Settings = Settings()
     active_camera: str | None = None
     world: WorldEntry | None = None
@@ -173,10 +185,16 @@ class Sidecar(Struct, forbid_unknown_fields=True, kw_only=True):
     baked_on_request: bool = False
     # What the budget in the settings gives each light, for readers that do not rank lights themselves.
     shadow_slots: list[Slot] = []
+    # Digests of the other JSON files that we wrote, by name, and of this one. They tell what was edited since.
+    written: dict[str, str] = {}
+    checksum: str = ""
 
 
 class _Header(Struct):
     version: int
+
+
+_Content = TypeVar("_Content")
 
 
 def sidecar_path(gltf_path: Path) -> Path:
@@ -185,6 +203,25 @@ def sidecar_path(gltf_path: Path) -> Path:
 
 def sidecar_folder(gltf_path: Path) -> Path:
     return gltf_path.with_suffix(".footcandle")
+
+
+def schema_path(gltf_path: Path) -> Path:
+    return sidecar_folder(gltf_path) / "schema.json"
+
+
+def json_bytes(value: Any) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value)) + b"\n"
+
+
+def schema_json() -> bytes:
+    return json_bytes({"$schema": "https://json-schema.org/draft/2020-12/schema"} | msgspec.json.schema(Sidecar))
+
+
+def json_digest(content: bytes) -> str:
+    """Of an object, less its own `checksum`. Spaces and line ends, which version control may change, have no say."""
+    with contextlib.suppress(ValueError, msgspec.DecodeError, RecursionError):
+        content = msgspec.json.encode(msgspec.json.decode(content, type=dict) | {"checksum": ""})
+    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def content_name(kind: str, content: bytes, suffix: str) -> str:
@@ -206,12 +243,15 @@ def read_sidecar(gltf_path: Path) -> Sidecar | None:
     path = sidecar_path(gltf_path)
     if not path.exists():
         return None
+    if (version := read_json(path, _Header).version) > VERSION:
+        raise FootcandleError(f"{path}: is version {version}, and this Footcandle reads {VERSION}. Upgrade it.")
+    return read_json(path, Sidecar)
+
+
+def read_json(path: Path, kind: type[_Content]) -> _Content:
     try:
         text = path.read_text("utf-8-sig")
-        version = msgspec.json.decode(text, type=_Header, strict=False).version
-        if version > VERSION:
-            raise FootcandleError(f"{path}: is version {version}, and this Footcandle reads {VERSION}. Upgrade it.")
-        return msgspec.json.decode(text, type=Sidecar, strict=False)
+        return msgspec.json.decode(text, type=kind, strict=False)
     except UnicodeDecodeError as error:
         raise FootcandleError(f"{path}: is not UTF-8 text. Save it as UTF-8.") from error
     except (OSError, msgspec.DecodeError, RecursionError) as error:
@@ -221,12 +261,18 @@ def read_sidecar(gltf_path: Path) -> Sidecar | None:
         raise FootcandleError(f"{path}: {cause}. Correct that, or export the scene again.") from error
 
 
-def write_sidecar(gltf_path: Path, sidecar: Sidecar, files: dict[str, bytes]) -> None:
-    """Writes the sidecar, and into its folder `files` and the schema, with which editors check it."""
-    schema_path = sidecar_folder(gltf_path) / "schema.json"
-    schema_path.parent.mkdir(exist_ok=True)
-    for name, content in files.items():
-        (schema_path.parent / name).write_bytes(content)
-    linked = msgspec.structs.replace(sidecar, schema=schema_path.relative_to(gltf_path.parent).as_posix())
-    for path, value in ((schema_path, msgspec.json.schema(Sidecar)), (sidecar_path(gltf_path), linked)):
-        path.write_bytes(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+def write_sidecar(
+    gltf_path: Path, sidecar: Sidecar, files: dict[str, bytes], companions: dict[Path, bytes] | None = None
+) -> None:
+    """Writes the sidecar, other engines' `companions`, and into its folder `files` and the schema, for editors."""
+    folder, listed = sidecar_folder(gltf_path), {schema_path(gltf_path): schema_json()} | (companions or {})
+    folder.mkdir(exist_ok=True)
+    for path, content in ({folder / name: content for name, content in files.items()} | listed).items():
+        path.write_bytes(content)
+    sealed = msgspec.structs.replace(
+        sidecar,
+        schema=schema_path(gltf_path).relative_to(gltf_path.parent).as_posix(),
+        written={path.name: json_digest(content) for path, content in listed.items()},
+    )
+    sealed.checksum = json_digest(json_bytes(sealed))
+    sidecar_path(gltf_path).write_bytes(json_bytes(sealed))

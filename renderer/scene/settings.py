@@ -41,6 +41,7 @@ SHADED_VIEWS = ("lit", "luminance", "lighting", "direct", "indirect")
 DIAGRAM_VIEWS = ("cascades", "probes", "lightmap_density")
 Side = Annotated[int, Meta(ge=1, le=MAX_PICTURE_SIDE_PX)]
 Radiance = Annotated[float, Meta(ge=0, le=1e12)]
+Target = Literal["generic", "threejs", "godot", "rayrai"]
 WeatherName = Literal["none", "clear", "overcast", "fog", "dusk", "night"]
 
 
@@ -195,6 +196,10 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     legend_most: Annotated[
         float, about("Legend Maximum", "Where the false-colour scale ends. 0 fits it to the picture", ge=0, le=1e12)
     ] = 0.0
+    target: Annotated[
+        Target, about("Target", "The engine that exports are for. It picks the shadow budget, if that is None")
+    ] = "generic"
+    preview_target: Annotated[bool, about("Preview Target", "Show only what the target will draw")] = False
     shadow_budget: Annotated[
         Literal["none", "mobile", "web", "desktop", "rayrai"],
         about("Budget", "The shadows that a kind of engine can afford"),

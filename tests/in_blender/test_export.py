@@ -115,3 +115,126 @@ def test_an_empty_scene_exports(stage):
     assert stage.export() == []
     assert "meshes" not in stage.document()
     assert stage.exported().shape == (96, 128, 4)
+
+
+def stock_export(stage, name="scene.glb", **options):
+    stage.scene.footcandle.with_gltf_export = True
+    assert bpy.ops.export_scene.gltf(filepath=str(stage.folder / name), **options) == {"FINISHED"}
+    return read(stage.folder / name)
+
+
+def read(path):
+    return addon_module("renderer.formats.gltf.reader").read_gltf(path)
+
+
+def test_the_section_that_is_off_changes_no_byte(lit, monkeypatch):
+    bpy.ops.export_scene.gltf(filepath=str(lit.folder / "with.glb"), export_lights=True)
+    monkeypatch.delattr(addon_module("addon"), "glTF2ExportUserExtension")
+    monkeypatch.delattr(addon_module("addon"), "glTF2_pre_export_callback")
+    bpy.ops.export_scene.gltf(filepath=str(lit.folder / "without.glb"), export_lights=True)
+    assert contents(lit.folder)["with.glb"] == contents(lit.folder)["without.glb"]
+
+
+def test_the_section_writes_what_our_operator_does(lit):
+    lit.scene.frame_set(5)
+    stock_export(lit)
+    first = contents(lit.folder)
+    lit.export()
+    assert (contents(lit.folder), lit.scene.frame_current) == (first, 5)
+
+
+def test_a_selection_with_z_up_as_gltf(lit):
+    for obj in lit.scene.objects:
+        obj.select_set(obj.name in ("Suzanne", "Area"))
+    options = {"export_format": "GLTF_SEPARATE", "export_yup": False, "use_selection": True}
+    scene, sidecar, messages, *_ = stock_export(lit, "scene.gltf", **options)
+    assert (list(scene.instances), list(sidecar.lights), sidecar.cameras, messages) == (["Suzanne"], ["Area"], {}, [])
+    assert scene.lights["Area"].pose[:3, 3] == pytest.approx([1, 3, 1], abs=1e-5)
+    assert sorted(path.name for path in lit.folder.iterdir()) == ["scene.footcandle", "scene.footcandle.json", "scene.gltf"]
+    (lit.folder / "scene.footcandle.json").unlink()
+    lamp = read(lit.folder / "scene.gltf").scene.lights["Area"]
+    assert lamp.pose[:3, 3] == pytest.approx([1, -1, 3], abs=1e-5)
+    # With no sidecar, the shape comes from EXT_lights_area.
+    assert (*lamp.emitter.size_m, lamp.intensity) == pytest.approx((1, 0.5, 40 * 217.4), rel=1e-3)
+
+
+def test_a_collection_exporter_has_its_own_switch(lit):
+    collection = bpy.data.collections.new("Props")
+    lit.scene.collection.children.link(collection)
+    for name in ("Suzanne", "Spot"):
+        collection.objects.link(bpy.data.objects[name])
+    bpy.context.view_layer.active_layer_collection = bpy.context.view_layer.layer_collection.children["Props"]
+    bpy.ops.collection.exporter_add(name="IO_FH_gltf2")
+    collection.exporters[0].export_properties.filepath = str(lit.folder / "props.glb")
+    lit.scene.footcandle.with_gltf_export = True
+    bpy.ops.collection.export_all()
+    assert list(contents(lit.folder)) == ["props.glb"]
+    collection.footcandle.with_gltf_export = True
+    bpy.ops.collection.export_all()
+    scene = read(lit.folder / "props.glb").scene
+    assert (list(scene.instances), list(scene.lights)) == (["Suzanne"], ["Spot"])
+
+
+def dim(stage):
+    """Both lamps fade in and turn from red to blue, and the spot moves."""
+    stage.scene.frame_end = 5
+    for frame, watts, color in ((1, 0, (1, 0, 0)), (5, 50, (0, 0, 1))):
+        bpy.data.objects["Spot"].location.x = frame
+        bpy.data.objects["Spot"].keyframe_insert("location", frame=frame)
+        for lamp in bpy.data.lights:
+            assign(lamp, energy=watts, color=color)
+            lamp.keyframe_insert("energy", frame=frame)
+            lamp.keyframe_insert("color", frame=frame)
+    stage.scene.frame_set(1)
+
+
+@pytest.mark.parametrize("target", ["generic", "rayrai"])
+def test_lamps_that_fade_in_are_played(lit, target):
+    dim(lit)
+    lit.scene.footcandle.target = target
+    scene = stock_export(lit).scene
+    assert [light.intensity for light in scene.lights.values()] == [0, 0]
+    animation = addon_module("renderer.formats.gltf.animation").Animation(lit.folder / "scene.glb", None, 24)
+    lights = animation.posed(scene, 3).lights
+    assert (lights["Area"].intensity, lights["Spot"].intensity) == pytest.approx((25 * 217.4, 25 * 54.35), rel=1e-3)
+    assert (*lights["Spot"].color, *lights["Spot"].pose[:3, 3]) == pytest.approx((0.5, 0, 0.5, 3, 3, 1), abs=1e-4)
+    assert (animation.messages, animation.frames) == ([], range(1, 6))
+
+
+def test_rayrai_round_trip(lit):
+    probe = lit.add(assign(bpy.data.lightprobes.new("Probe", "SPHERE"), influence_type="BOX"), (1, 2, 3))
+    probe.data.influence_distance, probe.data.footcandle.resolution_px = 2, 32
+    lit.scene.footcandle.target = "rayrai"
+    assert "Lost in rayrai: the world, and bounced and baked light." in lit.export()
+    ours = read(lit.folder / "scene.glb")
+    assert ours.sidecar.settings.shadow_budget == "rayrai"
+    assert [light["name"] for light in lit.document()["extensions"]["KHR_lights_punctual"]["lights"]] == ["Spot"]
+    (lamp,) = json.loads((lit.folder / "scene.glb.rayrai_lights.json").read_text())["lights"]
+    assert (*lamp["position"], *lamp["size"], lamp["energy"]) == pytest.approx((1, -1, 3, 1, 0.5, 40))
+    (entry,) = json.loads((lit.folder / "scene.glb.rayrai_probes.json").read_text())["probes"]
+    assert entry["box_min"] + entry["box_max"] == pytest.approx([-1, 0, 1, 3, 4, 5])
+    (lit.folder / "scene.footcandle.json").unlink()
+    theirs = read(lit.folder / "scene.glb").scene
+    assert theirs.bounds() == pytest.approx(ours.scene.bounds())
+    for key, light in ours.scene.lights.items():
+        assert theirs.lights.pop(key).pose == pytest.approx(light.pose, abs=1e-5)
+    assert (theirs.lights, *next(iter(theirs.probes.values())).position) == ({}, 1, 3, -2)
+
+
+def test_previewing_the_target_changes_renders_but_not_exports_or_bakes(lit):
+    lit.size(32, 24)
+    group = assign(lit.scene.footcandle, target="godot", bake_quality="fast", quality="fast")
+    bpy.ops.footcandle.bake()
+    group.fog_density_per_m = 0.3
+    lit.export()
+    foggy, first = lit.render(), contents(lit.folder)["scene.footcandle.json"]
+    group.preview_target = True
+    shown = lit.render()
+    messages = lit.export()
+    assert contents(lit.folder)["scene.footcandle.json"] == first
+    assert "Lost in Godot: fog." in messages and messages[-1].startswith("The download is")
+    stored = addon_module("addon.bakes.store").stored_sources(lit.scene)
+    bpy.ops.footcandle.bake(what="ALL")
+    assert addon_module("addon.bakes.store").stored_sources(lit.scene) == stored
+    group.fog_density_per_m = 0
+    assert error(lit.render(), shown) == 0 < error(shown, foggy)

@@ -1,8 +1,10 @@
-"""Poses a scene that was read from a glTF: its nodes, skins and morph targets."""
+"""Poses a scene that was read from a glTF: its nodes, skins, morph targets and lights."""
 
 import contextlib
+import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -12,13 +14,23 @@ from ...scene.bakes import shallow_copy
 from ...scene.geometry import Mesh
 from ...scene.scene import Scene
 from ...scene.transforms import rigid
-from ..sidecar import VERSION, Sidecar
+from ..sidecar import read_sidecar
 from . import schema
 from .container import GltfError, pick, unwrap
-from .keyframes import WIDTHS, Clip, Clips, Curve
+from .keyframes import WIDTHS, Clip, Clips, Curve, Target
+from .lights import AREA, IES, PUNCTUAL
 from .meshes import joint_matrices, read_primitive
 from .nodes import NodeTree, node_id
 from .reader import _Reader
+
+_LIGHT_POINTER = re.compile(
+    rf"/extensions/(?:{PUNCTUAL}|{AREA})/lights/\d+/(?:intensity|color)|/nodes/\d+/extensions/{IES}/(?:multiplier|color)"
+)
+
+
+def _light_pointer(target: Target) -> str | None:
+    pointer = target.extensions.pointed.pointer
+    return pointer if target.path == "pointer" and _LIGHT_POINTER.fullmatch(pointer) else None
 
 
 @contextlib.contextmanager
@@ -42,7 +54,8 @@ def _chosen(clips: tuple[Clip, ...], name: str | None, path: Path) -> list[Clip]
     chosen: list[Clip] = []
     taken: set[object] = set()
     for clip in clips:
-        if taken.isdisjoint(targets := {channel.target for channel in clip.channels if channel.target.path in WIDTHS}):
+        targets = {c.target for c in clip.channels if c.target.path in WIDTHS or _light_pointer(c.target)}
+        if taken.isdisjoint(targets):
             chosen.append(clip)
             taken |= targets
     return chosen
@@ -54,19 +67,27 @@ class Animation(_Reader):
     def __init__(self, path: Path, name: str | None, fps: float) -> None:
         self.fps = fps
         self._curves: dict[int, dict[str, Curve]] = {}
+        # By the pointer to a light, and its field.
+        self._light_curves: dict[str, dict[str, Curve]] = {}
         with naming_the_file(path):
             text, binary_chunk = unwrap(path.read_bytes())
             document = msgspec.json.decode(text, type=schema.Document, strict=False)
-            super().__init__(document, binary_chunk, path, Sidecar(version=VERSION))
+            super().__init__(document, binary_chunk, path, read_sidecar(path))
             for clip in _chosen(msgspec.json.decode(text, type=Clips, strict=False).animations, name, path):
                 self._add_curves(clip)
             self._moving = self._moving_nodes()
-        times_s = [curve.times_s[end] for own in self._curves.values() for curve in own.values() for end in (0, -1)]
+        owners = *self._curves.values(), *self._light_curves.values()
+        times_s = [curve.times_s[end] for own in owners for curve in own.values() for end in (0, -1)]
         self.frames = range(round(min(times_s, default=0) * fps), round(max(times_s, default=0) * fps) + 1)
 
     def changes_light(self, scene: Scene) -> bool:
         """Whether anything but cameras and meters moves."""
         return any(key in scene.instances or key in scene.lights for key in self._moving)
+
+    @property
+    def dimmed(self) -> list[str]:
+        """The ids of the lamps whose intensity or colour changes."""
+        return [key for key, index in self._moving.items() if self._is_dimmed(index)]
 
     def posed(self, scene: Scene, frame: int) -> Scene:
         """What does not move is the very same object as in `scene`."""
@@ -76,12 +97,18 @@ class Animation(_Reader):
             values = {path: tuple(curve.at(frame / self.fps).tolist()) for path, curve in curves.items()}
             nodes[index] = replace(nodes[index], **values)
         with naming_the_file(self._path):
-            world = NodeTree(nodes).world
+            world = NodeTree(nodes, self._z_up).world
+            tables = self._tables_at(frame)
             for key, index in self._moving.items():
                 node = nodes[index]
                 for table in with_poses:
                     if key in table:
                         table[key] = replace(table[key], pose=rigid(world[index]))
+                if key in posed.lights and self._is_dimmed(index):
+                    profile = self._at(node.extensions.profile, f"/nodes/{index}/extensions/{IES}", frame)
+                    now = replace(node, extensions=replace(node.extensions, profile=profile))
+                    lamp = self._light(now, world[index], (), tables)
+                    posed.lights[key] = replace(posed.lights[key], intensity=lamp.intensity, color=lamp.color)
                 if key not in scene.instances or node.mesh is None:
                     continue
                 item = posed.instances[key] = replace(
@@ -96,15 +123,40 @@ class Animation(_Reader):
                     posed.meshes[item.mesh] = Mesh([part for part in parts if part])
         return posed
 
+    def _at(self, light: Any, pointer: str, frame: int) -> Any:
+        if light is None or pointer not in self._light_curves:
+            return light
+        values = {name: c.at(frame / self.fps).clip(0).tolist() for name, c in self._light_curves[pointer].items()}
+        return replace(light, **{name: tuple(value) if name == "color" else value[0] for name, value in values.items()})
+
+    def _tables_at(self, frame: int) -> schema.DocumentExtensions:
+        def at(table: Any, extension: str) -> Any:
+            lights = (self._at(x, f"/extensions/{extension}/lights/{i}", frame) for i, x in enumerate(table.lights))
+            return replace(table, lights=tuple(lights))
+
+        tables = self._document.extensions
+        return replace(tables, punctual=at(tables.punctual, PUNCTUAL), areas=at(tables.areas, AREA))
+
+    def _is_dimmed(self, index: int) -> bool:
+        own = self._document.nodes[index].extensions
+        uses = ((PUNCTUAL, own.light), (AREA, own.area))
+        pointers = [f"/extensions/{extension}/lights/{use.light}" for extension, use in uses if use]
+        return not self._light_curves.keys().isdisjoint([*pointers, f"/nodes/{index}/extensions/{IES}"])
+
     def _add_curves(self, clip: Clip) -> None:
         for channel in clip.channels:
             node, path = channel.target.node, channel.target.path
-            if node is None or path not in WIDTHS:
-                self.messages = ["Only the animation of nodes and morph targets is played."]
+            if pointer := _light_pointer(channel.target):
+                light, _, path = pointer.rpartition("/")
+                curves = self._light_curves.setdefault(light, {})
+            elif node is not None and path in WIDTHS:
+                pick(self._document.nodes, node, "node")
+                curves = self._curves.setdefault(node, {})
+            else:
+                self.messages = ["Only the animation of nodes, morph targets and lights' power and colour is played."]
                 continue
-            pick(self._document.nodes, node, "node")
             sampler = pick(clip.samplers, channel.sampler, "animation sampler")
-            self._curves.setdefault(node, {})[path] = Curve(sampler, path, self._accessors)
+            curves[path] = Curve(sampler, path, self._accessors)
 
     def _moving_nodes(self) -> dict[str, int]:
         """By the ids that the reader gives them."""
@@ -121,4 +173,4 @@ class Animation(_Reader):
             numbers[own if own and own not in numbers else f"{own}#{index}"] = index
             if node.skin is not None and not moving.isdisjoint(pick(document.skins, node.skin, "skin").joints):
                 moving.add(index)
-        return {key: index for key, index in numbers.items() if index in moving}
+        return {key: index for key, index in numbers.items() if index in moving or self._is_dimmed(index)}

@@ -8,12 +8,14 @@ import msgspec
 from ...errors import FootcandleError
 from ...scene.scene import Scene
 from ...scene.settings import Settings
-from ..files import staged
+from ..delivery import delivered
 from ..indirect import add_indirect_entries
+from ..rayrai import LIGHT_ID, is_z_up, rayrai_files
 from ..sidecar import VERSION, Sidecar, read_folder_file, write_sidecar
 from ..worlds import world_entry
 from .container import GltfError
 from .editor import Editor, json_id, with_id
+from .lighting import add_lamps
 from .lightmaps import LightmapWriter
 from .reader import Loaded
 
@@ -59,20 +61,24 @@ def _add_surface_light(editor: Editor, loaded: Loaded, lit: Scene, sidecar: Side
 
 
 def write_baked(source: Path, path: Path, loaded: Loaded, lit: Scene, settings: Settings) -> None:
-    """`lit` is the loaded scene with its bakes."""
+    """`lit` is the loaded scene with its bakes. Messages join those of `loaded`."""
+    z_up = is_z_up(source, loaded.sidecar)
     sidecar = msgspec.structs.replace(
-        loaded.sidecar or Sidecar(version=VERSION), settings=settings, baked_on_request=True
+        loaded.sidecar or Sidecar(version=VERSION), settings=settings, baked_on_request=True, up_axis="z" if z_up else "y"
     )
     try:
-        editor = Editor(source.read_bytes(), 1.0, source.parent)
+        editor = Editor(source.read_bytes(), 1.0, source.parent, z_up)
         kept = [name for entry in sidecar.lightmaps.values() for name in (entry.picture, entry.occlusion) if name]
         kept += [entry.cookie for entry in sidecar.lights.values() if entry.cookie]
         kept += [name for decal in sidecar.decals.values() for name in decal.maps.values()]
         files = {name: read_folder_file(source, name) for name in kept}
     except (GltfError, FootcandleError, OSError) as error:
         raise FootcandleError(f"{source}: a file that it needs cannot be read: {error}. Restore it.") from error
+    # Beside our sidecar rayrai's are not read, so their lamps move into the glTF.
+    strays = {key: light for key, light in lit.lights.items() if key.startswith(LIGHT_ID) and not loaded.sidecar}
+    add_lamps(editor, Scene(lights=strays), sidecar, {})
     sidecar.world, panoramas = world_entry(lit)
     files |= panoramas | _add_surface_light(editor, loaded, lit, sidecar) | add_indirect_entries(lit, sidecar)
-    with staged(path) as stand_in:
+    with delivered(path, loaded.messages.append) as stand_in:
         editor.write(stand_in)
-        write_sidecar(stand_in, sidecar, files)
+        write_sidecar(stand_in, sidecar, files, rayrai_files(stand_in, lit) if z_up and settings.target == "rayrai" else {})

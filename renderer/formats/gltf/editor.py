@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import quote
 
 import msgspec
@@ -11,8 +11,8 @@ import numpy as np
 
 from ...scene.geometry import Primitive
 from ...scene.materials import Material
-from ...scene.transforms import compose, decompose, normalized, transform_points, unshear
-from ..sidecar import ID_KEY, sidecar_folder
+from ...scene.transforms import Y_UP_FROM_Z_UP, compose, decompose, normalized, transform_points, unshear
+from ..sidecar import ID_KEY, content_name, sidecar_folder
 from . import schema
 from .accessors import Accessors
 from .container import read_uri, unwrap, wrap_glb
@@ -38,8 +38,8 @@ def _transforms(matrices: np.ndarray) -> list[Json]:
 
 
 class Editor:
-    def __init__(self, content: bytes, metres_per_unit: float, folder: Path = Path()) -> None:
-        """Files that it names are read from `folder`, and become part of it."""
+    def __init__(self, content: bytes, metres_per_unit: float, folder: Path = Path(), z_up: bool = False) -> None:
+        """Files that it names are read from `folder`, and become part of it. Our matrices have +Y up regardless."""
         text, binary = unwrap(content)
         self.document: Json = msgspec.json.decode(text)
         self._binary = bytearray(binary)
@@ -49,16 +49,25 @@ class Editor:
         roots = set(range(len(self.nodes))).difference(*(node.get("children", ()) for node in self.nodes))
         scenes = self.document["scenes"] = self.document.get("scenes") or [{"nodes": sorted(roots)}]
         self._scene: Json = scenes[self.document.get("scene", 0)]
-        if metres_per_unit != 1 and self._scene.get("nodes"):
-            root = {"name": "Unit scale", "scale": [metres_per_unit] * 3, "children": self._scene["nodes"]}
-            self._scene["nodes"] = [self.append("nodes", root)]
-        self.world = NodeTree(msgspec.convert(self.nodes, list[schema.Node])).world
+        if metres_per_unit != 1:
+            self._add_root({"name": "Unit scale", "scale": [metres_per_unit] * 3})
+        self._file_from_world = Y_UP_FROM_Z_UP.T if z_up else np.eye(4)
+        self.world = NodeTree(msgspec.convert(self.nodes, list[schema.Node]), z_up).world
         channels = (channel for animation in self.document.get("animations", ()) for channel in animation["channels"])
         moving = {channel["target"].get("node") for channel in channels}
         lineage = list(moving - {None})
         for index in lineage:
             lineage += [child for child in self.nodes[index].get("children", ()) if child not in moving]
         self._moving_by_id = {json_id(self.nodes[index]): index for index in lineage}
+
+    def _add_root(self, fields: Json) -> None:
+        if children := self._scene.get("nodes"):
+            self._scene["nodes"] = [self.append("nodes", fields | {"children": children})]
+
+    def turn_up(self, axis: Literal["y", "z"]) -> None:
+        """From the other axis. Nothing can be placed afterwards."""
+        turn = Y_UP_FROM_Z_UP if axis == "y" else Y_UP_FROM_Z_UP.T
+        self._add_root({"name": f"{axis.upper()} up", "rotation": decompose(turn[None])[1][0].tolist()})
 
     def _embed_files(self, folder: Path) -> None:
         buffers, starts = self.document.get("buffers", []), {}
@@ -89,7 +98,7 @@ class Editor:
         items.append(item)
         return len(items) - 1
 
-    def place(self, matrices: np.ndarray, owner: str, fields: Json, parent: int | None = None) -> None:
+    def place(self, matrices: np.ndarray, owner: str, fields: Json, parent: int | None = None) -> list[int]:
         """Adds a node with these fields at each world matrix: under `parent`, or the owner's node if that moves."""
         parent = self._moving_by_id.get(owner, parent)
         if parent is not None and np.linalg.cond(self.world[parent][:3, :3]) < 1e6:
@@ -98,13 +107,35 @@ class Editor:
                 self.nodes[parent].setdefault("children", []),
             )
         else:
-            siblings = self._scene.setdefault("nodes", [])
+            matrices, siblings = self._file_from_world @ matrices, self._scene.setdefault("nodes", [])
         errors = np.abs(compose(*decompose(matrices)) - matrices).max(axis=(1, 2))
         sheared = errors > 1e-5 * np.abs(matrices[:, :3, :3]).max(axis=(1, 2))
-        siblings += [self.append("nodes", fields | transform) for transform in _transforms(matrices[~sheared])]
+        added = [self.append("nodes", fields | transform) for transform in _transforms(matrices[~sheared])]
+        siblings += added
         # One glTF node cannot shear, but two can.
         for outer, inner in zip(*map(_transforms, unshear(matrices[sheared])), strict=True):
-            siblings.append(self.append("nodes", outer | {"children": [self.append("nodes", fields | inner)]}))
+            added.append(self.append("nodes", fields | inner))
+            siblings.append(self.append("nodes", outer | {"children": added[-1:]}))
+        return added
+
+    def animate(self, name: str, curves: dict[str, tuple[np.ndarray, np.ndarray]]) -> None:
+        """Times and float32 values, by JSON pointer. They join the file's clip if it has only one."""
+        if not curves:
+            return
+        clips = self.document.setdefault("animations", [])
+        if len(clips) != 1:
+            clips.append({"name": name, "channels": [], "samplers": []})
+        for pointer, (times_s, values) in curves.items():
+            times = times_s.astype(np.float32)
+            sampler = {"input": self._keys(times), "output": self._keys(values)}
+            self.document["accessors"][sampler["input"]] |= {"min": times[:1].tolist(), "max": times[-1:].tolist()}
+            target = {"path": "pointer", "extensions": {"KHR_animation_pointer": {"pointer": pointer}}}
+            clips[-1]["channels"].append({"sampler": len(clips[-1]["samplers"]), "target": target})
+            clips[-1]["samplers"].append(sampler)
+
+    def _keys(self, values: np.ndarray) -> int:
+        fields = {"bufferView": self.buffer_view(values.tobytes()), "componentType": 5126, "count": len(values)}
+        return self.append("accessors", fields | {"type": f"VEC{values.shape[1]}" if values.ndim == 2 else "SCALAR"})
 
     def take_mesh_off(self, node: Json) -> None:
         for name in ("mesh", "skin", "weights"):
@@ -201,7 +232,7 @@ class Editor:
         )
         self.document["buffers"] = [{"byteLength": len(self._binary)}, *self._empty_buffers] if self._binary else []
         if separate and self._binary:
-            buffer_path = sidecar_folder(path) / "buffer.bin"
+            buffer_path = sidecar_folder(path) / content_name("buffer", bytes(self._binary), ".bin")
             buffer_path.parent.mkdir(exist_ok=True)
             buffer_path.write_bytes(self._binary)
             self.document["buffers"][0]["uri"] = quote(buffer_path.relative_to(path.parent).as_posix())

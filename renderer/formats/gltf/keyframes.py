@@ -3,6 +3,7 @@
 from typing import Literal
 
 import numpy as np
+from msgspec import field
 
 from ...scene.transforms import normalized
 from .accessors import Accessors, as_floats
@@ -10,11 +11,22 @@ from .container import GltfError
 from .schema import Index, Part
 
 WIDTHS = {"translation": 3, "rotation": 4, "scale": 3, "weights": 0}
+# Of the fields of lights.
+_LIGHT_WIDTHS = {"intensity": 1, "multiplier": 1, "color": 3}
+
+
+class Pointer(Part, frozen=True):
+    pointer: str = ""
+
+
+class TargetExtensions(Part, frozen=True):
+    pointed: Pointer = field(name="KHR_animation_pointer", default=Pointer())
 
 
 class Target(Part, frozen=True):
     path: str = ""
     node: Index | None = None
+    extensions: TargetExtensions = TargetExtensions()
 
 
 class Channel(Part, frozen=True):
@@ -54,7 +66,7 @@ class Curve:
         self._interpolation, self._turns = sampler.interpolation, path == "rotation"
         # A spline's key is the slope before it, its value and the slope after it.
         keys, rows = len(self.times_s), 3 if sampler.interpolation == "CUBICSPLINE" else 1
-        width = WIDTHS[path] or values.size // max(keys * rows, 1)
+        width = (WIDTHS | _LIGHT_WIDTHS)[path] or values.size // max(keys * rows, 1)
         if not values.size or values.size != keys * rows * width or not np.isfinite(values).all():
             raise GltfError(f"the {path} values of an animation do not fit its {keys} times")
         if (np.diff(self.times_s) < 0).any():

@@ -8,6 +8,7 @@ from ...scene.scene import Scene
 from ..images import encode_png
 from ..radiance import encode_radiance
 from ..sidecar import LightmapEntry, Sidecar, content_name
+from ..targets import would_count_lamps_twice
 from .editor import Editor, Json
 
 _CLAMP, _LINEAR = 33071, 9729
@@ -27,6 +28,8 @@ class LightmapWriter:
     def __init__(self, editor: Editor, scene: Scene, sidecar: Sidecar) -> None:
         self._editor, self._scene, self._sidecar = editor, scene, sidecar
         self._written: dict[str, tuple[int, float, str, str | None]] = {}
+        # A program that reads no sidecar cannot tell which lamps the lightmaps hold, so it gets the lamps alone.
+        self.silenced = would_count_lamps_twice(scene, sidecar.settings)
         # For the sidecar's folder.
         self.files: dict[str, bytes] = {}
 
@@ -35,7 +38,7 @@ class LightmapWriter:
         if use.lightmap not in self._written:
             self._written[use.lightmap] = self._write(self._scene.lightmaps[use.lightmap])
         texture, white, picture, occlusion = self._written[use.lightmap]
-        fields = {"index": texture, "texCoord": use.uv_set, "intensity": white * use.strength}
+        fields = {"index": texture, "texCoord": use.uv_set, "intensity": 0.0 if self.silenced else white * use.strength}
         material["extensions"] = material.get("extensions", {}) | {"MOZ_lightmap": fields}
         self._sidecar.lightmaps[key] = LightmapEntry(picture, use.strength, occlusion)
 

@@ -1,8 +1,9 @@
-"""KHR_lights_punctual lights as the renderer's, and back."""
+"""KHR_lights_punctual and EXT_lights_area lights as the renderer's, and back."""
 
 import math
 from typing import Any
 
+import msgspec
 import numpy as np
 from msgspec.structs import replace
 
@@ -11,6 +12,7 @@ from ...scene.lights import Area, Emitter, Light, Point, Spot, Sun
 from ..sidecar import LightEntry
 from . import schema
 
+PUNCTUAL, AREA, IES = "KHR_lights_punctual", "EXT_lights_area", "EXT_lights_ies"
 # glTF wants the inner angle strictly below the outer one.
 _LEAST_CONE_EDGE = 0.999
 
@@ -36,6 +38,32 @@ def read_light(source: schema.Light, pose: np.ndarray, entry: LightEntry | None,
         receiver_set=entry.receiver_set,
         blocker_sets=entry.blocker_sets,
     )
+
+
+def with_area(light: Light, source: schema.AreaLight, world: np.ndarray) -> Light:
+    """A lamp keeps its luminance when its node scales it."""
+    height_m = source.size * max(float(np.linalg.norm(world[:3, :3], axis=0).max()), 1e-9)
+    area = (
+        Area((height_m * source.rect.aspect, height_m))
+        if source.type == "rect"
+        else Area((height_m, height_m), "ellipse")
+    )
+    return replace(light, emitter=area, color=source.color, intensity=source.intensity * area.area_m2)
+
+
+def area_json(light: Light, area: Area) -> dict[str, Any]:
+    """An ellipse becomes the disk with the same area."""
+    plain, (width_m, height_m) = light_json(light), area.size_m
+    result = {"color": plain["color"], "intensity": plain["intensity"] / area.area_m2}
+    if area.shape == "ellipse":
+        return {"type": "disk", **result, "size": math.sqrt(width_m * height_m)}
+    return {"type": "rect", **result, "size": height_m, "rect": {"aspect": width_m / height_m}}
+
+
+def as_punctual(light: Light) -> Light:
+    """With the shape that a reader of KHR_lights_punctual alone gives it."""
+    plain = read_light(msgspec.convert(light_json(light), schema.Light), light.pose, None, ())
+    return replace(light, emitter=plain.emitter)
 
 
 def profile_json(light: Light) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...scene.transforms import compose
+from ...scene.transforms import Y_UP_FROM_Z_UP, compose
 from ..sidecar import ID_KEY
 from . import schema
 from .container import GltfError, pick
@@ -19,7 +19,8 @@ def node_id(node: schema.Node | schema.Material) -> str | None:
 
 
 class NodeTree:
-    def __init__(self, nodes: Sequence[schema.Node]) -> None:
+    def __init__(self, nodes: Sequence[schema.Node], z_up: bool = False) -> None:
+        """`world` has +Y up, even if the file has not."""
         self._nodes = nodes
         parents = np.full(len(nodes), -1)
         for index, node in enumerate(nodes):
@@ -37,6 +38,8 @@ class NodeTree:
         for index, node in enumerate(nodes):
             if node.matrix:
                 self.world[index] = np.reshape(node.matrix, (4, 4)).T
+        if z_up:
+            self.world[self.roots] = Y_UP_FROM_Z_UP @ self.world[self.roots]
         level, placed = self.roots, len(self.roots)
         for _ in range(MAX_DEPTH):
             if not (level := [child for index in level for child in nodes[index].children]):

@@ -24,14 +24,15 @@ from ..images import decode_texture
 from ..indirect import read_indirect
 from ..luminaires.reader import decode_luminaire, parse_luminaire
 from ..radiance import decode_radiance
-from ..sidecar import VERSION, LightEntry, Sidecar, read_folder_file, read_sidecar, sidecar_folder
+from ..rayrai import is_z_up, read_rayrai
+from ..sidecar import VERSION, Sidecar, read_folder_file, read_sidecar, sidecar_folder
 from ..worlds import read_world
 from . import schema
 from .accessors import Accessors
 from .cameras import read_camera
 from .container import GltfError, pick, unwrap
 from .lightmaps import from_image
-from .lights import read_light
+from .lights import read_light, with_area
 from .materials import read_material, read_texture
 from .meshes import joint_matrices, read_primitive
 from .nodes import NodeTree, node_id
@@ -41,7 +42,7 @@ class Loaded(NamedTuple):
     scene: Scene
     sidecar: Sidecar | None
     messages: list[str]
-    # Where the document has each instance and material, by id; and the lightmaps that a bake of ours made.
+    # Where the document has each instance, lamp, meter, camera and material, by id; and the lightmaps that a bake of ours made.
     node_numbers: dict[str, int]
     material_numbers: dict[str, int | None]
     own_lightmaps: set[str]
@@ -56,8 +57,10 @@ def read_gltf(path: Path, geometry: bool = True) -> Loaded:
                 f"{path}: requires {', '.join(unsupported)}, which Footcandle does not support. Export it without."
             )
         sidecar = read_sidecar(path)
-        reader = _Reader(document, binary_chunk, path, sidecar or Sidecar(version=VERSION))
+        reader = _Reader(document, binary_chunk, path, sidecar)
         reader.read(geometry)
+        if sidecar is None:
+            read_rayrai(path, reader.scene)
     except OSError as error:
         raise FootcandleError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
     except (GltfError, msgspec.DecodeError, RecursionError) as error:
@@ -77,12 +80,13 @@ def _resource_name(source: schema.Resource, fallback: str) -> str:
 
 
 class _Reader:
-    def __init__(self, document: schema.Document, binary_chunk: memoryview, path: Path, sidecar: Sidecar) -> None:
+    def __init__(self, document: schema.Document, binary_chunk: memoryview, path: Path, sidecar: Sidecar | None) -> None:
         self._document = document
         self._path = path
-        self._sidecar = sidecar
+        self._sidecar = sidecar or Sidecar(version=VERSION)
+        self._z_up = is_z_up(path, sidecar)
         self._accessors = Accessors(document, binary_chunk, path.parent)
-        self._tree = NodeTree(document.nodes)
+        self._tree = NodeTree(document.nodes, self._z_up)
         self._mesh_materials: dict[str, list[str]] = {}
         self.scene = Scene()
         self.messages: list[str] = []
@@ -102,6 +106,7 @@ class _Reader:
             # Nodes share an id when they are instances of one object.
             key = entry_key if entry_key and entry_key not in taken else f"{entry_key}#{index}"
             taken.add(key)
+            self.node_numbers[key] = index
             if node.mesh is not None and geometry:
                 mesh, matrices = self._mesh(node, node.mesh), self._placements(node, world)
                 visibility = sidecar.objects.get(entry_key, Visibility())
@@ -113,9 +118,8 @@ class _Reader:
                     lineage,
                     index in moving or node.skin is not None,
                 )
-                self.node_numbers[key] = index
-            if node.extensions.light or node.extensions.profile:
-                self.scene.lights[key] = self._light(node, rigid(world), sidecar.lights.get(entry_key), lineage)
+            if node.extensions.shines:
+                self.scene.lights[key] = self._light(node, world, lineage, document.extensions)
             if meter := sidecar.meters.get(entry_key):
                 self.scene.meters[key] = Meter(node.name, rigid(world), meter.size_m, meter.options)
             if node.camera is not None:
@@ -137,14 +141,18 @@ class _Reader:
         if geometry and (plain := sorted(looks - schema.SUPPORTED_EXTENSIONS)):
             self.messages.append(f"Materials that use {', '.join(plain)} get their closest plain look.")
 
-    def _light(self, node: schema.Node, pose: np.ndarray, entry: LightEntry | None, lineage: tuple[str, ...]) -> Light:
-        punctual, measured = node.extensions.light, node.extensions.profile
+    def _light(self, node: schema.Node, world: np.ndarray, lineage: tuple[str, ...], tables: schema.DocumentExtensions) -> Light:
+        punctual, measured, area = node.extensions.light, node.extensions.profile, node.extensions.area
+        pose, entry = rigid(world), self._sidecar.lights.get(node_id(node) or "")
         source = (
-            pick(self._document.extensions.punctual.lights, punctual.light, "light")
+            pick(tables.punctual.lights, punctual.light, "light")
             if punctual
             else schema.Light("point")
         )
         light = read_light(source, pose, entry, lineage)
+        if area and not (entry and punctual):
+            light = with_area(light, pick(tables.areas.lights, area.light, "area light"), world)
+            light.emitter = entry.emitter if entry else light.emitter
         if measured and (profile := self._profile(measured.light)):
             # The punctual light beside a profile is only a stand-in for it.
             light.emitter, light.color, light.profile = (

@@ -15,10 +15,12 @@ Color = tuple[Amount, Amount, Amount]
 ComponentType = Literal[5120, 5121, 5122, 5123, 5125, 5126]
 
 SUPPORTED_EXTENSIONS = {
+    "EXT_lights_area",
     "EXT_lights_ies",
     "EXT_mesh_gpu_instancing",
     "EXT_meshopt_compression",
     "EXT_texture_webp",
+    "KHR_animation_pointer",
     "KHR_draco_mesh_compression",
     "KHR_lights_punctual",
     "KHR_materials_clearcoat",
@@ -280,6 +282,24 @@ class Lights(Part, frozen=True):
     lights: tuple[Light, ...] = ()
 
 
+class Rect(Part, frozen=True):
+    aspect: Annotated[float, Meta(ge=1e-12, le=1e12)] = 1.0
+
+
+class AreaLight(Part, frozen=True):
+    type: Literal["rect", "disk"]
+    color: Color = (1.0, 1.0, 1.0)
+    # In nits.
+    intensity: Amount = 1.0
+    # A rectangle's height, or a disk's diameter.
+    size: Annotated[float, Meta(gt=0, le=1e9)] = 1.0
+    rect: Rect = Rect()
+
+
+class AreaLights(Part, frozen=True):
+    lights: tuple[AreaLight, ...] = ()
+
+
 class LightReference(Part, frozen=True):
     light: Index
 
@@ -300,7 +320,12 @@ class Instancing(Part, frozen=True):
 class NodeExtensions(Part, frozen=True):
     light: LightReference | None = _named("KHR_lights_punctual")
     profile: ProfileReference | None = _named("EXT_lights_ies")
+    area: LightReference | None = _named("EXT_lights_area")
     instancing: Instancing | None = _named("EXT_mesh_gpu_instancing")
+
+    @property
+    def shines(self) -> bool:
+        return bool(self.light or self.profile or self.area)
 
 
 class Node(Part, frozen=True):
@@ -329,6 +354,7 @@ class Asset(Part, frozen=True):
 class DocumentExtensions(Part, frozen=True):
     punctual: Lights = _named("KHR_lights_punctual", Lights())
     profiles: Profiles = _named("EXT_lights_ies", Profiles())
+    areas: AreaLights = _named("EXT_lights_area", AreaLights())
 
 
 class Target(Part, frozen=True):
