@@ -13,6 +13,7 @@ from .export.stock import glTF2_pre_export_callback
 from .lights import cycles_nodes, emission, importing, luminaires, presets, upkeep, web
 from .lights import panels as light_panels
 from .lights import properties as light_properties
+from .restore import operator as import_operator
 from .shadows import budget
 from .shadows import panels as shadow_panels
 from .world import operators as world_operators
@@ -25,7 +26,7 @@ _MODULES = (
     *(properties, light_properties, engine, panels, exposure, meters, operator, command),
     *(presets, luminaires, cycles_nodes, importing, emission, upkeep, web, light_panels, budget, shadow_panels),
     *(world_operators, world_panels, bake_operators, vertex_colors, watch, spheres, bake_panels),
-    *(decals, atmosphere, surfaces, panel, stock),
+    *(decals, atmosphere, surfaces, panel, stock, import_operator),
     *workspace.MODULES,
 )
 

@@ -65,6 +65,13 @@ def declared_values(struct: type[Struct], group: Any) -> dict[str, Any]:
     return {name: _plain(value) for name, value in values.items()}
 
 
+def put_declared(values: Struct, group: Any) -> None:
+    """The inverse of `declared_values`."""
+    for field in declarations(type(values)):
+        if not field.blender_control and _plain(getattr(group, field.name)) != getattr(values, field.name):
+            setattr(group, field.name, getattr(values, field.name))
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, int | str):
         return value

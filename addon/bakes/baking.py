@@ -20,6 +20,7 @@ class Baking:
     def __init__(self, source: bpy.types.Scene, scene: Scene, settings: Settings) -> None:
         scene, settings = unpreviewed(scene, settings)
         self._scene, self._settings, self._frame = scene, settings, source.frame_current
+        self._last = Bakes()
         self._stored, self._digest = stored_bakes(source), SceneDigests().of(scene, settings)
         self.review = Review(scene, settings, self._stored, lambda _: self._digest)
         self.all = [key for key in self.review.things if key != AUTOMATIC or wants_automatic(scene, settings)]

@@ -1,6 +1,7 @@
 """Writes a scene as a glTF, its sidecar and the sidecar's folder."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -94,28 +95,31 @@ def _with_bakes(source: bpy.types.Scene, scene: Scene, sidecar: Sidecar, say: Ca
     return scene
 
 
-def _stock_glb(path: Path) -> bytes:
+@contextlib.contextmanager
+def running_gltf_addon(failure: str) -> Iterator[None]:
     if not addon_utils.check("io_scene_gltf2")[1]:
         raise FootcandleError("Blender's glTF 2.0 add-on is off. Turn it on in Preferences > Add-ons.")
     try:
-        with marking_ids(), keeping_the_pose(bpy.context.scene):
-            bpy.ops.export_scene.gltf(
-                filepath=str(path),
-                export_format="GLB",
-                use_active_scene=True,
-                use_visible=True,
-                use_renderable=True,
-                export_apply=True,
-                export_current_frame=True,
-                export_rest_position_armature=False,
-                export_all_vertex_colors=False,
-                export_active_vertex_color_when_no_material=False,
-            )
+        yield
     except RuntimeError as error:
         cause = [line for line in str(error).splitlines() if line and not line.startswith("Location")][-1]
-        raise FootcandleError(
-            f"Blender's glTF exporter failed ({cause}). Blender's console has the details."
-        ) from error
+        raise FootcandleError(f"Blender's glTF {failure} ({cause}). Blender's console has the details.") from error
+
+
+def _stock_glb(path: Path) -> bytes:
+    with running_gltf_addon("exporter failed"), marking_ids(), keeping_the_pose(bpy.context.scene):
+        bpy.ops.export_scene.gltf(
+            filepath=str(path),
+            export_format="GLB",
+            use_active_scene=True,
+            use_visible=True,
+            use_renderable=True,
+            export_apply=True,
+            export_current_frame=True,
+            export_rest_position_armature=False,
+            export_all_vertex_colors=False,
+            export_active_vertex_color_when_no_material=False,
+        )
     content = path.read_bytes()
     path.unlink()
     return content

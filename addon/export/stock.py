@@ -60,7 +60,9 @@ class _Finisher:
         self._request = Request(
             None, chosen_objects(bpy.context, options), not options["gltf_yup"], options["gltf_animations"]
         )
-        self._notes = [f"'{label}' is off in an export with Footcandle." for k, label in _REFUSED.items() if options.get(k)]
+        self._notes = [
+            f"'{label}' is off in an export with Footcandle." for k, label in _REFUSED.items() if options.get(k)
+        ]
         # If the exporter fails, this goes when it is collected.
         self._folder = tempfile.TemporaryDirectory(prefix="footcandle-")
         self._stock = Path(self._folder.name, "stock.glb")

@@ -10,16 +10,18 @@ import numpy as np
 from bpy_extras.io_utils import ImportHelper
 
 from ...renderer.errors import FootcandleError
-from ...renderer.formats.gltf.reader import read_gltf
+from ...renderer.formats.gltf.reader import Loaded, read_gltf
 from ...renderer.formats.luminaires.ies import write_ies
-from ...renderer.scene.declarations import declarations
-from ...renderer.scene.lights import Area, Light, LightOptions, Point, ShadowOptions, Spot, Sun
-from ...renderer.scene.scene import Scene
+from ...renderer.formats.sidecar import LightEntry
+from ...renderer.scene.lights import Area, Light, Point, Spot, Sun
+from ...renderer.scene.materials import Image
 from ...renderer.scene.transforms import rigid
 from ..capture.context import gltf_from_blender, metres_per_unit
-from ..declared import ours
+from ..declared import ours, put_declared
 from .power import Power
 from .texts import stored_text
+
+FILTER = {"filter_glob": bpy.props.StringProperty(default="*.glb;*.gltf", options={"HIDDEN"})}
 
 
 def _shape(lamp: Any, obj: bpy.types.Object, light: Light, metres: float) -> None:
@@ -40,23 +42,37 @@ def _shape(lamp: Any, obj: bpy.types.Object, light: Light, metres: float) -> Non
         obj.scale = *emitter.stretch, 1
 
 
-def _cookie(scene: Scene, key: str, made: dict[str, bpy.types.Image]) -> bpy.types.Image:
-    if key not in made:
-        pixels = scene.images[key].pixels
-        image: Any = made.setdefault(key, bpy.data.images.new("Cookie", pixels.shape[1], pixels.shape[0]))
-        image.pixels.foreach_set((pixels[::-1] / np.float32(255)).ravel())
-        image.pack()
-    return made[key]
+def byte_image(name: str, source: Image, is_data: bool = False) -> bpy.types.Image:
+    height, width = source.pixels.shape[:2]
+    image: Any = bpy.data.images.new(name, width, height, alpha=True, is_data=is_data)
+    image.pixels.foreach_set((source.pixels[::-1] / np.float32(255)).ravel())
+    image.pack()
+    return image
 
 
-def _add_lamps(context: bpy.types.Context, scene: Scene, intensity_scale: float) -> None:
+def _give_unit(lamp: Any, entry: LightEntry | None) -> None:
+    """The author's, or with no sidecar glTF's own. Changing it keeps the light the same."""
+    group = ours(lamp)
+    if entry is None:
+        group.unit = "LUX" if lamp.type == "SUN" else "CANDELA"
+    elif unit := entry.unit:
+        group.distance_m, group.area_m2, group.unit = unit.distance_m, unit.area_m2, unit.name.upper()
+
+
+def add_lamps(
+    context: bpy.types.Context, loaded: Loaded, keys: list[str], intensity_scale: float = 1.0
+) -> dict[str, Any]:
+    """Returns their objects, by id."""
+    scene, objects = loaded.scene, {}
     metres, blender_from_gltf = metres_per_unit(context.scene), np.linalg.inv(gltf_from_blender(context.scene))
     texts = {
         key: stored_text(f"{profile.name[:40] or 'Luminaire'}.ies", write_ies(profile).replace("\r", ""))
         for key, profile in scene.profiles.items()
     }
-    cookies: dict[str, bpy.types.Image] = {}
-    for light in scene.lights.values():
+    used = {light.cookie for light in scene.lights.values()}
+    cookies = {key: byte_image("Cookie", image) for key, image in scene.images.items() if key in used}
+    for key in keys:
+        light = scene.lights[key]
         name = light.lineage[0] or "Light"
         lamp: Any = bpy.data.lights.new(name, type(light.emitter).__name__.upper())  # type: ignore[arg-type]
         obj, group = bpy.data.objects.new(name, lamp), ours(lamp)
@@ -67,15 +83,16 @@ def _add_lamps(context: bpy.types.Context, scene: Scene, intensity_scale: float)
         lamp.color, lamp.use_shadow = light.color, light.casts_shadow
         if light.range_m:
             lamp.use_custom_distance, lamp.cutoff_distance = True, light.range_m / metres
-        for option in declarations(LightOptions):
-            setattr(lamp if option.blender_control else group, option.name, getattr(light.options, option.name))
-        for option in declarations(ShadowOptions):
-            setattr(group, option.name, getattr(light.shadow, option.name))
+        lamp.diffuse_factor, lamp.specular_factor = light.options.diffuse_factor, light.options.specular_factor
+        put_declared(light.options, group)
+        put_declared(light.shadow, group)
         group.profile = texts.get(light.profile)
-        group.cookie = _cookie(scene, light.cookie, cookies) if light.cookie else None
+        group.cookie = cookies.get(light.cookie)
         # The reader has applied a profile's tilt, and the text has none left.
         lamp.energy = light.intensity * intensity_scale / Power(lamp, [obj]).output.per_watt
-        group.unit = "LUX" if lamp.type == "SUN" else "CANDELA"
+        _give_unit(lamp, loaded.sidecar.lights.get(key) if loaded.sidecar else None)
+        objects[key] = obj
+    return objects
 
 
 class FOOTCANDLE_OT_import_lights(bpy.types.Operator, ImportHelper):  # type: ignore[misc]
@@ -84,8 +101,7 @@ class FOOTCANDLE_OT_import_lights(bpy.types.Operator, ImportHelper):  # type: ig
     bl_idname = "footcandle.import_lights"
     bl_label = "Import Lights"
     bl_options = {"REGISTER", "UNDO"}
-    __annotations__ = {
-        "filter_glob": bpy.props.StringProperty(default="*.glb;*.gltf", options={"HIDDEN"}),
+    __annotations__ = FILTER | {
         "intensity_scale": bpy.props.FloatProperty(
             name="Intensity Scale", description="Multiplies every light", default=1, min=0, max=1e12
         ),
@@ -93,13 +109,13 @@ class FOOTCANDLE_OT_import_lights(bpy.types.Operator, ImportHelper):  # type: ig
 
     def execute(self: Any, context: bpy.types.Context) -> set[Any]:
         try:
-            scene, _, messages, *_ = read_gltf(Path(bpy.path.abspath(self.filepath)), geometry=False)
+            scene, _, messages, *_ = loaded = read_gltf(Path(bpy.path.abspath(self.filepath)), geometry=False)
             if not scene.lights:
                 raise FootcandleError(f"{self.filepath}: has no lights. Export it again with its lights.")
         except FootcandleError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
-        _add_lamps(context, scene, self.intensity_scale)
+        add_lamps(context, loaded, list(scene.lights), self.intensity_scale)
         for message in messages:
             self.report({"WARNING"}, message)
         self.report({"INFO"}, f"Imported {len(scene.lights)} light(s)")

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ..scene.bakes import shallow_copy, wants_surface_light
 from ..scene.geometry import Visibility
 from ..scene.lights import Area, Light, LightOptions, is_baked
-from ..scene.materials import MaterialOptions
+from ..scene.materials import Material
 from ..scene.scene import TABLES, Scene
 from ..scene.settings import Settings, Target
 from .gltf.lights import as_punctual, without_profile
@@ -83,6 +83,16 @@ def _lamps(used: Callable[[Light], Any], change: Callable[[Light, Scene], Light]
     return _each("lights", lambda light, scene: change(light, scene) if used(light) else light)
 
 
+def _materials(*names: str) -> _Strip:
+    plain = Material()
+    return _each("materials", lambda material, _: _defaults(material, plain, names))
+
+
+def _is_wide(light: Light) -> bool:
+    """Whether the three.js reader makes it a RectAreaLight."""
+    return isinstance(light.emitter, Area) and light.emitter.spread_rad > 3
+
+
 def _any(*strips: _Strip) -> _Strip:
     return lambda draft: sum(strip(draft) for strip in strips) > 0
 
@@ -93,7 +103,7 @@ def _indirect_light(draft: _Draft) -> bool:
     used = settings.indirect != "off" and bool(lit or wants_surface_light(scene, settings))
     # The world's sun is in the glTF as a lamp like any other.
     _lamps(lambda light: light.of_world, lambda light, _: replace(light, of_world=False))(draft)
-    _each("materials", lambda material, _: replace(material, lightmap=None) if material.lightmap else material)(draft)
+    _materials("lightmap")(draft)
     draft.settings = replace(settings, indirect="off")
     return used
 
@@ -128,30 +138,46 @@ _FEATURES = (
         ),
     ),
     _Feature(
-        "lamps' fades, falloffs and factors",
-        _ALL,
-        _within(
-            "lights",
-            "options",
-            LightOptions(),
-            *("distance_fade", "custom_falloff", "ambient", "diffuse_factor", "specular_factor", "ignore_housing"),
+        "area lamps' shadows",
+        ("threejs",),
+        _lamps(
+            lambda light: _is_wide(light) and light.casts_shadow, lambda light, _: replace(light, casts_shadow=False)
         ),
     ),
+    _Feature(
+        "the shapes of area lamps with a narrow spread",
+        ("threejs",),
+        _lamps(
+            lambda light: isinstance(light.emitter, Area) and not _is_wide(light), lambda light, _: as_punctual(light)
+        ),
+    ),
+    _Feature(
+        "lamps' falloffs, ambient shares and housings",
+        _ALL,
+        _within("lights", "options", LightOptions(), "custom_falloff", "ambient", "diffuse_factor", "ignore_housing"),
+    ),
+    _Feature(
+        "lamps' distance fades and specular factors",
+        (*_NO_READER, "threejs"),
+        _within("lights", "options", LightOptions(), "distance_fade", "specular_factor"),
+    ),
     _Feature("the world, and bounced and baked light", _NO_READER, _indirect_light),
-    _Feature("reflection probes", ("generic", "threejs"), _dropped("probes", lambda probe: not probe.automatic)),
+    _Feature("reflection probes", ("generic",), _dropped("probes", lambda probe: not probe.automatic)),
+    _Feature("sky visibility and fill volumes", _ALL, _dropped("volumes", lambda v: v.options.kind != "irradiance")),
     _Feature("mirror planes", _ALL, _dropped("probes", lambda probe: probe.shape == "plane")),
-    _Feature("decals", ("generic", "threejs", "rayrai"), _dropped("decals")),
+    _Feature("decals", _NO_READER, _dropped("decals")),
     _Feature("fog", _ALL, _any(_dropped("fog_volumes"), _settings("fog_density_per_m", "height_fog_density_per_m"))),
     _Feature("weather and clouds", _ALL, _settings("weather", "cloud_cover")),
     _Feature("bloom", _ALL, _settings("bloom")),
     _Feature("the cel look", _ALL, _settings("cel")),
-    _Feature("wind and objects' opacity", _ALL, _within("instances", "visibility", Visibility(), "wind_sway", "opacity")),
-    _Feature("objects' ray visibility", _NO_READER, _within("instances", "visibility", Visibility(), "camera", "shadow")),
     _Feature(
-        "materials' blend modes, translucency and world factors",
-        _ALL,
-        _each("materials", lambda item, _: _defaults(item, MaterialOptions(), MaterialOptions.__struct_fields__)),
+        "wind and objects' opacity", _ALL, _within("instances", "visibility", Visibility(), "wind_sway", "opacity")
     ),
+    _Feature(
+        "objects' ray visibility", _NO_READER, _within("instances", "visibility", Visibility(), "camera", "shadow")
+    ),
+    _Feature("additive, volumetric and translucent materials", _ALL, _materials("blend_mode", "translucency")),
+    _Feature("glass, coats and sheen", ("godot",), _materials("transmission", "thickness", "coat", "sheen")),
 )
 
 

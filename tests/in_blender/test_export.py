@@ -150,7 +150,11 @@ def test_a_selection_with_z_up_as_gltf(lit):
     scene, sidecar, messages, *_ = stock_export(lit, "scene.gltf", **options)
     assert (list(scene.instances), list(sidecar.lights), sidecar.cameras, messages) == (["Suzanne"], ["Area"], {}, [])
     assert scene.lights["Area"].pose[:3, 3] == pytest.approx([1, 3, 1], abs=1e-5)
-    assert sorted(path.name for path in lit.folder.iterdir()) == ["scene.footcandle", "scene.footcandle.json", "scene.gltf"]
+    assert sorted(path.name for path in lit.folder.iterdir()) == [
+        "scene.footcandle",
+        "scene.footcandle.json",
+        "scene.gltf",
+    ]
     (lit.folder / "scene.footcandle.json").unlink()
     lamp = read(lit.folder / "scene.gltf").scene.lights["Area"]
     assert lamp.pose[:3, 3] == pytest.approx([1, -1, 3], abs=1e-5)

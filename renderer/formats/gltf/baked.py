@@ -64,7 +64,10 @@ def write_baked(source: Path, path: Path, loaded: Loaded, lit: Scene, settings: 
     """`lit` is the loaded scene with its bakes. Messages join those of `loaded`."""
     z_up = is_z_up(source, loaded.sidecar)
     sidecar = msgspec.structs.replace(
-        loaded.sidecar or Sidecar(version=VERSION), settings=settings, baked_on_request=True, up_axis="z" if z_up else "y"
+        loaded.sidecar or Sidecar(version=VERSION),
+        settings=settings,
+        baked_on_request=True,
+        up_axis="z" if z_up else "y",
     )
     try:
         editor = Editor(source.read_bytes(), 1.0, source.parent, z_up)
@@ -81,4 +84,6 @@ def write_baked(source: Path, path: Path, loaded: Loaded, lit: Scene, settings: 
     files |= panoramas | _add_surface_light(editor, loaded, lit, sidecar) | add_indirect_entries(lit, sidecar)
     with delivered(path, loaded.messages.append) as stand_in:
         editor.write(stand_in)
-        write_sidecar(stand_in, sidecar, files, rayrai_files(stand_in, lit) if z_up and settings.target == "rayrai" else {})
+        write_sidecar(
+            stand_in, sidecar, files, rayrai_files(stand_in, lit) if z_up and settings.target == "rayrai" else {}
+        )

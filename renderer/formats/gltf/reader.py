@@ -80,7 +80,9 @@ def _resource_name(source: schema.Resource, fallback: str) -> str:
 
 
 class _Reader:
-    def __init__(self, document: schema.Document, binary_chunk: memoryview, path: Path, sidecar: Sidecar | None) -> None:
+    def __init__(
+        self, document: schema.Document, binary_chunk: memoryview, path: Path, sidecar: Sidecar | None
+    ) -> None:
         self._document = document
         self._path = path
         self._sidecar = sidecar or Sidecar(version=VERSION)
@@ -141,14 +143,12 @@ class _Reader:
         if geometry and (plain := sorted(looks - schema.SUPPORTED_EXTENSIONS)):
             self.messages.append(f"Materials that use {', '.join(plain)} get their closest plain look.")
 
-    def _light(self, node: schema.Node, world: np.ndarray, lineage: tuple[str, ...], tables: schema.DocumentExtensions) -> Light:
+    def _light(
+        self, node: schema.Node, world: np.ndarray, lineage: tuple[str, ...], tables: schema.DocumentExtensions
+    ) -> Light:
         punctual, measured, area = node.extensions.light, node.extensions.profile, node.extensions.area
         pose, entry = rigid(world), self._sidecar.lights.get(node_id(node) or "")
-        source = (
-            pick(tables.punctual.lights, punctual.light, "light")
-            if punctual
-            else schema.Light("point")
-        )
+        source = pick(tables.punctual.lights, punctual.light, "light") if punctual else schema.Light("point")
         light = read_light(source, pose, entry, lineage)
         if area and not (entry and punctual):
             light = with_area(light, pick(tables.areas.lights, area.light, "area light"), world)

@@ -1,0 +1,56 @@
+"""Runs Blender's glTF importer on a copy of the file that has no lights, and finds what it made of each node."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ...renderer.formats.gltf.animation import naming_the_file
+from ...renderer.formats.gltf.editor import Editor, Json
+from ...renderer.formats.gltf.lights import AREA, IES, PUNCTUAL
+from ...renderer.formats.gltf.reader import Loaded
+from ...renderer.formats.rayrai import is_z_up
+from ...renderer.formats.sidecar import ID_KEY
+from ..export.scene import running_gltf_addon
+
+_NUMBER = "footcandle_number"
+
+
+def _without_lights(document: Json) -> None:
+    for part in (document, *document["nodes"]):
+        for extension in (PUNCTUAL, AREA, IES):
+            part.get("extensions", {}).pop(extension, None)
+    required = document.get("extensionsRequired", ())
+    document["extensionsRequired"] = [name for name in required if name not in (PUNCTUAL, AREA, IES)]
+    for clip in document.get("animations", ()):
+        clip["channels"] = [channel for channel in clip["channels"] if "_lights_" not in str(channel["target"])]
+    for mesh in document.get("meshes", ()):
+        for part in mesh["primitives"]:
+            part["attributes"].pop("_LIGHT", None)
+
+
+def _by_id(blocks: Any, numbers: dict[str, Any]) -> dict[str, Any]:
+    """The importer turns extras into custom properties."""
+    made: dict[int, Any] = {}
+    for block in (block for block in blocks if _NUMBER in block):
+        made.setdefault(block.pop(_NUMBER), block)
+    return {key: made[number] for key, number in numbers.items() if number in made}
+
+
+def import_stock(context: bpy.types.Context, path: Path, loaded: Loaded) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The new objects and materials, by their ids in the loaded scene. A lamp's object is an empty."""
+    with naming_the_file(path):
+        editor = Editor(path.read_bytes(), 1.0, path.parent)
+    _without_lights(editor.document)
+    for table in ("nodes", "materials"):
+        for number, part in enumerate(editor.document.get(table, ())):
+            extras = part["extras"] if isinstance(part.get("extras"), dict) else {}
+            part["extras"] = {name: value for name, value in extras.items() if name != ID_KEY} | {_NUMBER: number}
+    if is_z_up(path, loaded.sidecar):
+        editor.turn_up("y")
+    with tempfile.TemporaryDirectory() as folder, running_gltf_addon(f"importer failed on {path}"):
+        editor.write(copy := Path(folder, f"{path.stem}.glb"))
+        bpy.ops.import_scene.gltf(filepath=str(copy))
+    context.view_layer.update()
+    return _by_id(bpy.data.objects, loaded.node_numbers), _by_id(bpy.data.materials, loaded.material_numbers)
