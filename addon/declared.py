@@ -8,7 +8,7 @@ from msgspec import Struct, inspect
 from ..renderer.scene.declarations import Declaration, declarations
 
 # Blender's own length fields follow the scene's unit scale. Ours are metres whatever it is, and say so.
-_LABELS = {"pcf": "PCF", "rayrai": "rayrai"}
+_LABELS = {"pcf": "PCF", "rayrai": "rayrai", "threejs": "three.js"}
 _UNIT_LABELS = {"density_per_m": " (1/m)", "per_m": "", "mps": " (m/s)", "nits": " (nits)", "px": ""}
 _UNIT_LABELS |= {"m": " (m)", "lux": " (lx)", "mb": " (MB)", "deg": " (°)", "hz": " (Hz)", "h": " (h)"}
 
@@ -63,6 +63,13 @@ def declared_properties(struct: type[Struct]) -> dict[str, Any]:
 def declared_values(struct: type[Struct], group: Any) -> dict[str, Any]:
     values = {field.name: getattr(group, field.name) for field in declarations(struct) if not field.blender_control}
     return {name: _plain(value) for name, value in values.items()}
+
+
+def put_declared(values: Struct, group: Any) -> None:
+    """The inverse of `declared_values`."""
+    for field in declarations(type(values)):
+        if not field.blender_control and _plain(getattr(group, field.name)) != getattr(values, field.name):
+            setattr(group, field.name, getattr(values, field.name))
 
 
 def _plain(value: Any) -> Any:
