@@ -54,7 +54,7 @@ def test_false_colour_in_f12_is_that_of_the_command_line_at_any_exposure(sunlit)
 
 def test_meters_read_the_same_in_the_panel_and_from_the_export(stage):
     assign(stage.lamp("POINT", (0, 0, 2)).data.footcandle, unit="CANDELA", intensity=2000)
-    stage.shape("cube", matt(), (0.5, 0, 1), size=0.3)
+    stage.shape("cube", matt((0, 0, 0)), (0.5, 0, 1), size=0.3)
     for shape in ("point", "plane"):
         bpy.ops.footcandle.add_meter(shape=shape)
         bpy.context.object.footcandle.target_lux = 450
