@@ -61,8 +61,7 @@ def declared_properties(struct: type[Struct]) -> dict[str, Any]:
 
 
 def declared_values(struct: type[Struct], group: Any) -> dict[str, Any]:
-    values = {field.name: getattr(group, field.name) for field in declarations(struct) if not field.blender_control}
-    return {name: _plain(value) for name, value in values.items()}
+    return {f.name: _plain(getattr(group, f.name)) for f in declarations(struct) if not f.blender_control}
 
 
 def put_declared(values: Struct, group: Any) -> None:
@@ -73,7 +72,7 @@ def put_declared(values: Struct, group: Any) -> None:
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, int | str):
+    if isinstance(value, (int, str)):
         return value
     # Rounding undoes single precision, so that a default is still the default.
     return float(f"{value:.7g}") if isinstance(value, float) else tuple(map(_plain, value))

@@ -1,5 +1,6 @@
 """One bake from Blender: what to ask the renderer for, and what to keep of its answer."""
 
+import functools
 from collections.abc import Callable, Collection
 
 import bpy
@@ -21,10 +22,14 @@ class Baking:
         scene, settings = unpreviewed(scene, settings)
         self._scene, self._settings, self._frame = scene, settings, source.frame_current
         self._last = Bakes()
-        self._stored, self._digest = stored_bakes(source), SceneDigests().of(scene, settings)
+        self._stored = stored_bakes(source)
         self.review = Review(scene, settings, self._stored, lambda _: self._digest)
         self.all = [key for key in self.review.things if key != AUTOMATIC or wants_automatic(scene, settings)]
         self.lacking = [key for key in self.all if key not in self.review.current]
+
+    @functools.cached_property
+    def _digest(self) -> str:
+        return SceneDigests().of(self._scene, self._settings)
 
     def ask(
         self, client: Client, keys: Collection[str], warn: Callable[[str], None], region: np.ndarray | None = None

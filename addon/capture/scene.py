@@ -139,11 +139,17 @@ class Walk:
         if top.is_holdout or top.is_shadow_catcher:
             self._capture.say(f"'{top.name}' is drawn as an ordinary object: there are no holdouts or shadow catchers.")
         groups = [ours(owner) for owner in owners]
-        return Visibility(
+        seen = Visibility(
             camera=all(owner.visible_camera for owner in owners)
             and not top.original.indirect_only_get(view_layer=self._layer),
             shadow=all(owner.visible_shadow for owner in owners) and any(look.casts_shadow for look in looks),
             diffuse=all(owner.visible_diffuse for owner in owners),
+        )
+        # Few objects have any of our properties set, and reading them all takes a third of a walk.
+        if not any(set(group.keys()) - {"color_table"} for group in groups):
+            return seen
+        return replace(
+            seen,
             baked_light=next((group.baked_light for group in groups if group.baked_light != "scene"), "scene"),
             lightmap_scale=min(max(math.prod(group.lightmap_scale for group in groups), 0.01), 100),
             probe=tuple(group.probe.name_full for group in groups if group.probe)[:1],

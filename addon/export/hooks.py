@@ -9,10 +9,21 @@ import bpy
 from ...renderer.formats.sidecar import ID_KEY
 
 
+def _is_instanced(tree: Any, node: Any) -> bool:
+    while node := tree.nodes.get(node.parent_uuid):
+        if getattr(node.blender_object, "is_instancer", False):
+            return True
+    return False
+
+
 class glTF2ExportUserExtension:
     """The exporter finds this by its name, and calls it on every export; others' exports are left alone."""
 
     active = False
+    # If it is set, other objects are left out, unless they are instanced.
+    rendered: set[bpy.types.Object] | None = None
+    # The full names of those that the author chose, if the choice was theirs.
+    chosen: set[str] | None = None
 
     def __init__(self) -> None:
         # It is made before the exporter goes to frame 0.
@@ -25,11 +36,14 @@ class glTF2ExportUserExtension:
         """
         for node in tree.nodes.values() if self.active else ():
             obj = node.blender_object
-            if (
-                getattr(obj, "type", "") in ("LIGHT", "CAMERA")
-                and (obj.animation_data or obj.parent or obj.constraints)
-            ) or (getattr(obj, "type", "") == "ARMATURE" and obj.hide_render):
-                node.keep_tag = True
+            if not isinstance(obj, bpy.types.Object):
+                continue
+            if obj.type in ("LIGHT", "CAMERA") and (obj.animation_data or obj.parent or obj.constraints):
+                node.keep_tag = self.chosen is None or obj.name_full in self.chosen or _is_instanced(tree, node)
+            elif obj.type == "ARMATURE":
+                node.keep_tag = node.keep_tag or (obj.hide_render and self.rendered is None)
+            elif self.rendered is not None and obj not in self.rendered and not _is_instanced(tree, node):
+                node.keep_tag = False
 
     def gather_node_hook(self, node: Any, source: Any, _settings: Any) -> None:
         self._mark(node, source)

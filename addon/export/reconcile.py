@@ -5,6 +5,7 @@ with geometry-node instances, collection offsets and shear, its mesh is taken of
 """
 
 import collections
+import itertools
 
 import msgspec
 import numpy as np
@@ -29,6 +30,13 @@ def _outline(corners: np.ndarray) -> np.ndarray:
     return np.concatenate([np.percentile(corners, [0, 25, 50, 75, 100], axis=0), corners.mean(axis=0, keepdims=True)])
 
 
+def _same_places(captured: np.ndarray, world: np.ndarray) -> np.ndarray:
+    """For each captured matrix. `world` is one of the exporter's, or one for each."""
+    # The exporter turns the vertices to +Y up, where the capture turns the matrix.
+    errors, sizes = np.abs(captured - world @ Y_UP_FROM_Z_UP)[:, :3].max(axis=1), np.abs(world[..., :3, :]).max(axis=-2)
+    return (errors <= 1e-4 * sizes[..., :3].max(axis=-1, keepdims=True) + 1e-5 * sizes).all(axis=1)
+
+
 def _merge(into: Json, fields: Json) -> None:
     for name, value in fields.items():
         if isinstance(value, dict):
@@ -45,6 +53,9 @@ class Reconciler:
         self._uv_maps = walk.uv_maps
         self._images, self._say = capture.images, capture.say
         self._renumbered: set[int] = set()
+        self._in_place: dict[int, str] = {}
+        self._done: set[str] = set()
+        self._surfaces: dict[tuple, bool] = {}
         self._own_materials: dict[str, int] = {}
         self._own_meshes: dict[tuple[str, ...], int] = {}
         self._written = {key: np.zeros(len(item.matrices), bool) for key, item in self._scene.instances.items()}
@@ -56,6 +67,7 @@ class Reconciler:
             # A mesh with baked light has vertices of its own, which the exporter knows nothing of.
             by_object[item.lineage[0]] += [key] * (item.mesh in self._uv_maps)
         owners = {json_id(node): index for index, node in enumerate(self._editor.nodes)}
+        self._in_place = self._plainly_in_place()
         for index, node in enumerate(self._editor.nodes):
             candidates = by_object[json_id(node)]
             # An id belongs to the node that holds the thing, which for lamps and cameras is one of ours.
@@ -71,15 +83,30 @@ class Reconciler:
                     self._say(f"'{node['name']}' is exported with no rig: glTF's skinning cannot make its shape.")
                 self._editor.take_mesh_off(node)
         for key, item in self._scene.instances.items():
-            if item.materials and len(missing := item.matrices[~self._written[key]]):
+            if item.materials and key not in self._done and len(missing := item.matrices[~self._written[key]]):
                 fields = with_id(key, item.lineage[0]) | {"mesh": self._own_mesh(item)}
                 parent = None if item.mesh in self._uv_maps else owners.get(item.lineage[-1])
                 self._editor.place(missing, item.lineage[-1], fields, parent)
+
+    def _plainly_in_place(self) -> dict[int, str]:
+        """Most objects are one node and one matrix, and those can all be compared at once."""
+        instances, nodes = self._scene.instances, self._editor.nodes
+        keys = {index: key for index, node in enumerate(nodes) if (key := json_id(node)) in instances}
+        keys = {index: key for index, key in keys.items() if len(instances[key].matrices) == 1}
+        matrices = np.array([instances[key].matrices[0] for key in keys.values()]).reshape(-1, 4, 4)
+        return dict(itertools.compress(keys.items(), _same_places(matrices, self._editor.world[list(keys)])))
 
     def _claim(self, index: int, candidates: list[str]) -> str | None:
         """Marks the place that the node stands for as written, and returns its instance's id."""
         node, world = self._editor.nodes[index], self._editor.world[index]
         deforms = "skin" in node or "targets" in self._editor.document["meshes"][node["mesh"]]["primitives"][0]
+        key = self._in_place.get(index, "")
+        if not deforms and candidates == [key] and key not in self._done:
+            if not self._same_surface(node["mesh"], self._scene.instances[key]):
+                return None
+            self._done.add(key)
+            self._written[key][0] = True
+            return key
         for key in candidates if len(candidates) <= _MOST_MATCHED_COPIES else ():
             item, free = self._scene.instances[key], np.flatnonzero(~self._written[key])
             if not 0 < len(free) <= _MOST_MATCHED_COPIES or not self._same_surface(node["mesh"], item):
@@ -92,11 +119,7 @@ class Reconciler:
                         f"'{node['name']}' differs a little in the export, which skins it after its other modifiers."
                     )
             else:
-                # The exporter turns the vertices to +Y up, where the capture turns the matrix.
-                errors = np.abs(item.matrices[free] - world @ Y_UP_FROM_Z_UP)[:, :3].max(axis=1)
-                matches = (errors <= 1e-4 * np.abs(world[:3, :3]).max() + 1e-5 * np.abs(world[:3]).max(axis=0)).all(
-                    axis=1
-                )
+                matches = _same_places(item.matrices[free], world)
             if matches.any():
                 self._written[key][free[matches.argmax()]] = True
                 return key
@@ -121,6 +144,11 @@ class Reconciler:
                 part["attributes"] |= {f"TEXCOORD_{i}": old[f"TEXCOORD_{place}"] for i, place in enumerate(places)}
 
     def _same_surface(self, mesh: int, item: Instance) -> bool:
+        if (pair := (mesh, item.mesh, *item.materials)) not in self._surfaces:
+            self._surfaces[pair] = self._compare_surfaces(mesh, item)
+        return self._surfaces[pair]
+
+    def _compare_surfaces(self, mesh: int, item: Instance) -> bool:
         document, parts = self._editor.document, self._scene.meshes[item.mesh].primitives
         stock = document["meshes"][mesh]["primitives"]
         keys = [json_id(document["materials"][part["material"]]) for part in stock]

@@ -1,6 +1,7 @@
 """Writes a scene as a glTF, its sidecar and the sidecar's folder."""
 
 import contextlib
+import gc
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -53,7 +54,7 @@ def export_scene(context: bpy.types.Context, path: Path, request: Request | None
         raise FootcandleError(f"{path}: is not the name of a glTF file. End it in .glb or .gltf.")
     request, source, notes = request or Request(), context.scene, list[str]()
     sync_lamps(source)
-    with delivered(path, notes.append) as stand_in:
+    with _collector_paused(), delivered(path, notes.append) as stand_in:
         with as_rendered(context):
             capture = Capture(context.evaluated_depsgraph_get(), Images(), whole=True)
             sidecar, walk = _new_sidecar(capture), Walk(capture)
@@ -77,6 +78,16 @@ def export_scene(context: bpy.types.Context, path: Path, request: Request | None
         report = make_report(source, scene, sidecar, stand_in.parent)
     # With no engine chosen, the sidecar holds it all and nothing is known to be lost.
     return [*capture.messages, *notes, *(report.lines() if sidecar.settings.target != "generic" else ())]
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A large document is very many small objects with no cycles, and searching them takes a fifth of the time."""
+    with contextlib.ExitStack() as undo:
+        if gc.isenabled():
+            undo.callback(gc.enable)
+        gc.disable()
+        yield
 
 
 def _add_units(scene: Scene, sidecar: Sidecar) -> None:

@@ -30,6 +30,16 @@ def _without_lights(document: Json) -> None:
             part["attributes"].pop("_LIGHT", None)
 
 
+def _twins(nodes: list[Json], loaded: Loaded) -> list[int]:
+    """The bare nodes that Blender's exporter wrote for objects which we restore."""
+    scene = loaded.scene
+    tables: list[Any] = [scene.meters, scene.volumes, scene.probes, scene.decals, scene.fog_volumes]
+    names = {thing.name for table in tables for thing in table.values()}
+    own = {loaded.node_numbers.get(key) for key in (*scene.instances, *scene.lights, *scene.cameras, *scene.meters)}
+    names |= {nodes[number].get("name") for number in own - {None} if "mesh" not in nodes[number]} - {None}
+    return [number for number, node in enumerate(nodes) if number not in own and node.get("name") in names]
+
+
 def _by_id(blocks: Any, numbers: dict[str, Any]) -> dict[str, Any]:
     """The importer turns extras into custom properties."""
     made: dict[int, Any] = {}
@@ -43,6 +53,9 @@ def import_stock(context: bpy.types.Context, path: Path, loaded: Loaded) -> tupl
     with naming_the_file(path):
         editor = Editor(path.read_bytes(), 1.0, path.parent)
     _without_lights(editor.document)
+    twins = set(_twins(editor.nodes, loaded))
+    for number in twins:
+        editor.nodes[number]["name"] += " Pivot"
     for table in ("nodes", "materials"):
         for number, part in enumerate(editor.document.get(table, ())):
             extras = part["extras"] if isinstance(part.get("extras"), dict) else {}
@@ -52,5 +65,8 @@ def import_stock(context: bpy.types.Context, path: Path, loaded: Loaded) -> tupl
     with tempfile.TemporaryDirectory() as folder, running_gltf_addon(f"importer failed on {path}"):
         editor.write(copy := Path(folder, f"{path.stem}.glb"))
         bpy.ops.import_scene.gltf(filepath=str(copy))
+    for obj in [obj for obj in bpy.data.objects if obj.get(_NUMBER) in twins]:
+        if not obj.children:
+            bpy.data.objects.remove(obj)
     context.view_layer.update()
     return _by_id(bpy.data.objects, loaded.node_numbers), _by_id(bpy.data.materials, loaded.material_numbers)

@@ -1,6 +1,7 @@
 """`scene.footcandle.json`: what standard glTF cannot hold. Entries are keyed by the ids in the nodes' extras."""
 
 import contextlib
+import functools
 import hashlib
 import math
 import re
@@ -213,6 +214,7 @@ def json_bytes(value: Any) -> bytes:
     return msgspec.json.format(msgspec.json.encode(value)) + b"\n"
 
 
+@functools.cache
 def schema_json() -> bytes:
     return json_bytes({"$schema": "https://json-schema.org/draft/2020-12/schema"} | msgspec.json.schema(Sidecar))
 

@@ -73,8 +73,8 @@ def _dropped(table: str, unwanted: Callable[[Any], bool] = bool) -> _Strip:
 
 def _within(table: str, part: str, plain: Struct, *names: str) -> _Strip:
     def change(thing: Any, _: Scene) -> Any:
-        new = _defaults(getattr(thing, part), plain, names)
-        return thing if new is getattr(thing, part) else replace(thing, **{part: new})
+        old = getattr(thing, part)
+        return thing if old == plain or (new := _defaults(old, plain, names)) is old else replace(thing, **{part: new})
 
     return _each(table, change)
 

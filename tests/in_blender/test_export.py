@@ -137,6 +137,7 @@ def test_the_section_that_is_off_changes_no_byte(lit, monkeypatch):
 
 def test_the_section_writes_what_our_operator_does(lit):
     lit.scene.frame_set(5)
+    lit.shape("cube").hide_render = True
     stock_export(lit)
     first = contents(lit.folder)
     lit.export()

@@ -1,7 +1,7 @@
 """Adds to a glTF that another program wrote, and keeps all of it that we do not understand."""
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import quote
@@ -32,8 +32,8 @@ def with_id(key: str, name: str) -> Json:
     return {"name": name, "extras": {ID_KEY: key}}
 
 
-def _transforms(matrices: np.ndarray) -> list[Json]:
-    columns = (values.tolist() for values in decompose(matrices))
+def _transforms(decomposed: Iterable[np.ndarray]) -> list[Json]:
+    columns = (values.tolist() for values in decomposed)
     return [{"translation": t, "rotation": r, "scale": s} for t, r, s in zip(*columns, strict=True)]
 
 
@@ -108,12 +108,15 @@ class Editor:
             )
         else:
             matrices, siblings = self._file_from_world @ matrices, self._scene.setdefault("nodes", [])
-        errors = np.abs(compose(*decompose(matrices)) - matrices).max(axis=(1, 2))
+        parts = decompose(matrices)
+        errors = np.abs(compose(*parts) - matrices).max(axis=(1, 2))
         sheared = errors > 1e-5 * np.abs(matrices[:, :3, :3]).max(axis=(1, 2))
-        added = [self.append("nodes", fields | transform) for transform in _transforms(matrices[~sheared])]
+        added = [self.append("nodes", fields | transform) for transform in _transforms([p[~sheared] for p in parts])]
         siblings += added
+        if not sheared.any():
+            return added
         # One glTF node cannot shear, but two can.
-        for outer, inner in zip(*map(_transforms, unshear(matrices[sheared])), strict=True):
+        for outer, inner in zip(*(_transforms(decompose(m)) for m in unshear(matrices[sheared])), strict=True):
             added.append(self.append("nodes", fields | inner))
             siblings.append(self.append("nodes", outer | {"children": added[-1:]}))
         return added
@@ -241,9 +244,18 @@ class Editor:
         path.write_bytes(msgspec.json.format(text) if separate else wrap_glb(text, self._binary))
 
 
-def _extension_names(part: Json) -> Iterator[str]:
-    yield from part.get("extensions", ())
-    for value in part.values():
-        for item in value if isinstance(value, list) else (value,):
-            if isinstance(item, dict):
-                yield from _extension_names(item)
+def _extension_names(document: Json) -> set[str]:
+    names: set[str] = set()
+    pending: list[Any] = [document]
+    for part in pending:
+        if type(part) is dict:
+            names.update(part.get("extensions", ()))
+            # Extras are the author's, whatever they are called.
+            pending += [v for key, v in part.items() if key != "extras" and (type(v) is dict or _holds_objects(v))]
+        elif type(part) is list:
+            pending += part
+    return names
+
+
+def _holds_objects(value: Any) -> bool:
+    return type(value) is list and bool(value) and type(value[0]) is dict
