@@ -68,6 +68,10 @@ def export_scene(context: bpy.types.Context, path: Path, request: Request | None
         lightmaps = LightmapWriter(editor, scene, sidecar)
         Reconciler(editor, walk, capture, lightmaps).run()
         files = add_lighting(editor, scene, sidecar, lamps.dimmings) | lightmaps.files
+        if lightmaps.silenced and sidecar.lightmaps:
+            capture.say(
+                "Lightmaps hold Baked lamps, so programs that read no sidecar get those lamps and no lightmaps."
+            )
         _add_units(scene, sidecar)
         for_rayrai = sidecar.settings.target == "rayrai"
         if request.z_up or for_rayrai:

@@ -27,6 +27,7 @@ _FORCED = {
     "gltf_format": "GLB",
     "gltf_yup": True,
     "gltf_apply": True,
+    "gltf_materials": "EXPORT",
     "gltf_lights": False,
     "gltf_cameras": False,
     # Its own test of that takes as long as the whole export, so the hooks do it.
@@ -46,6 +47,9 @@ _REFUSED = {
     "gltf_use_gltfpack": "gltfpack",
     "gltf_gpu_instances": "GPU Instances",
     "gltf_keep_original_textures": "Keep Original",
+    "gltf_loose_edges": "Loose Edges",
+    "gltf_loose_points": "Loose Points",
+    "gltf_trs_w_animation_pointer": "Convert TRS/Weights to Animation Pointer",
 }
 
 

@@ -42,7 +42,7 @@ class Loaded(NamedTuple):
     scene: Scene
     sidecar: Sidecar | None
     messages: list[str]
-    # Where the document has each instance, lamp, meter, camera and material, by id; and the lightmaps that a bake of ours made.
+    # Where the document has each node and material, by id; and the lightmaps that a bake of ours made.
     node_numbers: dict[str, int]
     material_numbers: dict[str, int | None]
     own_lightmaps: set[str]
