@@ -1,17 +1,18 @@
 """Takes the manual's screenshots, in a real Blender window, and writes them to docs/images.
 
-    [BLENDER=sid] python3 scripts/screenshots.py OFFICE.blend [viewport] [panels]
+    [BLENDER=sid] python3 scripts/screenshots.py [OFFICE.blend] [viewport] [panels] [tutorial] [export]
 
-scripts/yardstick/scenes.py builds the office.
+Only `viewport` needs the office, which scripts/yardstick/scenes.py builds.
 """
 
+import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
 
 IMAGES = Path(__file__).absolute().parents[1] / "docs" / "images"
-SCREENS_PX = {"viewport": (1200, 760), "panels": (900, 1300)}
+SCREENS_PX = {"viewport": (1200, 760), "panels": (900, 1300), "tutorial": (1200, 600), "export": (1200, 900)}
 # The Properties editor of Blender's default layout, on a screen 1920 pixels wide.
 EDITOR_PX = 340
 # For each picture, its columns: a tab, the active object, and our panels.
@@ -32,6 +33,14 @@ PAGES = {
         ("DATA", "Work Plane", "meter"),
     ],
     "probes": [("DATA", name, "probe") for name in ("Volume", "Sphere", "Plane")],
+}
+# The tab and the panel that each of the tutorial's pictures shows beside the viewport.
+TUTORIAL_PANELS = {
+    "tutorial-lamp.jpg": ("DATA", "light"),
+    "tutorial-meter.jpg": ("DATA", "meter"),
+    "tutorial-daylight.jpg": ("WORLD", "sky"),
+    "tutorial-baked.jpg": ("RENDER", "indirect"),
+    "tutorial-export.jpg": ("RENDER", "target"),
 }
 
 
@@ -124,14 +133,69 @@ def _fault() -> None:
     scene.footcandle.max_shadowed_lights, scene.view_settings.exposure = 1, 5
 
 
-def _panel_pages() -> Iterator[None]:
-    _show_only("PROPERTIES", "")
+def _split_off_editor() -> Generator[None, None, Any]:
+    """A Properties editor as tall as the viewport."""
     with inside():
-        _furnish()
         bpy.ops.screen.area_split(direction="VERTICAL", factor=EDITOR_PX / area().width)
     yield from turns()
     editor = min((each for each in window().screen.areas if each.type == "VIEW_3D"), key=lambda each: each.width)
     editor.type = "PROPERTIES"
+    return editor
+
+
+def _show_tab(editor: Any, tab: str, panels: str) -> Iterator[None]:
+    _show_only("PROPERTIES", panels)
+    yield from turns()
+    editor.spaces.active.context = tab
+    yield from turns()
+
+
+def _tutorial() -> Iterator[None]:
+    # The page exports by a relative path.
+    os.chdir(os.environ["TMPDIR"])
+    editor, names = (yield from _split_off_editor()), {}
+    space = area().spaces.active
+    space.region_3d.view_perspective, space.region_3d.view_camera_zoom = "CAMERA", 40
+    space.overlay.show_floor = space.overlay.show_axis_x = space.overlay.show_axis_y = False
+    space.show_region_toolbar = space.show_region_header = space.show_gizmo = space.overlay.show_text = False
+    for code, picture in tutorial_steps():
+        with inside():
+            exec(code, names)
+        if picture:
+            if space.shading.type != "RENDERED":
+                with inside():
+                    bpy.ops.footcandle.preview()
+            yield from _show_tab(editor, *TUTORIAL_PANELS[picture])
+            window().cursor_warp(0, 0)
+            yield from settle()
+            _save(picture, screen(area()), screen(editor))
+
+
+def _export_sections() -> Iterator[None]:
+    bpy.context.preferences.view.filebrowser_display_type = "SCREEN"
+    scene, layer = bpy.context.scene, bpy.context.view_layer
+    scene.footcandle.with_gltf_export, scene.footcandle.target = True, "godot"
+    layer.active_layer_collection = layer.layer_collection.children[0]
+    editor = yield from _split_off_editor()
+    with inside(editor):
+        bpy.ops.collection.exporter_add(name="IO_FH_gltf2")
+    _show_only("PROPERTIES", "")
+    bpy.utils.register_class(next(panel for panel in _panels if panel.__name__ == "COLLECTION_PT_exporters"))
+    yield from turns()
+    editor.spaces.active.context = "COLLECTION"
+    yield from turns()
+    collection = _trimmed(screen(region(owner=editor)))
+    with inside():
+        bpy.ops.export_scene.gltf("INVOKE_DEFAULT")
+    yield from turns(20)
+    _save("export-sections.png", _trimmed(screen(region("TOOL_PROPS", area("FILE_BROWSER")))), collection)
+
+
+def _panel_pages() -> Iterator[None]:
+    _show_only("PROPERTIES", "")
+    with inside():
+        _furnish()
+    editor = yield from _split_off_editor()
     with inside():
         bpy.ops.footcandle.bake("INVOKE_DEFAULT")
     yield from turns(30)
@@ -144,10 +208,7 @@ def _panel_pages() -> Iterator[None]:
         pictures = []
         for tab, name, panels in columns:
             bpy.context.view_layer.objects.active = bpy.data.objects[name]
-            _show_only("PROPERTIES", panels)
-            yield from turns()
-            editor.spaces.active.context = tab
-            yield from turns()
+            yield from _show_tab(editor, tab, panels)
             pictures.append(_trimmed(screen(region(owner=editor))))
         _save(f"panels-{page}.png", *pictures)
     with inside():
@@ -184,12 +245,12 @@ def main() -> None:
     from devtools.blenders import default_blender
     from devtools.window import run_in_window
 
-    if len(sys.argv) < 2:
+    office = [Path(word).absolute() for word in sys.argv[1:] if word.endswith(".blend")]
+    parts = [word for word in sys.argv[1:] if not word.endswith(".blend")] or list(SCREENS_PX)
+    if set(parts) - set(SCREENS_PX) or ("viewport" in parts and not office):
         sys.exit(__doc__)
-    for part in sys.argv[2:] or SCREENS_PX:
-        result = run_in_window(
-            default_blender(), Path(__file__), [part, Path(sys.argv[1]).absolute()], SCREENS_PX[part]
-        )
+    for part in parts:
+        result = run_in_window(default_blender(), Path(__file__), [part, *office], SCREENS_PX[part])
         if result.returncode or "Traceback" in result.stdout:
             sys.exit(result.stdout)
 
@@ -199,6 +260,7 @@ if "bpy" in sys.modules:
     import numpy as np
     from PIL import Image
 
+    from devtools.manual import tutorial_steps
     from yardstick.driving import (
         PACKAGE,
         area,
@@ -228,6 +290,7 @@ if "bpy" in sys.modules:
         ),
         key=lambda panel: hasattr(panel, "bl_parent_id"),
     )
-    drive(_viewport(arguments()[1]) if arguments()[0] == "viewport" else _panel_pages())
+    _parts = {"panels": _panel_pages, "tutorial": _tutorial, "export": _export_sections}
+    drive(_viewport(arguments()[1]) if arguments()[0] == "viewport" else _parts[arguments()[0]]())
 else:
     main()
