@@ -226,6 +226,13 @@ def test_rayrai_round_trip(lit):
     assert (theirs.lights, *next(iter(theirs.probes.values())).position) == ({}, 1, 3, -2)
 
 
+def test_shadows_go_to_lamps_that_can_have_one_in_the_target(lit):
+    assign(lit.scene.footcandle, target="threejs", max_shadowed_lights=1)
+    bpy.data.lights["Area"].footcandle.shadow_priority = 1
+    assert lit.export()[:-1] == ["Lost in three.js: area lamps' shadows."]
+    assert [slot.id for slot in read(lit.folder / "scene.glb").sidecar.shadow_slots if slot.casts] == ["Spot"]
+
+
 def test_previewing_the_target_changes_renders_but_not_exports_or_bakes(lit):
     lit.size(32, 24)
     group = assign(lit.scene.footcandle, target="godot", bake_quality="fast", quality="fast")

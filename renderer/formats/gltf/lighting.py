@@ -17,6 +17,7 @@ from ..indirect import add_indirect_entries
 from ..luminaires.ies import write_ies
 from ..rayrai import is_rayrai_light
 from ..sidecar import LightEntry, MeterEntry, Sidecar, content_name
+from ..targets import as_previewed
 from ..worlds import world_entry
 from .cameras import camera_json
 from .editor import Editor, Json, with_id
@@ -104,5 +105,9 @@ def add_lighting(
     sidecar.world, panoramas = world_entry(scene)
     if scene.cameras and has_budget(sidecar.settings):
         camera = scene.cameras.get(sidecar.active_camera or "") or next(iter(scene.cameras.values()))
-        sidecar.shadow_slots = slots_for(scene, camera, sidecar.settings)
+        # A lamp that can have no shadow in the chosen engine must not take one from another.
+        drawn, settings = as_previewed(
+            scene, replace(sidecar.settings, preview_target=sidecar.settings.target != "generic")
+        )
+        sidecar.shadow_slots = slots_for(drawn, camera, settings)
     return cookies | panoramas | add_effect_entries(scene, sidecar) | add_indirect_entries(scene, sidecar)
