@@ -25,7 +25,7 @@ class LiveStudio(Studio):
         super().__init__()
         renderer = self.renderer
         self._shadows = _DraftShadows(renderer.device, renderer._drawing)
-        renderer.shadows = renderer._lighting._shadows = self._shadows
+        renderer.shadows = renderer._lighting._shadows = renderer._fog._shadows = self._shadows
 
     def set_draft(self, draft: bool) -> None:
         """Only a viewport asks for drafts, and an edit must be able to stop its other frames quickly."""
