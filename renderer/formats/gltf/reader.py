@@ -63,6 +63,11 @@ def read_gltf(path: Path, geometry: bool = True) -> Loaded:
             read_rayrai(path, reader.scene)
     except OSError as error:
         raise FootcandleError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
+    except ModuleNotFoundError as error:
+        # The extension does not bundle the decoders.
+        raise FootcandleError(
+            f"{path}: is compressed, and {error.name} is not installed to unpack it. Use an uncompressed copy."
+        ) from error
     except (GltfError, msgspec.DecodeError, RecursionError) as error:
         raise FootcandleError(f"{path}: is not a usable glTF: {error}. Export it again, or restore it.") from error
     return Loaded(
