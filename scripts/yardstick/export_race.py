@@ -1,0 +1,49 @@
+"""Times Blender's glTF exporter on the open .blend with and without Footcandle, bakes aside, and prints JSON.
+
+    scripts/blender -b SCENE.blend -P scripts/yardstick/export_race.py [-- ROUNDS]
+
+The figures are medians of processor time, which other work on the machine hardly changes. The contenders take turns.
+"""
+
+import gc
+import json
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import bpy
+
+ROUNDS = int(sys.argv[-1]) if "--" in sys.argv else 7
+
+
+def stock(path: str, footcandle: bool = False, **options: bool) -> None:
+    bpy.context.scene.footcandle.with_gltf_export = footcandle
+    bpy.ops.export_scene.gltf(filepath=path, **options)
+
+
+# Footcandle always writes lamps and cameras and applies modifiers, so `stock` is asked to as well.
+CONTENDERS: dict[str, Callable[[str], object]] = {
+    "stock": lambda path: stock(path, export_lights=True, export_cameras=True, export_apply=True),
+    "stock_defaults": stock,
+    "section": lambda path: stock(path, footcandle=True),
+    "operator": lambda path: bpy.ops.footcandle.export(filepath=path),
+}
+
+
+def processor_s(export: Callable[[str], object]) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        gc.collect()
+        start_s = time.process_time()
+        export(str(Path(folder, "scene.glb")))
+        return time.process_time() - start_s
+
+
+bpy.context.scene.footcandle.indirect = "baked"
+# The first round pays for imports.
+rounds = [{name: processor_s(export) for name, export in CONTENDERS.items()} for _ in range(1 + ROUNDS)][1:]
+medians_s = {name: statistics.median(times_s[name] for times_s in rounds) for name in CONTENDERS}
+figures = {f"{name}_s": round(time_s, 3) for name, time_s in medians_s.items()}
+print(json.dumps(figures | {"added_percent": round(100 * (medians_s["section"] / medians_s["stock"] - 1), 1)}))

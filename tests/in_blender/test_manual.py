@@ -1,0 +1,57 @@
+"""The manual's Python for Blender, as it stands on the page but for its sizes."""
+
+import json
+import math
+
+import bpy
+import pytest
+
+from devtools.manual import PAGES, TUTORIAL, page_examples, tutorial_steps
+from support.stage import addon_module, assign, feed, image, matt, node
+
+EXAMPLES = {
+    page.stem: code
+    for page in PAGES
+    if page != TUTORIAL and "bpy." in (code := "\n".join(page_examples(page, "python")))
+}
+
+
+def lumens():
+    lamps = [assign(lamp.footcandle, unit="LUMENS") for lamp in bpy.data.lights]
+    return sorted(round(lamp.intensity) for lamp in lamps)
+
+
+# What each page says that its examples do.
+PROMISES = {
+    "lights": lambda: lumens() == [800, 10 * 683 / 2],
+    "measuring": lambda: json.loads(bpy.context.object.footcandle.reading)["mean_lux"] > 100,
+    "decals": lambda: bpy.context.object.footcandle.decal.enabled and math.dist(bpy.context.object.location, (0, 1, 1.5)) < 0.01,
+    "panels": lambda: len(addon_module("addon.check.stand_ins").stand_ins_of(bpy.context.scene)) == 1,
+}
+
+
+@pytest.mark.parametrize("page", sorted(EXAMPLES.keys() | PROMISES.keys()))
+def test_examples_do_what_the_page_says(stage, monkeypatch, page):
+    monkeypatch.chdir(stage.folder)
+    assign(stage.scene.footcandle, quality="fast", indirect="off")
+    marble = assign(matt(), name="Marble")
+    feed(marble.node_tree.nodes["Principled BSDF"], {"Base Color": node(marble, "TexNoise")})
+    stage.shape("plane", marble, (0, 1, 1.5), rotation=(math.pi / 2, 0, 0))
+    stage.lamp("POINT", (0, 0, 2), energy=10, name="Light")
+    image([[[1, 0, 0, 1]]], "Poster")
+    stage.export("set.glb")
+    exec(EXAMPLES[page].replace("2048", "16"), {"bpy": bpy})
+    assert page not in PROMISES or PROMISES[page]()
+
+
+def test_the_tutorial_ends_in_a_baked_export(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    bpy.ops.wm.read_homefile(use_factory_startup=True)
+    assign(bpy.context.scene.footcandle, quality="fast", bake_quality="fast")
+    names = {}
+    for code, _ in tutorial_steps():
+        exec(code.replace("256", "64"), names)
+    assert 200 < json.loads(names["desk"].footcandle.reading)["mean_lux"] < 500
+    scene, sidecar, messages, *_ = addon_module("renderer.formats.gltf.reader").read_gltf(tmp_path / "room.glb")
+    assert (messages, len(scene.lightmaps), len(scene.instances)) == ([], 1, 3)
+    assert (sidecar.settings.target, sidecar.baked_on_request, sidecar.settings.ev100 > 11) == ("threejs", True, True)
