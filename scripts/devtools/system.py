@@ -12,6 +12,8 @@ from typing import Any
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("FOOTCANDLE_DEV_CACHE") or Path.home() / ".cache" / "footcandle-dev")
+# Tests and benchmarks start hundreds of Pythons, each of which would compile the package anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 def digest(*parts: object) -> str:
