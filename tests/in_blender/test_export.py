@@ -137,6 +137,7 @@ def test_the_section_that_is_off_changes_no_byte(lit, monkeypatch):
 
 def test_the_section_writes_what_our_operator_does(lit):
     lit.scene.frame_set(5)
+    lit.shape("cube").hide_render = True
     stock_export(lit)
     first = contents(lit.folder)
     lit.export()
@@ -223,6 +224,13 @@ def test_rayrai_round_trip(lit):
     for key, light in ours.scene.lights.items():
         assert theirs.lights.pop(key).pose == pytest.approx(light.pose, abs=1e-5)
     assert (theirs.lights, *next(iter(theirs.probes.values())).position) == ({}, 1, 3, -2)
+
+
+def test_shadows_go_to_lamps_that_can_have_one_in_the_target(lit):
+    assign(lit.scene.footcandle, target="threejs", max_shadowed_lights=1)
+    bpy.data.lights["Area"].footcandle.shadow_priority = 1
+    assert lit.export()[:-1] == ["Lost in three.js: area lamps' shadows."]
+    assert [slot.id for slot in read(lit.folder / "scene.glb").sidecar.shadow_slots if slot.casts] == ["Spot"]
 
 
 def test_previewing_the_target_changes_renders_but_not_exports_or_bakes(lit):
