@@ -71,7 +71,7 @@ class RendererJob:
         self._client.start()
         sync_lamps(context.scene)
         with as_rendered(context):
-            return self.ask(Capture(context.evaluated_depsgraph_get(), Images()), self._client)
+            return self.ask(Capture(context.evaluated_depsgraph_get(), Images(), whole=True), self._client)
 
     def _finish(self, context: bpy.types.Context, reply: Reply) -> set[str]:
         self.finish(context, reply)

@@ -15,9 +15,9 @@ from .figures.false_color import before_exposure
 from .formats.channel import Channel
 from .formats.messages import Reply, Request, decode_request, encode
 from .gpu.device import list_gpus
-from .live import LiveStudio
 from .passes.frame import Progress
 from .render_passes import render_passes
+from .studio import Studio
 
 _HEARTBEAT_S = 0.2
 # Blender gives up long before this. It matters only if Blender is killed while a driver call is stuck.
@@ -40,8 +40,8 @@ def _beat(channel: Channel, busy: threading.Event) -> None:
         faulthandler.cancel_dump_traceback_later()
 
 
-def _answer(studio: LiveStudio, request: Request, progress: Progress) -> Reply:
-    studio.set_draft(request.draft)
+def _answer(studio: Studio, request: Request, progress: Progress) -> Reply:
+    studio.renderer.set_draft(request.draft)
     if request.bake:
         return Reply(bakes=studio.bake(request.bake, request.settings, progress))
     if request.picture is None:
@@ -72,7 +72,7 @@ def serve() -> None:
         if channel.status.cancel:
             raise CancelledError
 
-    studio: LiveStudio | None = None
+    studio: Studio | None = None
     while True:
         busy.clear()
         rings.get()
@@ -82,7 +82,7 @@ def serve() -> None:
             if request.list_gpus:
                 reply = Reply(gpus=list_gpus())
             else:
-                studio = studio or LiveStudio()
+                studio = studio or Studio()
                 studio.update(request.changes)
                 reply = _answer(studio, request, progress)
         except CancelledError:

@@ -17,7 +17,9 @@ _NAME = ".Footcandle Bakes"
 
 
 def _holder(scene: bpy.types.Scene) -> Any:
-    return ours(scene.original).bakes
+    # Merely reading the property would store it in the file.
+    group = ours(scene.original)
+    return group.bakes if group.is_property_set("bakes") else None
 
 
 @functools.lru_cache(maxsize=1)
@@ -33,6 +35,11 @@ def stored_bakes(scene: bpy.types.Scene) -> StoredBakes:
         return _unpacked(holder["stamp"], holder.name_full)
     except FootcandleError as error:
         raise FootcandleError(f"The bakes in this file cannot be used: {error}. Clear them, and bake again.") from error
+
+
+def stored_stamp(scene: bpy.types.Scene) -> str | None:
+    """Differs for each bake."""
+    return (_holder(scene) or {}).get("stamp")
 
 
 def stored_sources(scene: bpy.types.Scene) -> dict[str, Source]:

@@ -15,7 +15,7 @@ import bpy
 from ...renderer.errors import FootcandleError
 from ..declared import ours
 from ..lights.power import sync_lamps
-from ..shadows.budget import _rendered_objects
+from ..shadows.budget import rendered_objects
 from .hooks import glTF2ExportUserExtension
 from .panel import draw_options
 from .scene import Request, export_scene
@@ -74,7 +74,7 @@ class _Finisher:
         self._stock = Path(self._folder.name, "stock.glb")
         places = dict.fromkeys(("gltf_filedirectory", "gltf_texturedirectory"), self._folder.name + os.sep)
         options |= _FORCED | dict.fromkeys(_REFUSED, False) | places | {"gltf_filepath": str(self._stock), "log": self}
-        hooks.active, hooks.rendered = True, _rendered_objects(bpy.context.view_layer.layer_collection)
+        hooks.active, hooks.rendered = True, rendered_objects(bpy.context.view_layer.layer_collection)
         hooks.chosen = self._request.objects
         sync_lamps(bpy.context.scene)
         self._return_to_frame()

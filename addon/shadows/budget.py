@@ -8,6 +8,7 @@ from typing import Any
 import bpy
 
 from ...renderer.errors import FootcandleError
+from ...renderer.formats.targets import target_budget
 from ...renderer.scene.budget import BUDGETS, Slot, has_budget, slots_for
 from ...renderer.scene.scene import Scene
 from ...renderer.scene.world import WORLD_SUN_ID
@@ -34,11 +35,11 @@ class _Report:
     edited_s = 0.0
 
 
-def _rendered_objects(layer: bpy.types.LayerCollection) -> set[bpy.types.Object]:
+def rendered_objects(layer: bpy.types.LayerCollection) -> set[bpy.types.Object]:
     if layer.collection.hide_render:
         return set()
     own = set() if layer.exclude else {obj for obj in layer.collection.objects if not obj.hide_render}
-    return own.union(*map(_rendered_objects, layer.children))
+    return own.union(*map(rendered_objects, layer.children))
 
 
 def current_slots(context: Any) -> list[Slot]:
@@ -46,7 +47,7 @@ def current_slots(context: Any) -> list[Slot]:
     if _Report.made_for == (made_for := (context.scene.name_full, context.view_layer.name)):
         return _Report.slots
     capture, scene, links = Capture(context.view_layer.depsgraph, Images()), Scene(), LinkSets()
-    rendered = _rendered_objects(context.view_layer.layer_collection)
+    rendered = rendered_objects(context.view_layer.layer_collection)
     for obj in (obj for obj in rendered if obj.type == "LIGHT"):
         own: Any = types.SimpleNamespace(object=obj, matrix_world=obj.matrix_world, is_instance=False, parent=None)
         add_light(capture, own, scene, links)
@@ -152,7 +153,7 @@ class FOOTCANDLE_PT_budget_limits(PropertiesPanel):
 
     def draw(self, context: Any) -> None:
         group, column = ours(context.scene), split_column(self)
-        preset = BUDGETS[group.shadow_budget]
+        preset = BUDGETS[target_budget(group.target) if group.shadow_budget == "none" else group.shadow_budget]
         caps = {
             "max_shadowed_lights": preset.shadowed_lights,
             "max_2d_maps": preset.maps_2d,

@@ -13,9 +13,8 @@ from ...renderer.scene.bakes import BakeOrder, Bakes, shallow_copy
 from ...renderer.scene.scene import Scene
 from ...renderer.scene.settings import Quality
 from ..bakes.staleness import Review
-from ..bakes.store import stored_bakes, was_edited
+from ..bakes.store import stored_bakes, stored_stamp, was_edited
 from ..client import Client
-from ..declared import ours
 from .errand import Errand
 from .scene import LiveScene
 from .surfaces import LitSurfaces
@@ -83,9 +82,9 @@ class IndirectLight:
 
     def follow(self, source: bpy.types.Scene, changed: set[str]) -> None:
         """`changed` is what `LiveScene.read` gave."""
-        settings, holder, first = self._live.settings, ours(source).bakes, self._sources is None
+        settings, first = self._live.settings, self._sources is None
         sources = settings.indirect, settings.quality, settings.bounces, settings.world_color
-        sources += own_source(SURFACES, settings), holder and holder.get("stamp")  # type: ignore[assignment]
+        sources += own_source(SURFACES, settings), stored_stamp(source)  # type: ignore[assignment]
         if sources == self._sources and changed <= _UNLIT_TABLES:
             return
         self._file = _File(stored_bakes(source), source.frame_current, was_edited(source))
@@ -125,7 +124,7 @@ class IndirectLight:
         if settings.indirect != "auto":
             self._arrive(self._base, now_s)
             return
-        self._base.put_into(scene := shallow_copy(self._live.scene))
+        self._base.put_into(scene := shallow_copy(self._live.whole[0]))
         how, order = replace(settings, quality=self._qualities[0]), BakeOrder(as_for_picture=True)
         self._errand = Errand(self.client.exchange(scene, how, None, print, bake=order))
 
@@ -161,8 +160,8 @@ class IndirectLight:
 
     def _stored(self) -> Bakes:
         """Those of the file's bakes that a render of this frame would use."""
-        (stored, frame, edited), scene, settings = self._file, self._live.scene, self._live.settings
-        if not stored.sources or settings.indirect == "off":
+        (stored, frame, edited), (scene, settings) = self._file, self._live.whole
+        if not stored.sources or self._live.settings.indirect == "off":
             return Bakes()
         # Under Baked even stale ones are used, which saves the digest.
         digest = self._digests.of(scene, settings) if settings.indirect == "auto" else ""

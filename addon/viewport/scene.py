@@ -7,6 +7,7 @@ import bpy
 from msgspec.structs import replace
 
 from ...renderer.formats.messages import ChangeTracker
+from ...renderer.formats.targets import unpreviewed
 from ...renderer.photometry.units import BLENDER_EV100
 from ...renderer.scene.budget import has_budget
 from ...renderer.scene.scene import TABLES, Scene
@@ -14,6 +15,7 @@ from ...renderer.scene.settings import DIAGRAM_VIEWS, MEASURED_VIEWS, Settings
 from ..capture.context import Capture
 from ..capture.settings import capture_settings
 from ..check.stand_ins import stand_ins_of
+from ..declared import ours
 from .edits import Edits, ray_visibility
 from .images import LiveImages
 from .walk import LiveWalk
@@ -63,6 +65,8 @@ class LiveScene:
 
     def __init__(self) -> None:
         self.scene, self.settings = Scene(), Settings()
+        # Those two with what the target does not draw, which is what bakes are made of.
+        self.whole = self.scene, self.settings
         self.edits = Edits(everything=True)
         self.images = LiveImages()
         self._walk: LiveWalk | None = None
@@ -100,6 +104,9 @@ class LiveScene:
     def _revisit(walk: LiveWalk, capture: Capture, context: Any, edits: Edits) -> bool:
         if edits.other or edits.images or len(edits.objects) > _MOST_REVISITS:
             return False
+        # What the target lacks is taken out of a whole walk.
+        if ours(capture.scene).preview_target:
+            return False
         if any(entry.name in edits.materials for entry in stand_ins_of(capture.scene)):
             return False
         walk.resume(capture, edits)
@@ -121,4 +128,5 @@ class LiveScene:
         if alone := {key: light for key, light in scene.lights.items() if not soloed.isdisjoint(light.lineage)}:
             scene, self.settings = replace(scene, lights=alone), replace(self.settings, world_color=(0.0, 0.0, 0.0))
         self.scene.apply(changes := self._tracker.changes_to(scene))
+        self.whole = unpreviewed(scene, self.settings) if self.settings.preview_target else (self.scene, self.settings)
         return set(filter(changes.ids, TABLES)) | ({"settings"} if old != self.settings else set())

@@ -31,7 +31,7 @@ from .decals import Decals
 from .fog import Fog
 from .gbuffer import GBuffer, surface_features
 from .light_table import LightTable
-from .lighting import Lighting, Sample
+from .lighting import MOST_LIGHT_PIXELS_A_CALL, Lighting, Sample
 from .mirrors import mirror_inputs
 from .shadows.maps import Shadows
 from .style import has_cel_look, style_of, with_hard_shadow
@@ -43,6 +43,8 @@ Progress = Callable[[float], None]
 MOST_LAYERS = 32
 _MOST_MIRROR_SAMPLES = 4
 _MOST_SPARE_PIXELS = 6_000_000
+# A frame can be stopped only between calls, and a software renderer takes seconds over one that suits a GPU.
+_LIVE_SOFTWARE_LIGHT_PIXELS_A_CALL = 500_000
 _NO_LAMPS = "SHOW_PART", "SHOWN_LIGHT no_light"
 _VIEW_DEFINES: dict[str, tuple[str, ...]] = {
     "illuminance": ("IRRADIANCE",),
@@ -122,6 +124,13 @@ class Renderer:
         self._features: tuple[str, ...] = ()
         # Frames of one sample have their own, which refining a picture then leaves as they are.
         self._targets: dict[tuple, _Targets] = {}
+        self._light_pixels_a_call = MOST_LIGHT_PIXELS_A_CALL
+
+    def set_draft(self, draft: bool) -> None:
+        """Drafts have hard shadows. Only a viewport asks for one, and an edit must stop its other frames quickly."""
+        self.shadows.draft = draft
+        if draft and "llvmpipe" in self.device.name:
+            self._light_pixels_a_call = _LIVE_SOFTWARE_LIGHT_PIXELS_A_CALL
 
     def update(self, changes: Changes) -> None:
         self.scene.apply(changes)
@@ -208,7 +217,7 @@ class Renderer:
             defines = _VIEW_DEFINES.get(settings.view, ())
             sample = Sample(
                 targets.picture, targets.tiles, view, self._lights[kind], defines, number, checkpoint, style
-            )
+            )._replace(light_pixels_a_call=self._light_pixels_a_call)
             self._add_sample(take, targets, sample, inputs)
         pixels = np.empty((size_px[1], size_px[0], 4), np.float32)
         blooms = settings.bloom and settings.view == "lit" and take.styled and take.clip_plane is None

@@ -18,7 +18,7 @@ from .shadows.maps import Shadows
 from .view import View
 
 # Keeps each call short, for Windows' GPU watchdog, our own heartbeat and cancelling.
-_MOST_LIGHT_PIXELS_A_CALL = 24_000_000
+MOST_LIGHT_PIXELS_A_CALL = 24_000_000
 
 
 class Sample(NamedTuple):
@@ -33,6 +33,7 @@ class Sample(NamedTuple):
     checkpoint: Callable[[], None]
     # The defines that change the light but not the G-buffer.
     style: tuple[str, ...] = ()
+    light_pixels_a_call: int = MOST_LIGHT_PIXELS_A_CALL
 
     @staticmethod
     def veiling(inputs: dict[str, Any]) -> tuple[str, ...]:
@@ -47,7 +48,7 @@ class Sample(NamedTuple):
     def strips(self, device: Device, cost: int) -> Iterator[None]:
         """Sets the picture's viewport to one strip after another. `cost` is a pixel's, in lights."""
         width, height = self.picture.size
-        rows = max(_MOST_LIGHT_PIXELS_A_CALL // (width * cost), tiles.TILE_PX)
+        rows = max(self.light_pixels_a_call // (width * cost), tiles.TILE_PX)
         for row in range(0, height, rows):
             if row:
                 device.gl.finish()

@@ -230,7 +230,7 @@ def test_animation_sends_each_frames_world(stage, world, monkeypatch):
             assign(socket, default_value=value).keyframe_insert("default_value", frame=frame)
     client, sent = addon_module("addon.engine").client, []
     exchange = client.exchange
-    monkeypatch.setattr(client, "exchange", lambda *arguments: (sent.append(arguments), exchange(*arguments))[1])
+    monkeypatch.setattr(client, "exchange", lambda *given, **named: (sent.append(given), exchange(*given, **named))[1])
     stage.size(8, 8)
     assign(stage.scene, frame_end=2).footcandle.quality = "fast"
     assign(stage.scene.render, engine="FOOTCANDLE", filepath=str(stage.folder / "frame"))

@@ -45,6 +45,8 @@ class Shadows:
         self.atlas = ShadowAtlas(device, drawing)
         self._rows = device.gl.buffer(reserve=BATCH_LIGHTS * ROW.itemsize, dynamic=True)
         self._maps = device.gl.buffer(reserve=BATCH_MAPS * 16, dynamic=True)
+        # Penumbrae take most of a frame's time. A draft reads the same cached maps, with one tap.
+        self.draft = False
         self._made_for: tuple = ()
         self._centred: list[Projector | None] = []
 
@@ -123,7 +125,7 @@ class Shadows:
         features = {
             "SHADOW_CUBES": any(projector.face_count > 1 for projector in in_use),
             "SHADOW_JITTER": bool(self._jittered),
-            "SOFT_SHADOWS": any(projector.radius for projector in in_use),
+            "SOFT_SHADOWS": not self.draft and any(projector.radius for projector in in_use),
             "SHADOW_LIMITS": bool(self._laid_out),
             "SHADOW_VEILS": self.atlas.has_veils,
         }
