@@ -19,7 +19,7 @@ from ..client import Client, Exchange, answered
 from ..declared import ours
 from ..jobs import RendererJob
 from .baking import Baking
-from .store import clear_bakes, mark_edited, store_bakes
+from .store import clear_bakes, mark_edited, store_bakes, stored_stamp
 from .watch import edit_count, unwatched
 
 
@@ -109,7 +109,7 @@ class FOOTCANDLE_OT_clear_bakes(bpy.types.Operator):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return ours(context.scene).bakes is not None and context.scene.library is None
+        return stored_stamp(context.scene) is not None and context.scene.library is None
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
         clear_bakes(context.scene)
