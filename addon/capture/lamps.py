@@ -106,7 +106,8 @@ def ies_node_text(node: Any) -> tuple[str, str]:
 
 
 def lamp_emitter(lamp: Any, matrix: mathutils.Matrix, metres_per_unit: float) -> Emitter:
-    scale_m = (np.maximum(np.linalg.norm(np.array(matrix)[:3, :3], axis=0), 1e-9) * metres_per_unit).tolist()
+    # Blender 5 would give single precision, and so call a bake from Blender 4 stale.
+    scale_m = (np.maximum(np.linalg.norm(np.array(matrix, float)[:3, :3], axis=0), 1e-9) * metres_per_unit).tolist()
     if lamp.type == "SUN":
         return Sun(min(lamp.angle, math.pi))
     if lamp.type == "AREA":
