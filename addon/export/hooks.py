@@ -7,6 +7,7 @@ from typing import Any
 import bpy
 
 from ...renderer.formats.sidecar import ID_KEY
+from ..shadows.budget import rendered_objects
 
 
 def _is_instanced(tree: Any, node: Any) -> bool:
@@ -20,8 +21,6 @@ class glTF2ExportUserExtension:
     """The exporter finds this by its name, and calls it on every export; others' exports are left alone."""
 
     active = False
-    # If it is set, other objects are left out, unless they are instanced.
-    rendered: set[bpy.types.Object] | None = None
     # The full names of those that the author chose, if the choice was theirs.
     chosen: set[str] | None = None
 
@@ -32,17 +31,21 @@ class glTF2ExportUserExtension:
     def gather_tree_filter_tag_hook(self, tree: Any, _settings: Any) -> None:
         """We write lamps and cameras ourselves. Those that may move keep a bare node, for their animation.
 
-        An armature stays even if it is hidden from renders, because it still poses its meshes.
+        What is not rendered goes, unless it is instanced. An armature stays, because it still poses its meshes.
         """
-        for node in tree.nodes.values() if self.active else ():
+        if not self.active:
+            return
+        # The exporter's own Renderable Objects takes longer than all the rest of a large export.
+        rendered = rendered_objects(bpy.context.view_layer.layer_collection)
+        for node in tree.nodes.values():
             obj = node.blender_object
             if not isinstance(obj, bpy.types.Object):
                 continue
             if obj.type in ("LIGHT", "CAMERA") and (obj.animation_data or obj.parent or obj.constraints):
                 node.keep_tag = self.chosen is None or obj.name_full in self.chosen or _is_instanced(tree, node)
             elif obj.type == "ARMATURE":
-                node.keep_tag = node.keep_tag or (obj.hide_render and self.rendered is None)
-            elif self.rendered is not None and obj not in self.rendered and not _is_instanced(tree, node):
+                node.keep_tag = node.keep_tag or (obj.hide_render and self.chosen is None)
+            elif obj not in rendered and not _is_instanced(tree, node):
                 node.keep_tag = False
 
     def gather_node_hook(self, node: Any, source: Any, _settings: Any) -> None:

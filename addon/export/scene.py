@@ -128,7 +128,6 @@ def _stock_glb(path: Path) -> bytes:
             export_format="GLB",
             use_active_scene=True,
             use_visible=True,
-            use_renderable=True,
             export_apply=True,
             export_current_frame=True,
             export_rest_position_armature=False,

@@ -6,6 +6,7 @@ import bpy
 
 from ...renderer.scene.bakes import Bakes, shallow_copy
 from ...renderer.scene.scene import Scene
+from ..shadows.budget import rendered_objects
 
 
 def chosen_objects(context: bpy.types.Context, options: dict[str, Any]) -> set[str]:
@@ -21,6 +22,20 @@ def chosen_objects(context: bpy.types.Context, options: dict[str, Any]) -> set[s
         for obj in objects
         if (not options["gltf_selected"] or obj.select_get()) and (not options["gltf_visible"] or obj.visible_get())
     }
+
+
+def unrendered_notes(context: bpy.types.Context, options: dict[str, Any], chosen: set[str]) -> list[str]:
+    """By itself the exporter would write what was picked out but is not rendered, so its absence needs a word."""
+    if not (options["gltf_collection"] or options["gltf_selected"]):
+        return []
+    rendered = rendered_objects(context.view_layer.layer_collection)
+    left_out = [o for o in bpy.data.objects if o.name_full in chosen and o not in rendered and o.type != "ARMATURE"]
+    if not left_out:
+        return []
+    return [
+        f"{len(left_out)} object(s), such as '{left_out[0].name}', are left out because they are not rendered. "
+        "Enable them and their collections for rendering, in this view layer."
+    ]
 
 
 def only_objects(scene: Scene, names: set[str] | None) -> Scene:

@@ -15,11 +15,10 @@ import bpy
 from ...renderer.errors import FootcandleError
 from ..declared import ours
 from ..lights.power import sync_lamps
-from ..shadows.budget import rendered_objects
 from .hooks import glTF2ExportUserExtension
 from .panel import draw_options
 from .scene import Request, export_scene
-from .selection import chosen_objects
+from .selection import chosen_objects, unrendered_notes
 
 _SECTION = "Footcandle"
 # What the exporter must do for its file to be held against the capture. We turn the result if it is to have +Z up.
@@ -30,7 +29,7 @@ _FORCED = {
     "gltf_materials": "EXPORT",
     "gltf_lights": False,
     "gltf_cameras": False,
-    # Its own test of that takes as long as the whole export, so the hooks do it.
+    # The hooks do that.
     "gltf_renderable": False,
     "gltf_active_scene": True,
     "gltf_current_frame": True,
@@ -68,14 +67,13 @@ class _Finisher:
         )
         self._notes = [
             f"'{label}' is off in an export with Footcandle." for k, label in _REFUSED.items() if options.get(k)
-        ]
+        ] + unrendered_notes(bpy.context, options, self._request.objects)
         # If the exporter fails, this goes when it is collected.
         self._folder = tempfile.TemporaryDirectory(prefix="footcandle-")
         self._stock = Path(self._folder.name, "stock.glb")
         places = dict.fromkeys(("gltf_filedirectory", "gltf_texturedirectory"), self._folder.name + os.sep)
         options |= _FORCED | dict.fromkeys(_REFUSED, False) | places | {"gltf_filepath": str(self._stock), "log": self}
-        hooks.active, hooks.rendered = True, rendered_objects(bpy.context.view_layer.layer_collection)
-        hooks.chosen = self._request.objects
+        hooks.active, hooks.chosen = True, self._request.objects
         sync_lamps(bpy.context.scene)
         self._return_to_frame()
 

@@ -58,7 +58,9 @@ def delivered(gltf_path: Path, say: Callable[[str], None]) -> Iterator[Path]:
         for path in sorted(new.keys() - ours - {gltf_path}):
             if path.is_file() and (content := path.read_bytes()) != new[path].read_bytes():
                 backup = next(name for name in _backup_paths(path) if not os.path.lexists(name))
-                (stage / backup.relative_to(gltf_path.parent)).write_bytes(content)
+                # It is in place before the first file is replaced, wherever the export may be killed.
+                with staged(backup) as copy:
+                    copy.write_bytes(content)
                 say(f"{path.name} is not as Footcandle wrote it, so it is kept as {backup.name}.")
     # The export is complete, and a file that cannot be tidied away does it no harm.
     with contextlib.suppress(OSError):

@@ -180,6 +180,18 @@ def test_a_collection_exporter_has_its_own_switch(lit):
     assert (list(scene.instances), list(scene.lights)) == (["Suzanne"], ["Spot"])
 
 
+def test_a_collection_that_is_not_rendered_is_not_left_out_in_silence(lit):
+    collection = assign(bpy.data.collections.new("Props"), hide_render=True)
+    lit.scene.collection.children.link(collection)
+    collection.objects.link(bpy.data.objects.new("Spare", bpy.data.objects["Suzanne"].data))
+    collection.objects.link(bpy.data.objects["Plane"])
+    options, selection = {"gltf_collection": "Props"}, addon_module("addon.export.selection")
+    (note,) = selection.unrendered_notes(bpy.context, options, {"Spare", "Plane"})
+    assert note.startswith("1 object(s), such as 'Spare'")
+    collection.footcandle.with_gltf_export = True
+    assert list(stock_export(lit, collection="Props").scene.instances) == ["Plane"]
+
+
 def dim(stage):
     """Both lamps fade in and turn from red to blue, and the spot moves."""
     stage.scene.frame_end = 5
