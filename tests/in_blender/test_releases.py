@@ -1,0 +1,19 @@
+import json
+
+import bpy
+import numpy as np
+import pytest
+
+from support.releases import RELEASES, SAME_PERCENT, our_properties
+from support.stage import addon_module, error
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_a_releases_blend_opens_whole_and_renders_the_same(stage, release):
+    bpy.ops.wm.open_mainfile(filepath=str(release / "scene.blend"))
+    now = our_properties(bpy.data)
+    for path, value in json.loads((release / "properties.json").read_text("utf-8")).items():
+        assert now[path] == (value if isinstance(value, str | int) else pytest.approx(value, rel=1e-4)), path
+    bakes = addon_module("addon.bakes.store").stored_bakes(stage.scene).bakes
+    assert bakes.in_words() == "1 grid, 1 probe, 1 lightmap, 1 vertex-lit object"
+    assert error(stage.render(), np.load(release / "picture.npy")) < SAME_PERCENT
