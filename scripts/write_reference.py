@@ -14,7 +14,9 @@ from footcandle.renderer.scene.geometry import Visibility
 from footcandle.renderer.scene.lights import LightOptions, ShadowOptions
 from footcandle.renderer.scene.materials import GlassOptions, MaterialOptions
 from footcandle.renderer.scene.meters import MeterOptions
+from footcandle.renderer.scene.probes import ProbeOptions
 from footcandle.renderer.scene.settings import Settings
+from footcandle.renderer.scene.volumes import VolumeOptions
 
 DOCS = Path(__file__).parents[1] / "docs"
 _SECTIONS = {
@@ -32,6 +34,8 @@ or the World tab.
     DecalOptions: "## For each decal\n\nAt `object.footcandle.decal.KEY`, and under a decal's `options`.\n",
     DecalExport: "## For exports\n\nAt `scene.footcandle.KEY`.\n",
     FogOptions: "## For each fog volume\n\nAt `object.footcandle.fog.KEY`, and under a fog volume's `options`.\n",
+    VolumeOptions: "## For each volume\n\nAt `lightprobe.footcandle.KEY`, and under a volume's `options`.\n",
+    ProbeOptions: "## For each reflection probe\n\nAt `lightprobe.footcandle.KEY`, and under a probe's `options`.\n",
     MeterOptions: "## For each meter\n\nAt `object.footcandle.KEY`, and under a meter's `options` in the sidecar.\n",
 }
 
