@@ -1,0 +1,517 @@
+// Loads a Footcandle export into three.js, with the lighting of its sidecar. See docs/engines.md.
+// A pixel value of 1 is 683 nits, as in Blender.
+import * as THREE from 'three';
+import { DecalGeometry } from 'three/addons/geometries/DecalGeometry.js';
+import { RectAreaLightUniformsLib } from 'three/addons/lights/RectAreaLightUniformsLib.js';
+import { GLTFLoader } from 'three/addons/loaders/GLTFLoader.js';
+import { HDRLoader } from 'three/addons/loaders/HDRLoader.js';
+
+const VERSION = 1;
+const NITS_PER_UNIT = 683;
+const BLENDER_EV100 = Math.log2(NITS_PER_UNIT / 1.2);
+const GRID_WIDTH = 2048;
+const WIDEST_SHADOW_RAD = THREE.MathUtils.degToRad(80);
+const LAMP_TYPES = ['PointLight', 'SpotLight', 'DirectionalLight', 'RectAreaLight'];
+// The reflection, the grids, the lightmap, and the two tables of area lamps.
+const OWN_TEXTURE_UNITS = 5;
+const TONE_MAPPINGS = {
+  agx: THREE.AgXToneMapping,
+  aces: THREE.ACESFilmicToneMapping,
+  neutral: THREE.NeutralToneMapping,
+  standard: THREE.LinearToneMapping,
+};
+
+const DECLARATIONS = /* glsl */ `
+uniform vec3 fcWorld[9];
+uniform vec2 fcWorldFactors;
+// A bit for each lamp of each type: those that are baked, then those that are in pools of vertex light.
+uniform uvec4 fcBakedLamps[8];
+#ifdef FC_VERTEX_LIGHT
+  varying vec4 fcVertexLight;
+#endif
+#ifdef FC_PARALLAX
+  uniform mat4 fcBoxFromWorld;
+  uniform vec3 fcProbePosition;
+#endif
+
+bool fcIsLive(int kind, int type, int lamp) {
+  return kind == 0 || (fcBakedLamps[4 * (kind - 1) + type][lamp >> 5] >> uint(lamp & 31) & 1u) == 0u;
+}
+
+float fcBrightness(vec3 color) { return dot(color, vec3(0.2126, 0.7152, 0.0722)) + 1e-9; }
+
+#if FC_VOLUMES > 0
+uniform highp sampler2D fcGrids;
+uniform mat4 fcCellsFromWorld[FC_VOLUMES];
+// Samples and first texel; a cell's length over the edge fade's, and strength.
+uniform vec4 fcSizes[FC_VOLUMES], fcFades[FC_VOLUMES];
+
+vec4 fcTexel(int i) { return texelFetch(fcGrids, ivec2(i % ${GRID_WIDTH}, i / ${GRID_WIDTH}), 0); }
+
+// The eight probes around a point, none of them used beyond its fences.
+vec4 fcBlend(vec4 size, vec3 at, vec3 facing, vec3 normal) {
+  vec3 lifted = clamp(at + 0.3 * facing, vec3(0.0), size.xyz - 1.0), corner = min(floor(lifted), size.xyz - 2.0);
+  vec3 blend = clamp(lifted - corner, 1e-3, 0.999);
+  ivec3 n = ivec3(size.xyz);
+  vec4 sum = vec4(0.0), towards = vec4(1.0, normal);
+  float total = 0.0;
+  for (int k = 0; k < 8; k++) {
+    vec3 side = vec3(k & 1, k >> 1 & 1, k >> 2), offset = at - corner - side, shares = mix(1.0 - blend, blend, side);
+    ivec3 cell = ivec3(corner + side);
+    int first = int(size.w) + 4 * (cell.x + n.x * (cell.y + n.y * cell.z));
+    float open = saturate(-dot(offset, facing) / 0.1) + 1e-5, buried = 1.0;
+    vec4 light;
+    for (int i = 0; i < 4; i++) {
+      vec4 fence = fcTexel(first + 4 * n.x * n.y * n.z + i);
+      if (i == 0 && fence.w < 0.0) buried = 1e-12;
+      open *= saturate((dot(fence.xyz, offset) + fence.w + 0.2 * pow2(max(dot(fence.xyz, facing), 0.0))) / 0.15) + 1e-4;
+      light[i] = dot(fcTexel(first + i), towards);
+    }
+    float weight = 1e12 * shares.x * shares.y * shares.z * max(open, 1e-12) * buried;
+    sum += light * weight;
+    total += weight;
+  }
+  return max(sum / total, 0.0);
+}
+#endif
+
+// Irradiance over pi from all but the world, and the share of the world that shows.
+vec4 fcGridLight(vec3 position, vec3 normal) {
+  vec4 sum = vec4(0.0);
+  float left = 1.0;
+  #if FC_VOLUMES > 0
+  for (int v = 0; v < FC_VOLUMES; v++) {
+    vec3 at = (fcCellsFromWorld[v] * vec4(position, 1.0)).xyz;
+    vec3 depths = (min(at + 1.0, fcSizes[v].xyz - at) + 1e-3) * fcFades[v].xyz;
+    float share = left * smoothstep(0.0, 1.0, min(depths.x, min(depths.y, depths.z)));
+    if (share <= 0.0) continue;
+    vec3 facing = normalize(mat3(fcCellsFromWorld[v]) * normal);
+    sum += share * fcFades[v].w * fcBlend(fcSizes[v], at - vec3(0.0113, 0.0171, 0.0139) + 0.05 * facing, facing, normal);
+    left -= share;
+  }
+  #endif
+  return sum + vec4(0.0, 0.0, 0.0, left);
+}
+`;
+
+const BAKED_LIGHT = /* glsl */ `
+vec4 fcBaked = vec4(0.0);
+#if defined(FC_VERTEX_LIGHT)
+  fcBaked = fcVertexLight;
+#elif defined(USE_LIGHTMAP)
+  fcBaked = vec4(texture2D(lightMap, vLightMapUv).rgb * lightMapIntensity / PI, 1.0);
+#endif
+int fcKind = gl_FrontFacing ? int(fcBaked.a + 0.5) : 0;
+`;
+
+const AMBIENT_LIGHT = /* glsl */ `
+{
+  vec3 position = (geometryPosition - viewMatrix[3].xyz) * mat3(viewMatrix);
+  vec3 facing = inverseTransformDirection(geometryNormal, viewMatrix), diffuse = fcBaked.rgb;
+  if (fcKind == 0) {
+    vec4 grid = fcGridLight(position, facing);
+    diffuse = grid.rgb + max(shGetIrradianceAt(facing, fcWorld), 0.0) / PI * grid.a * fcWorldFactors.x;
+  }
+  iblIrradiance += PI * diffuse;
+
+  vec3 ahead = mix(reflect(-geometryViewDir, geometryNormal), geometryNormal, pow2(material.roughness));
+  ahead = inverseTransformDirection(ahead, viewMatrix);
+  #ifdef FC_PARALLAX
+    vec3 from = (fcBoxFromWorld * vec4(position, 1.0)).xyz, along = mat3(fcBoxFromWorld) * ahead;
+    vec3 exits = (1.0 - from * sign(along)) / max(abs(along), 1e-6);
+    ahead = normalize(position + ahead * max(min(exits.x, min(exits.y, exits.z)), 0.0) - fcProbePosition);
+  #endif
+  vec3 seen = textureCubeUV(envMap, envMapRotation * ahead, material.roughness).rgb * envMapIntensity;
+  // A surface that is darker than what it reflects stands in shade, and a rough one knows its own light best.
+  float level = min(fcBrightness(diffuse) * PI / fcBrightness(getIBLIrradiance(geometryNormal)), 1.0);
+  float rough = smoothstep(0.35, 0.6, material.roughness);
+  radiance += mix(seen * level, diffuse, rough) * fcWorldFactors.y;
+  #ifdef USE_CLEARCOAT
+    clearcoatRadiance += getIBLRadiance(geometryViewDir, geometryClearcoatNormal, material.clearcoatRoughness) * level;
+  #endif
+}
+`;
+
+/** three.js has no light that skips some surfaces, so each of its four loops over the lamps gets a test. */
+function lampLoops() {
+  let type = 0;
+  const guard = (call) => `if (fcIsLive(fcKind, ${type++}, UNROLLED_LOOP_INDEX)) ${call}`;
+  const loops = THREE.ShaderChunk.lights_fragment_begin.replace(/RE_Direct(_RectArea)?\( /g, guard);
+  if (type !== LAMP_TYPES.length) throw new Error(`Footcandle does not know the shaders of three.js r${THREE.REVISION}.`);
+  return loops;
+}
+
+function idOf(object) {
+  return object && (object.userData.footcandle_id ?? idOf(object.parent));
+}
+
+function findAll(root, test) {
+  const found = [];
+  root.traverse((object) => test(object) && found.push(object));
+  return found;
+}
+
+function matrixOf(rows) {
+  return new THREE.Matrix4().set(...rows.flat(), 0, 0, 0, 1);
+}
+
+async function fetched(url) {
+  const response = await fetch(url);
+  if (!response.ok) throw new Error(`${url}: ${response.status}. Serve the sidecar and its folder beside the glTF.`);
+  return response;
+}
+
+/** Half floats, because not every device filters whole ones. */
+function hdrTexture({ data, width, height }, tint = [1, 1, 1]) {
+  const half = (value, i) => THREE.DataUtils.toHalfFloat(Math.min(value * (tint[i % 4] ?? 1), 65504));
+  const texture = new THREE.DataTexture(Uint16Array.from(data, half), width, height, THREE.RGBAFormat, THREE.HalfFloatType);
+  return Object.assign(texture, { minFilter: THREE.LinearFilter, magFilter: THREE.LinearFilter, needsUpdate: true });
+}
+
+function panorama(picture, tint) {
+  // three.js cannot blur a picture that is under 64 pixels wide.
+  const times = Math.ceil(64 / picture.width), width = picture.width * times, height = picture.height * times;
+  const source = (pixel) => Math.floor(pixel / width / times) * picture.width + Math.floor((pixel % width) / times);
+  const data = times === 1 ? picture.data : new Float32Array(4 * width * height).map((_, i) => picture.data[4 * source(i >> 2) + (i & 3)]);
+  return Object.assign(hdrTexture({ data, width, height }, tint), { flipY: true, mapping: THREE.EquirectangularReflectionMapping });
+}
+
+function harmonics({ data, width, height }, tint, rotation) {
+  const { coefficients } = new THREE.SphericalHarmonics3();
+  const basis = [], direction = new THREE.Vector3(), color = new THREE.Vector3(), scale = new THREE.Vector3(...tint);
+  for (let y = 0; y < height; y++) {
+    const polar = (Math.PI * (y + 0.5)) / height, ring = Math.sin(polar);
+    const solidAngle = (4 * Math.PI * ring * Math.sin(Math.PI / 2 / height)) / width;
+    for (let x = 0; x < width; x++) {
+      const turn = 2 * Math.PI * ((x + 0.5) / width - 0.5);
+      direction.set(ring * Math.cos(turn), Math.cos(polar), ring * Math.sin(turn)).applyMatrix4(rotation);
+      THREE.SphericalHarmonics3.getBasisAt(direction, basis);
+      color.fromArray(data, 4 * (y * width + x)).multiply(scale);
+      coefficients.forEach((sum, i) => sum.addScaledVector(color, basis[i] * solidAngle));
+    }
+  }
+  return coefficients;
+}
+
+class Lighting {
+  #files = new Map();
+  #materials = new Map();
+  #uniforms = { fcBakedLamps: { value: new Uint32Array(32) } };
+  #volumeCount = 0;
+  #probes = [];
+  #lightmaps = new Map();
+  #markedFrame = -1;
+
+  constructor(gltf, sidecar, folder, renderer) {
+    Object.assign(this, { gltf, sidecar, folder, renderer, settings: sidecar.settings ?? {} });
+    this.scene = new THREE.Scene().add(gltf.scene);
+    this.camera = gltf.cameras.find((camera) => idOf(camera) === sidecar.active_camera) ?? gltf.cameras[0];
+  }
+
+  async apply() {
+    const { renderer, settings } = this;
+    renderer.toneMapping = TONE_MAPPINGS[settings.view_transform ?? 'agx'] ?? THREE.AgXToneMapping;
+    renderer.toneMappingExposure = 2 ** (BLENDER_EV100 - (settings.ev100 ?? BLENDER_EV100));
+    renderer.shadowMap.enabled = true;
+    await Promise.all([this.#readWorld(), this.#readGrids(), this.#readProbes(), this.#readLightmaps()]);
+    this.#files.clear();
+    const meshes = findAll(this.gltf.scene, (object) => object.isMesh);
+    this.#applyLamps(meshes);
+    this.adopt(this.gltf.scene);
+    await this.#addDecals(meshes);
+    return this;
+  }
+
+  /** Gives an object's meshes bounced light, reflections and shadows. The bounced light follows them as they move. */
+  adopt(root) {
+    root.updateWorldMatrix(true, true);
+    for (const mesh of findAll(root, (object) => object.isMesh)) {
+      const options = this.#optionsOf(mesh), probe = this.#probeFor(mesh, options);
+      mesh.castShadow = options.shadow ?? true;
+      mesh.receiveShadow = options.receives_shadows ?? true;
+      const lit = (material) => this.#lit(material, mesh.geometry, probe, options.camera ?? true);
+      mesh.material = Array.isArray(mesh.material) ? mesh.material.map(lit) : lit(mesh.material);
+    }
+    return root;
+  }
+
+  #optionsOf(mesh) {
+    return this.sidecar.objects?.[idOf(mesh)] ?? {};
+  }
+
+  #url(name) {
+    return `${this.folder}/${encodeURIComponent(name)}`;
+  }
+
+  async #bytes(name) {
+    return (await fetched(this.#url(name))).arrayBuffer();
+  }
+
+  #picture(name) {
+    const decode = (bytes) => new HDRLoader().setDataType(THREE.FloatType).parse(bytes);
+    if (!this.#files.has(name)) this.#files.set(name, this.#bytes(name).then(decode));
+    return this.#files.get(name);
+  }
+
+  async #readWorld() {
+    const { scene, settings } = this, world = this.sidecar.world, tint = settings.world_color ?? [0, 0, 0];
+    const white = { data: new Float32Array(4 * 64 * 32).fill(1), width: 64, height: 32 };
+    const lighting = world ? await this.#picture(world.lighting) : white;
+    const rotation = world?.rotation ? matrixOf(world.rotation.map((row) => [...row, 0])) : new THREE.Matrix4();
+    this.#uniforms.fcWorld = { value: harmonics(lighting, tint, rotation) };
+    scene.environment = panorama(lighting, tint);
+    // three.js inverts these rotations by negating each angle.
+    const { x, y, z } = new THREE.Euler().setFromRotationMatrix(rotation.clone().transpose());
+    scene.environmentRotation.set(-x, -y, -z);
+    scene.backgroundRotation.copy(scene.environmentRotation);
+    if (settings.background === 'hidden' || settings.transparent_film) return;
+    if (settings.background === 'color') scene.background = new THREE.Color(...(settings.background_color ?? [0.05, 0.05, 0.05]));
+    else if (!world) scene.background = new THREE.Color(...tint);
+    else scene.background = world.background ? panorama(await this.#picture(world.background), tint) : scene.environment;
+    if (settings.background === 'blurred') scene.backgroundBlurriness = settings.background_blur ?? 0.3;
+  }
+
+  async #readGrids() {
+    const volumes = Object.values(this.sidecar.volumes ?? {})
+      .filter((entry) => entry.grid && (entry.options?.kind ?? 'irradiance') === 'irradiance')
+      .map(({ samples = [2, 2, 2], ...entry }) => {
+        const [x, y, z] = samples.map((n) => (n + 1) / 2);
+        const cubeFromCells = new THREE.Matrix4().makeScale(x, y, z).setPosition(x - 1, y - 1, z - 1).invert();
+        const worldFromCells = matrixOf(entry.matrix).multiply(cubeFromCells);
+        return { ...entry, samples, worldFromCells, count: samples[0] * samples[1] * samples[2] };
+      });
+    const cellSize = (volume) => Math.abs(volume.worldFromCells.determinant());
+    volumes.sort((a, b) => !!a.automatic - !!b.automatic || cellSize(a) - cellSize(b));
+    if (!volumes.length) return;
+    const files = await Promise.all(volumes.map((volume) => this.#bytes(volume.grid)));
+    const rows = Math.ceil(volumes.reduce((sum, volume) => sum + 8 * volume.count, 0) / GRID_WIDTH);
+    const texels = new Float32Array(4 * GRID_WIDTH * rows), cells = [], sizes = [], fades = [];
+    let first = 0;
+    volumes.forEach(({ grid, count, samples, options = {}, worldFromCells }, i) => {
+      if (files[i].byteLength !== 96 * count) throw new Error(`${this.#url(grid)}: its size does not fit its volume. Export again.`);
+      texels.set(new Float32Array(files[i], 0, 16 * count), 4 * first);
+      texels.set(Float32Array.from(new Uint16Array(files[i], 64 * count), (bits) => THREE.DataUtils.fromHalfFloat(bits)), 4 * first + 16 * count);
+      const fade = new THREE.Vector3().setFromMatrixScale(worldFromCells).divideScalar(Math.max(options.edge_fade_m ?? 0, 1e-6));
+      cells.push(worldFromCells.clone().invert());
+      sizes.push(...samples, first);
+      fades.push(...fade, options.strength ?? 1);
+      first += 8 * count;
+    });
+    const texture = new THREE.DataTexture(texels, GRID_WIDTH, rows, THREE.RGBAFormat, THREE.FloatType);
+    texture.needsUpdate = true;
+    this.#volumeCount = volumes.length;
+    const values = { fcGrids: texture, fcCellsFromWorld: cells, fcSizes: sizes, fcFades: fades };
+    for (const [name, value] of Object.entries(values)) this.#uniforms[name] = { value };
+  }
+
+  async #readProbes() {
+    const entries = Object.entries(this.sidecar.probes ?? {}).filter(([, entry]) => entry.picture && entry.shape !== 'plane');
+    const read = async ([id, entry]) => ({
+      ...entry,
+      id,
+      texture: panorama(await this.#picture(entry.picture)),
+      fromWorld: matrixOf(entry.matrix).invert(),
+    });
+    const priority = (probe) => probe.options?.priority ?? 0, smallness = (probe) => Math.abs(probe.fromWorld.determinant());
+    this.#probes = await Promise.all(entries.map(read));
+    this.#probes.sort((a, b) => !!a.automatic - !!b.automatic || priority(b) - priority(a) || smallness(b) - smallness(a));
+  }
+
+  #probeFor(mesh, options) {
+    const centre = new THREE.Box3().setFromObject(mesh).getCenter(new THREE.Vector3());
+    const holds = (probe) => {
+      const at = centre.clone().applyMatrix4(probe.fromWorld);
+      return (probe.shape === 'box' ? Math.max(...at.toArray().map(Math.abs)) : at.length()) <= 1;
+    };
+    return this.#probes.find((probe) => [options.probe].flat().includes(probe.id)) ?? this.#probes.find(holds);
+  }
+
+  async #readLightmaps() {
+    const names = new Set(Object.values(this.sidecar.lightmaps ?? {}).map((entry) => entry.picture));
+    await Promise.all([...names].map(async (name) => this.#lightmaps.set(name, hdrTexture(await this.#picture(name)))));
+  }
+
+  #lit(source, geometry, probe, seen) {
+    if ([...this.#materials.values()].includes(source) || (seen && !source.isMeshStandardMaterial)) return source;
+    const hasVertexLight = geometry.hasAttribute('_light');
+    const key = [source.uuid, hasVertexLight, probe?.id, seen].join();
+    if (this.#materials.has(key)) return this.#materials.get(key);
+    const material = source.clone(), id = source.userData.footcandle_id;
+    this.#materials.set(key, material);
+    // Hiding the mesh would take its shadow too.
+    if (!seen) return Object.assign(material, { colorWrite: false, depthWrite: false });
+    // In Blender a face casts a shadow whichever way it is turned.
+    material.shadowSide = THREE.DoubleSide;
+
+    const lightmap = this.sidecar.lightmaps?.[id];
+    if (lightmap) {
+      // Optimisers drop the extension, and the lightmap's UV set is the last.
+      const last = Math.max(['uv', 'uv1', 'uv2', 'uv3'].findLastIndex((name) => geometry.hasAttribute(name)), 0);
+      const channel = source.userData.gltfExtensions?.MOZ_lightmap?.texCoord ?? last;
+      material.lightMap = Object.assign(this.#lightmaps.get(lightmap.picture).clone(), { channel });
+      material.lightMapIntensity = Math.PI * (lightmap.strength ?? 1);
+    }
+    const { world_factor = 1, world_specular_factor = 1 } = this.sidecar.materials?.[id] ?? {};
+    const uniforms = { ...this.#uniforms, fcWorldFactors: { value: [world_factor, probe ? 1 : world_specular_factor] } };
+    material.defines = { ...material.defines, FC_VOLUMES: this.#volumeCount, ...(hasVertexLight && { FC_VERTEX_LIGHT: '' }) };
+    material.envMap = probe?.texture ?? this.scene.environment;
+    material.envMapIntensity = probe ? probe.options?.strength ?? 1 : world_factor;
+    if (!probe) material.envMapRotation.copy(this.scene.environmentRotation);
+    if (probe?.parallax?.[0] === 'box') {
+      material.defines.FC_PARALLAX = '';
+      uniforms.fcBoxFromWorld = { value: matrixOf(probe.parallax[1]).invert() };
+      uniforms.fcProbePosition = { value: probe.position };
+    }
+    material.onBeforeRender = (renderer, scene, camera) => this.#markBakedLamps(renderer, scene, camera);
+    material.onBeforeCompile = (shader) => {
+      Object.assign(shader.uniforms, uniforms);
+      if (hasVertexLight) {
+        const start = 'attribute vec4 _light;\nvarying vec4 fcVertexLight;\nvoid main() {\nfcVertexLight = _light;';
+        shader.vertexShader = shader.vertexShader.replace('void main() {', start);
+      }
+      shader.fragmentShader = shader.fragmentShader
+        .replace('void main() {', `${DECLARATIONS}\nvoid main() {`)
+        .replace('#include <lights_fragment_begin>', BAKED_LIGHT + lampLoops())
+        .replace('#include <lights_fragment_maps>', AMBIENT_LIGHT);
+    };
+    return material;
+  }
+
+  /** Numbers the lamps as the renderer does: in the scene's order, with shadows and then maps first. */
+  #markBakedLamps(renderer, scene, camera) {
+    if (this.#markedFrame === renderer.info.render.frame) return;
+    this.#markedFrame = renderer.info.render.frame;
+    const lamps = [], bits = this.#uniforms.fcBakedLamps.value.fill(0), rank = (lamp) => 2 * lamp.castShadow + !!lamp.map;
+    scene.traverseVisible((object) => object.isLight && object.layers.test(camera.layers) && lamps.push(object));
+    lamps.sort((a, b) => rank(b) - rank(a));
+    LAMP_TYPES.forEach((name, type) => {
+      lamps.filter((lamp) => lamp.type === name).forEach(({ userData: { bakeMode }, isPointLight }, i) => {
+        if (bakeMode === 'baked') bits[4 * type + (i >> 5)] |= 1 << (i & 31);
+        if (bakeMode === 'baked' || (bakeMode === 'mixed' && isPointLight)) bits[16 + 4 * type + (i >> 5)] |= 1 << (i & 31);
+      });
+    });
+  }
+
+  #applyLamps(meshes) {
+    const slots = new Map((this.sidecar.shadow_slots ?? []).map((slot) => [slot.id, slot]));
+    const bounds = new THREE.Box3().setFromObject(this.gltf.scene).getBoundingSphere(new THREE.Sphere());
+    const rank = (lamp) => slots.get(idOf(lamp))?.rank ?? (lamp.isDirectionalLight ? 1e6 : 2e6);
+    const mapCount = (material) => Object.values(material).filter((value) => value?.isTexture).length;
+    const mostMaps = meshes.reduce((most, mesh) => Math.max(most, mapCount(mesh.material)), 0);
+    let freeUnits = this.renderer.capabilities.maxTextures - OWN_TEXTURE_UNITS - mostMaps;
+    for (const lamp of findAll(this.gltf.scene, (object) => object.isLight).sort((a, b) => rank(a) - rank(b))) {
+      const entry = this.sidecar.lights?.[idOf(lamp)] ?? {}, slot = slots.get(idOf(lamp)), emitter = entry.emitter;
+      lamp.userData.bakeMode = entry.options?.bake_mode ?? 'mixed';
+      lamp.intensity = slot?.lit === false ? 0 : lamp.intensity / NITS_PER_UNIT;
+      if (slot?.lit === false) this.#switchOff(lamp);
+      else if (emitter?.type === 'area' && (emitter.spread_rad ?? Math.PI) > 3) this.#replaceByArea(lamp, emitter);
+      else if ((entry.casts_shadow ?? true) && entry.shadow?.shadow_mode !== 'never' && (slot?.casts ?? true) && freeUnits-- > 0) {
+        this.#giveShadow(lamp, entry.shadow ?? {}, slot?.size_px, bounds);
+      }
+    }
+  }
+
+  /** Hiding a lamp would hide its children too. */
+  #switchOff(lamp) {
+    lamp.layers.disableAll();
+  }
+
+  #replaceByArea(lamp, { size_m: [width, height] = [1, 1], shape }) {
+    if (!THREE.UniformsLib.LTC_FLOAT_1) RectAreaLightUniformsLib.init();
+    const shrink = shape === 'ellipse' ? Math.sqrt(Math.PI) / 2 : 1;
+    const area = new THREE.RectAreaLight(lamp.color, lamp.intensity / (width * height * shrink ** 2), width * shrink, height * shrink);
+    area.userData.bakeMode = lamp.userData.bakeMode;
+    // As a child it follows the lamp's animation.
+    this.#switchOff(lamp.add(area));
+  }
+
+  #giveShadow(lamp, options, size, bounds) {
+    const { shadow } = lamp, { camera } = shadow, { radius } = bounds;
+    const centre = bounds.center.clone().sub(lamp.getWorldPosition(new THREE.Vector3()));
+    lamp.castShadow = true;
+    shadow.intensity = options.shadow_strength ?? 1;
+    size ||= lamp.isDirectionalLight ? 2048 : lamp.isPointLight ? 512 : 1024;
+    shadow.mapSize.set(size, size);
+    if (lamp.isDirectionalLight) {
+      // The shadow's camera stands at the lamp, wherever that is, and its box is moved over the scene.
+      const view = new THREE.Matrix4().lookAt(new THREE.Vector3(), lamp.getWorldDirection(new THREE.Vector3()).negate(), camera.up);
+      const { x, y, z } = centre.applyMatrix4(view.transpose());
+      Object.assign(camera, { left: x - radius, right: x + radius, bottom: y - radius, top: y + radius, near: -z - radius, far: -z + radius });
+      shadow.normalBias = (4 * radius) / size;
+      shadow.bias = -1 / size;
+    } else {
+      camera.near = options.shadow_near_m || 0.05;
+      camera.far = options.shadow_far_m || centre.length() + radius;
+      if (lamp.isSpotLight) shadow.focus = Math.min(WIDEST_SHADOW_RAD / lamp.angle, 1);
+      // Two texels, as they are four metres from the lamp.
+      shadow.normalBias = (16 * (lamp.isSpotLight ? Math.tan(lamp.angle * shadow.focus) : 1)) / size;
+    }
+    camera.updateProjectionMatrix();
+  }
+
+  async #addDecals(meshes) {
+    const order = (entry) => entry.options?.sort_order ?? 0;
+    const decals = Object.values(this.sidecar.decals ?? {}).sort((a, b) => order(a) - order(b));
+    const materials = await Promise.all(decals.map((entry) => this.#decalMaterial(entry)));
+    decals.forEach((entry, i) => {
+      const matrix = matrixOf(entry.matrix), position = new THREE.Vector3(), turn = new THREE.Quaternion(), size = new THREE.Vector3();
+      matrix.decompose(position, turn, size);
+      const reach = new THREE.Box3().expandByPoint(new THREE.Vector3()).expandByScalar(1).applyMatrix4(matrix);
+      const outward = new THREE.Vector3(0, 0, 1).applyQuaternion(turn);
+      const leastCosine = Math.cos(THREE.MathUtils.degToRad(entry.options?.angle_end_deg ?? 80));
+      for (const mesh of meshes) {
+        const { receives_decals = true, camera = true, unlit_by = [] } = this.#optionsOf(mesh);
+        if (!receives_decals || !camera || unlit_by.includes(entry.receiver_set)) continue;
+        if (mesh.isInstancedMesh || !mesh.geometry.attributes.normal || !reach.intersectsBox(new THREE.Box3().setFromObject(mesh))) continue;
+        const geometry = new DecalGeometry(mesh, position, new THREE.Euler().setFromQuaternion(turn), size.clone().multiplyScalar(2));
+        const { normal } = geometry.attributes, corners = Array.from({ length: normal?.count ?? 0 }, (_, corner) => corner);
+        const faces = (corner) => new THREE.Vector3().fromBufferAttribute(normal, corner - (corner % 3)).dot(outward) > leastCosine;
+        if (!geometry.setIndex(corners.filter(faces)).index.count) continue;
+        const decal = this.adopt(new THREE.Mesh(geometry, materials[i]));
+        mesh.attach(Object.assign(decal, { name: entry.name, renderOrder: i + 1, castShadow: false }));
+      }
+    });
+  }
+
+  async #decalMaterial({ maps = {}, options = {} }) {
+    const load = async (name, colorSpace) => {
+      if (!name) return null;
+      const texture = await new THREE.TextureLoader().loadAsync(this.#url(name));
+      texture.repeat.fromArray(options.uv_scale ?? [1, 1]);
+      texture.offset.fromArray(options.uv_offset ?? [0, 0]);
+      if (options.uv_scale || options.uv_offset) texture.wrapS = texture.wrapT = THREE.RepeatWrapping;
+      return Object.assign(texture, { colorSpace });
+    };
+    const orm = await load(maps.orm, THREE.NoColorSpace);
+    return new THREE.MeshStandardMaterial({
+      color: new THREE.Color(...(options.tint ?? [1, 1, 1])),
+      map: await load(maps.albedo, THREE.SRGBColorSpace),
+      emissive: new THREE.Color(...(options.emission_color ?? [1, 1, 1])),
+      emissiveIntensity: (options.emission_nits ?? 0) / NITS_PER_UNIT,
+      emissiveMap: await load(maps.emission, THREE.SRGBColorSpace),
+      normalMap: await load(maps.normal, THREE.NoColorSpace),
+      normalScale: new THREE.Vector2().setScalar(options.normal_strength ?? 1),
+      roughnessMap: orm,
+      metalnessMap: orm,
+      metalness: orm ? 1 : 0,
+      opacity: options.opacity ?? 1,
+      transparent: true,
+      depthWrite: false,
+      polygonOffset: true,
+      polygonOffsetFactor: -2,
+      polygonOffsetUnits: -2,
+    });
+  }
+}
+
+/**
+ * Loads `url` and the sidecar beside it, and sets the renderer's exposure and tone mapping.
+ * Resolves to an object with `scene`, `camera`, `gltf`, `sidecar` and `adopt(object)`.
+ * Give a `loader` with decoders for a compressed file.
+ */
+export async function loadFootcandle(url, renderer, { loader = new GLTFLoader() } = {}) {
+  const folder = url.replace(/\.(glb|gltf)([?#].*)?$/i, '.footcandle');
+  const [gltf, sidecar] = await Promise.all([loader.loadAsync(url), fetched(`${folder}.json`).then((reply) => reply.json())]);
+  if (!(sidecar.version <= VERSION)) throw new Error(`${folder}.json: is version ${sidecar.version}, and this reader reads ${VERSION}.`);
+  return new Lighting(gltf, sidecar, folder, renderer).apply();
+}
