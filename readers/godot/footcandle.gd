@@ -52,7 +52,9 @@ uniform sampler2D lightmap : filter_linear, repeat_disable;
 uniform float lightmap_strength;
 uniform vec3 world[9];
 uniform vec2 world_factors;
+// The surfaces that the probe sees, and how much of the world shows, which parallax must not move.
 uniform sampler2D probe : filter_linear_mipmap, repeat_disable;
+uniform sampler2D openings : filter_linear_mipmap, repeat_disable, hint_default_black;
 uniform mat4 box_from_world;
 uniform vec3 probe_position;
 uniform float probe_strength;
@@ -70,6 +72,12 @@ float brightness(vec3 color) { return dot(color, vec3(0.2126, 0.7152, 0.0722)) +
 vec3 world_light(vec3 n) {
 	vec3 sum = world[0] + world[1] * n.x + world[2] * n.y + world[3] * n.z + world[4] * n.x * n.y + world[5] * n.y * n.z;
 	return max(sum + world[6] * n.x * n.z + world[7] * (3.0 * n.z * n.z - 1.0) + world[8] * (n.x * n.x - n.y * n.y), vec3(0.0));
+}
+
+vec4 probe_at(vec3 direction, float blur_turns) {
+	float level = log2(float(textureSize(probe, 0).x) * blur_turns + 1e-6);
+	vec2 uv = panorama_uv(direction);
+	return vec4(textureLod(probe, uv, level).rgb * probe_strength, min(textureLod(openings, uv, level).r, 1.0));
 }
 
 vec4 texel(int i) { return texelFetch(grids, ivec2(i % GRID_WIDTH, i / GRID_WIDTH), 0); }
@@ -152,6 +160,7 @@ void fragment() {
 
 	vec3 position = (INV_VIEW_MATRIX * vec4(VERTEX, 1.0)).xyz;
 	vec3 facing = normalize(mat3(INV_VIEW_MATRIX) * NORMAL);
+	vec3 sky = world_light(facing) * world_factors.x;
 	vec3 diffuse;
 #if defined(VERTEX_LIGHT)
 	diffuse = vertex_light;
@@ -159,12 +168,12 @@ void fragment() {
 	diffuse = texture(lightmap, UV2).rgb * lightmap_strength;
 #else
 	vec4 grid = grid_light(position, facing);
-	diffuse = grid.rgb + world_light(facing) * grid.a * world_factors.x;
+	diffuse = grid.rgb + sky * grid.a;
 #endif
 	IRRADIANCE = vec4(diffuse, 1.0);
 
-	// A surface that is darker than what it reflects stands in shade, and a rough one knows its own light best.
-	float rough = smoothstep(0.35, 0.6, ROUGHNESS);
+	vec4 seen = vec4(0.0, 0.0, 0.0, 1.0);
+	vec4 around = seen;
 #ifdef PROBE
 	vec3 ahead = mat3(INV_VIEW_MATRIX) * normalize(mix(reflect(-VIEW, NORMAL), NORMAL, ROUGHNESS * ROUGHNESS));
 	if (has_parallax) {
@@ -172,15 +181,15 @@ void fragment() {
 		vec3 exits = (1.0 - (box_from_world * vec4(position, 1.0)).xyz * sign(along)) / max(abs(along), vec3(1e-6));
 		ahead = normalize(position + ahead * max(min(exits.x, min(exits.y, exits.z)), 0.0) - probe_position);
 	}
-	float finest = log2(float(textureSize(probe, 0).x));
-	vec3 seen = textureLod(probe, panorama_uv(ahead), finest + log2(ROUGHNESS * ROUGHNESS / 2.0 + 1e-6)).rgb;
-	float level = min(brightness(diffuse) / brightness(textureLod(probe, panorama_uv(facing), finest - 2.0).rgb), 1.0);
-	RADIANCE = vec4(mix(seen * level * probe_strength, diffuse, rough), 1.0);
-#else
-	// Godot mixes this over its own reflection of the sky.
-	float sky = min(brightness(diffuse) / brightness(world_light(facing)) * world_factors.y, 1.0) * (1.0 - rough);
-	RADIANCE = vec4(diffuse * rough * world_factors.y / max(1.0 - sky, 1e-6), 1.0 - sky);
+	seen = probe_at(ahead, ROUGHNESS * ROUGHNESS / 2.0);
+	around = probe_at(facing, 0.25);
 #endif
+	// A surface that is darker than what it reflects stands in shade, and a rough one knows its own light best.
+	float level = min(brightness(diffuse) / brightness(around.rgb + around.a * sky), 1.0);
+	float rough = smoothstep(0.35, 0.6, ROUGHNESS);
+	// Godot mixes RADIANCE over its own reflection of the sky.
+	float cover = max(1.0 - seen.a * level * (1.0 - rough) * world_factors.x * world_factors.y, 1e-3);
+	RADIANCE = vec4(mix(seen.rgb * level, diffuse, rough) / cover, cover);
 }
 """
 
@@ -282,7 +291,7 @@ func adopt(node: Node) -> void:
 				source = StandardMaterial3D.new()
 			if source is not BaseMaterial3D or source.shading_mode == BaseMaterial3D.SHADING_MODE_UNSHADED:
 				continue
-			var vertex_bake := _vertex_bake(node.mesh, surface) if scene.is_ancestor_of(node) and node.owner == scene else Bake.NONE
+			var vertex_bake := _vertex_bake(node.mesh, surface) if node.owner == scene else Bake.NONE
 			bake = maxi(bake, Bake.BAKED if _id(source) in sidecar.get("lightmaps", {}) else vertex_bake) as Bake
 			var key := [source, vertex_bake != Bake.NONE, probe.get("id")]
 			if key not in _materials:
@@ -294,7 +303,8 @@ func adopt(node: Node) -> void:
 			node.layers = (LAYERS_WITH_DECALS if options.get("receives_decals", true) else LAYERS_WITHOUT_DECALS)[bake]
 		if not options.get("shadow", true):
 			node.cast_shadow = GeometryInstance3D.SHADOW_CASTING_SETTING_OFF
-			node.layers *= int(options.get("camera", true))
+			if not options.get("camera", true):
+				node.layers = 0
 		elif not options.get("camera", true):
 			node.cast_shadow = GeometryInstance3D.SHADOW_CASTING_SETTING_SHADOWS_ONLY
 	for child in node.get_children():
@@ -535,7 +545,8 @@ func _lit(source: BaseMaterial3D, has_vertex_light: bool, probe: Dictionary) -> 
 		uniforms.lightmap = _texture(lightmap.picture)
 		uniforms.lightmap_strength = lightmap.get("strength", 1.0)
 	if probe:
-		uniforms.probe = _texture(probe.picture, true)
+		uniforms.probe = _texture(probe.surfaces[0] if probe.get("surfaces") else probe.picture, true)
+		uniforms.openings = _texture(probe.surfaces[1], true) if probe.get("surfaces") else null
 		uniforms.probe_position = _vector(probe.position)
 		uniforms.probe_strength = probe.get("options", {}).get("strength", 1.0)
 		uniforms.has_parallax = probe.get("parallax") != null and probe.parallax[0] == "box"

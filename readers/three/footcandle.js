@@ -12,8 +12,8 @@ const BLENDER_EV100 = Math.log2(NITS_PER_UNIT / 1.2);
 const GRID_WIDTH = 2048;
 const WIDEST_SHADOW_RAD = THREE.MathUtils.degToRad(80);
 const LAMP_TYPES = ['PointLight', 'SpotLight', 'DirectionalLight', 'RectAreaLight'];
-// The reflection, the grids, the lightmap, and the two tables of area lamps.
-const OWN_TEXTURE_UNITS = 5;
+// The world, the probe, the lightmap, the grids, and the two tables of area lamps.
+const OWN_TEXTURE_UNITS = 6;
 const TONE_MAPPINGS = {
   agx: THREE.AgXToneMapping,
   aces: THREE.ACESFilmicToneMapping,
@@ -32,6 +32,16 @@ uniform uvec4 fcBakedLamps[8];
 #ifdef FC_PARALLAX
   uniform mat4 fcBoxFromWorld;
   uniform vec3 fcProbePosition;
+#endif
+#ifdef FC_PROBE
+  // The surfaces that it sees, and how much of the world shows.
+  uniform sampler2D fcProbe;
+  uniform float fcProbeStrength;
+
+  vec4 fcProbeAt(vec3 direction, float blurTurns) {
+    float level = log2(float(textureSize(fcProbe, 0).x) * blurTurns);
+    return textureLod(fcProbe, equirectUv(direction), level) * vec4(vec3(fcProbeStrength), 1.0);
+  }
 #endif
 
 bool fcIsLive(int kind, int type, int lamp) {
@@ -108,9 +118,10 @@ const AMBIENT_LIGHT = /* glsl */ `
 {
   vec3 position = (geometryPosition - viewMatrix[3].xyz) * mat3(viewMatrix);
   vec3 facing = inverseTransformDirection(geometryNormal, viewMatrix), diffuse = fcBaked.rgb;
+  vec3 sky = max(shGetIrradianceAt(facing, fcWorld), 0.0) / PI * fcWorldFactors.x;
   if (fcKind == 0) {
     vec4 grid = fcGridLight(position, facing);
-    diffuse = grid.rgb + max(shGetIrradianceAt(facing, fcWorld), 0.0) / PI * grid.a * fcWorldFactors.x;
+    diffuse = grid.rgb + sky * grid.a;
   }
   iblIrradiance += PI * diffuse;
 
@@ -121,11 +132,15 @@ const AMBIENT_LIGHT = /* glsl */ `
     vec3 exits = (1.0 - from * sign(along)) / max(abs(along), 1e-6);
     ahead = normalize(position + ahead * max(min(exits.x, min(exits.y, exits.z)), 0.0) - fcProbePosition);
   #endif
-  vec3 seen = textureCubeUV(envMap, envMapRotation * ahead, material.roughness).rgb * envMapIntensity;
+  vec4 seen = vec4(0.0, 0.0, 0.0, 1.0), around = seen;
+  #ifdef FC_PROBE
+    seen = fcProbeAt(ahead, pow2(material.roughness) / 2.0);
+    around = fcProbeAt(facing, 0.25);
+  #endif
+  vec3 reflected = seen.rgb + seen.a * getIBLRadiance(geometryViewDir, geometryNormal, material.roughness) * fcWorldFactors.y;
   // A surface that is darker than what it reflects stands in shade, and a rough one knows its own light best.
-  float level = min(fcBrightness(diffuse) * PI / fcBrightness(getIBLIrradiance(geometryNormal)), 1.0);
-  float rough = smoothstep(0.35, 0.6, material.roughness);
-  radiance += mix(seen * level, diffuse, rough) * fcWorldFactors.y;
+  float level = min(fcBrightness(diffuse) / fcBrightness(around.rgb + around.a * sky), 1.0);
+  radiance += mix(reflected * level, diffuse, smoothstep(0.35, 0.6, material.roughness));
   #ifdef USE_CLEARCOAT
     clearcoatRadiance += getIBLRadiance(geometryViewDir, geometryClearcoatNormal, material.clearcoatRoughness) * level;
   #endif
@@ -149,6 +164,11 @@ function findAll(root, test) {
   const found = [];
   root.traverse((object) => test(object) && found.push(object));
   return found;
+}
+
+/** Hiding a lamp would hide its children too. */
+function switchOff(lamp) {
+  lamp.layers.disableAll();
 }
 
 function matrixOf(rows) {
@@ -196,6 +216,7 @@ function harmonics({ data, width, height }, tint, rotation) {
 class Lighting {
   #files = new Map();
   #materials = new Map();
+  #ownMaterials = new WeakSet();
   #uniforms = { fcBakedLamps: { value: new Uint32Array(32) } };
   #volumeCount = 0;
   #probes = [];
@@ -225,7 +246,7 @@ class Lighting {
   /** Gives an object's meshes bounced light, reflections and shadows. The bounced light follows them as they move. */
   adopt(root) {
     root.updateWorldMatrix(true, true);
-    for (const mesh of findAll(root, (object) => object.isMesh)) {
+    for (const mesh of findAll(root, (object) => object.isMesh && !this.#ownMaterials.has(object.material))) {
       const options = this.#optionsOf(mesh), probe = this.#probeFor(mesh, options);
       mesh.castShadow = options.shadow ?? true;
       mesh.receiveShadow = options.receives_shadows ?? true;
@@ -309,12 +330,20 @@ class Lighting {
     const read = async ([id, entry]) => ({
       ...entry,
       id,
-      texture: panorama(await this.#picture(entry.picture)),
+      texture: await this.#probeTexture(entry),
       fromWorld: matrixOf(entry.matrix).invert(),
     });
     const priority = (probe) => probe.options?.priority ?? 0, smallness = (probe) => Math.abs(probe.fromWorld.determinant());
     this.#probes = await Promise.all(entries.map(read));
     this.#probes.sort((a, b) => !!a.automatic - !!b.automatic || priority(b) - priority(a) || smallness(b) - smallness(a));
+  }
+
+  /** The world is kept apart, because parallax must not move it. */
+  async #probeTexture({ picture, surfaces }) {
+    const [colors, openings] = await Promise.all((surfaces ?? [picture]).map((name) => this.#picture(name)));
+    const data = colors.data.map((value, i) => (i % 4 < 3 ? value : Math.min(openings?.data[i - 3] ?? 0, 1)));
+    const filtering = { generateMipmaps: true, minFilter: THREE.LinearMipmapLinearFilter, wrapS: THREE.RepeatWrapping };
+    return Object.assign(hdrTexture({ ...colors, data }), filtering, { flipY: true });
   }
 
   #probeFor(mesh, options) {
@@ -332,12 +361,13 @@ class Lighting {
   }
 
   #lit(source, geometry, probe, seen) {
-    if ([...this.#materials.values()].includes(source) || (seen && !source.isMeshStandardMaterial)) return source;
+    if (this.#ownMaterials.has(source) || (seen && !source.isMeshStandardMaterial)) return source;
     const hasVertexLight = geometry.hasAttribute('_light');
     const key = [source.uuid, hasVertexLight, probe?.id, seen].join();
     if (this.#materials.has(key)) return this.#materials.get(key);
     const material = source.clone(), id = source.userData.footcandle_id;
     this.#materials.set(key, material);
+    this.#ownMaterials.add(material);
     // Hiding the mesh would take its shadow too.
     if (!seen) return Object.assign(material, { colorWrite: false, depthWrite: false });
     // In Blender a face casts a shadow whichever way it is turned.
@@ -352,11 +382,16 @@ class Lighting {
       material.lightMapIntensity = Math.PI * (lightmap.strength ?? 1);
     }
     const { world_factor = 1, world_specular_factor = 1 } = this.sidecar.materials?.[id] ?? {};
-    const uniforms = { ...this.#uniforms, fcWorldFactors: { value: [world_factor, probe ? 1 : world_specular_factor] } };
+    const uniforms = { ...this.#uniforms, fcWorldFactors: { value: [world_factor, world_specular_factor] } };
     material.defines = { ...material.defines, FC_VOLUMES: this.#volumeCount, ...(hasVertexLight && { FC_VERTEX_LIGHT: '' }) };
-    material.envMap = probe?.texture ?? this.scene.environment;
-    material.envMapIntensity = probe ? probe.options?.strength ?? 1 : world_factor;
-    if (!probe) material.envMapRotation.copy(this.scene.environmentRotation);
+    material.envMap = this.scene.environment;
+    material.envMapIntensity = world_factor;
+    material.envMapRotation.copy(this.scene.environmentRotation);
+    if (probe) {
+      material.defines.FC_PROBE = '';
+      uniforms.fcProbe = { value: probe.texture };
+      uniforms.fcProbeStrength = { value: probe.options?.strength ?? 1 };
+    }
     if (probe?.parallax?.[0] === 'box') {
       material.defines.FC_PARALLAX = '';
       uniforms.fcBoxFromWorld = { value: matrixOf(probe.parallax[1]).invert() };
@@ -402,18 +437,13 @@ class Lighting {
     for (const lamp of findAll(this.gltf.scene, (object) => object.isLight).sort((a, b) => rank(a) - rank(b))) {
       const entry = this.sidecar.lights?.[idOf(lamp)] ?? {}, slot = slots.get(idOf(lamp)), emitter = entry.emitter;
       lamp.userData.bakeMode = entry.options?.bake_mode ?? 'mixed';
-      lamp.intensity = slot?.lit === false ? 0 : lamp.intensity / NITS_PER_UNIT;
-      if (slot?.lit === false) this.#switchOff(lamp);
+      lamp.intensity /= NITS_PER_UNIT;
+      if (slot?.lit === false) switchOff(lamp);
       else if (emitter?.type === 'area' && (emitter.spread_rad ?? Math.PI) > 3) this.#replaceByArea(lamp, emitter);
       else if ((entry.casts_shadow ?? true) && entry.shadow?.shadow_mode !== 'never' && (slot?.casts ?? true) && freeUnits-- > 0) {
         this.#giveShadow(lamp, entry.shadow ?? {}, slot?.size_px, bounds);
       }
     }
-  }
-
-  /** Hiding a lamp would hide its children too. */
-  #switchOff(lamp) {
-    lamp.layers.disableAll();
   }
 
   #replaceByArea(lamp, { size_m: [width, height] = [1, 1], shape }) {
@@ -422,7 +452,7 @@ class Lighting {
     const area = new THREE.RectAreaLight(lamp.color, lamp.intensity / (width * height * shrink ** 2), width * shrink, height * shrink);
     area.userData.bakeMode = lamp.userData.bakeMode;
     // As a child it follows the lamp's animation.
-    this.#switchOff(lamp.add(area));
+    switchOff(lamp.add(area));
   }
 
   #giveShadow(lamp, options, size, bounds) {
@@ -468,7 +498,9 @@ class Lighting {
         const faces = (corner) => new THREE.Vector3().fromBufferAttribute(normal, corner - (corner % 3)).dot(outward) > leastCosine;
         if (!geometry.setIndex(corners.filter(faces)).index.count) continue;
         const decal = this.adopt(new THREE.Mesh(geometry, materials[i]));
-        mesh.attach(Object.assign(decal, { name: entry.name, renderOrder: i + 1, castShadow: false }));
+        // Its vertices are in the scene's space, and it follows its receiver from here on.
+        decal.matrix.copy(mesh.matrixWorld).invert();
+        mesh.add(Object.assign(decal, { name: entry.name, renderOrder: i + 1, castShadow: false, matrixAutoUpdate: false }));
       }
     });
   }

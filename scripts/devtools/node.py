@@ -6,7 +6,10 @@ from pathlib import Path
 
 from .system import CACHE, SetupError, apt_install, once, run, say
 
-PACKAGES = ("three@0.180", "gltf-validator@2.0.0-dev.3.10", "gltfpack@0.25")
+PACKAGES = (
+    *("three@0.180", "gltf-validator@2.0.0-dev.3.10", "gltfpack@0.25", "meshoptimizer@0.25"),
+    *("@gltf-transform/core@4", "@gltf-transform/extensions@4", "@gltf-transform/functions@4"),
+)
 
 
 def node_modules() -> Path:
@@ -19,6 +22,11 @@ def node_modules() -> Path:
         run("npm", "install", "--prefix", folder, "--ignore-scripts", "--no-audit", "--no-fund", *PACKAGES)
 
     return once(folder, PACKAGES, install) / "node_modules"
+
+
+def run_javascript(code: str, *arguments: str | Path) -> str:
+    """Runs a module that may import those packages. Its arguments start at `process.argv[1]`."""
+    return run("node", "--input-type=module", "--eval", code, *arguments, cwd=node_modules().parent)
 
 
 def chromium() -> str:
