@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Callable, Generator
 from pathlib import Path
+from typing import Any
 
 import bpy
 
@@ -24,7 +25,11 @@ from ..renderer.scene.settings import Region, Settings
 MOST_RESTARTS = 2
 SILENCE_LIMIT_S = 10.0
 _CANCEL_LIMIT_S = 1.0
+# Nobody waits for a viewport's renderer to stop, and a new one would need the whole scene again.
+_LIVE_CANCEL_LIMIT_S = 30.0
 _POLL_S = 0.002
+# On a busy machine, that priority makes each of its calls about this many times as long.
+_BACKGROUND_NICENESS, _BACKGROUND_PATIENCE = 6, 5
 _LIBRARIES = ("numpy", "msgspec", "moderngl", "glcontext", "PIL", "xatlas")
 
 # Yields the share that is done while it waits, and is sent whether to stop. It never blocks.
@@ -52,7 +57,7 @@ def _library_folders() -> list[str]:
 
 
 class _Process:
-    def __init__(self) -> None:
+    def __init__(self, live: bool, background: bool) -> None:
         command = [
             sys.executable,
             *bpy.app.python_args,
@@ -64,7 +69,9 @@ class _Process:
         shared.write(bytes(STATUS_BYTES))
         shared.flush()
         self._channel = Channel(shared)
-        self.tracker = ChangeTracker()
+        self._cancel_limit_s = _LIVE_CANCEL_LIMIT_S if live else _CANCEL_LIMIT_S
+        self._patience = _BACKGROUND_PATIENCE if background else 1
+        self.tracker = ChangeTracker(frozen=live)
         self.popen = subprocess.Popen(
             command,
             stdin=subprocess.PIPE,
@@ -73,8 +80,12 @@ class _Process:
             bufsize=0,
             # Idle BLAS threads spin, on the cores that a software renderer needs.
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0)
+            | getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0) * background,
         )
+        if background and sys.platform != "win32":
+            with contextlib.suppress(OSError):
+                os.setpriority(os.PRIO_PROCESS, self.popen.pid, _BACKGROUND_NICENESS)
 
     def ask(self, request: Request) -> Exchange:
         status = self._channel.status
@@ -94,11 +105,11 @@ class _Process:
             silent_s = silent_s + waited_s if status.heartbeats == heartbeats else 0.0
             heartbeats = status.heartbeats
             cancelling_s += waited_s * status.cancel
-            if cancelling_s > _CANCEL_LIMIT_S:
+            if cancelling_s > self._cancel_limit_s:
                 raise CancelledError
-            if silent_s > SILENCE_LIMIT_S:
+            if silent_s > SILENCE_LIMIT_S * self._patience:
                 raise FootcandleError(
-                    f"The renderer gave no sign of life for {SILENCE_LIMIT_S:.0f} seconds and was stopped. "
+                    f"The renderer gave no sign of life for {silent_s:.0f} seconds and was stopped. "
                     "Render again; if it happens again, update your GPU's driver."
                 )
         return self._channel.read(decode_reply)
@@ -117,7 +128,9 @@ class _Process:
 
 
 class Client:
-    def __init__(self) -> None:
+    def __init__(self, live: bool = False, background: bool = False) -> None:
+        """A `live` one serves a viewport, whose things are never altered. A `background` one yields the processor."""
+        self._live, self._background = live, background
         self._process: _Process | None = None
 
     def start(self) -> _Process:
@@ -125,7 +138,7 @@ class Client:
         if self._process and self._process.popen.poll() is not None:
             self.stop()
         try:
-            self._process = self._process or _Process()
+            self._process = self._process or _Process(self._live, self._background)
         except OSError as error:
             raise FootcandleError(f"The renderer cannot start: {error}. Check the temporary folder's space.") from error
         return self._process
@@ -143,14 +156,18 @@ class Client:
         warn: Callable[[str], None],
         scores: Scores | None = None,
         bake: BakeOrder | None = None,
+        **switches: Any,
     ) -> Exchange:
-        """Asks for the picture or the bake or, with neither, for the readings of the scene's meters."""
+        """Asks for the picture or the bake or, with neither, for the readings of the scene's meters.
+
+        `switches` are the other fields of a `Request`.
+        """
         restarts = 0
         while True:
             process = self.start()
             try:
                 reply = yield from process.ask(
-                    Request(process.tracker.changes_to(scene), settings, picture, scores, bake)
+                    Request(process.tracker.changes_to(scene), settings, picture, scores, bake, **switches)
                 )
                 if reply.error:
                     raise FootcandleError(reply.error)

@@ -2,4 +2,9 @@
 
 from typing import Any
 
-MODULES: tuple[Any, ...] = ()
+from . import preferences
+from .check import operators, panels, stand_ins
+from .sidebar import groups, lamps, mixer, preview
+from .viewport import session
+
+MODULES: tuple[Any, ...] = (stand_ins, session, preferences, preview, lamps, mixer, groups, operators, panels)

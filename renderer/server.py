@@ -11,10 +11,13 @@ import threading
 import time
 
 from .errors import CancelledError, FootcandleError
+from .figures.false_color import before_exposure
 from .formats.channel import Channel
 from .formats.messages import Reply, Request, decode_request, encode
+from .gpu.device import list_gpus
+from .live import LiveStudio
 from .passes.frame import Progress
-from .studio import Studio
+from .render_passes import render_passes
 
 _HEARTBEAT_S = 0.2
 # Blender gives up long before this. It matters only if Blender is killed while a driver call is stuck.
@@ -37,14 +40,20 @@ def _beat(channel: Channel, busy: threading.Event) -> None:
         faulthandler.cancel_dump_traceback_later()
 
 
-def _answer(studio: Studio, request: Request, progress: Progress) -> Reply:
+def _answer(studio: LiveStudio, request: Request, progress: Progress) -> Reply:
+    studio.set_draft(request.draft)
     if request.bake:
         return Reply(bakes=studio.bake(request.bake, request.settings, progress))
     if request.picture is None:
         return Reply(readings=studio.read_meters(request.settings, progress))
     camera, region_px = request.picture
     stats = studio.renderer.device.start_stats(timed=True)
-    return Reply(studio.picture(camera, request.settings, region_px, progress, request.scores)[::-1], stats=stats)
+    pixels = studio.picture(camera, request.settings, region_px, progress, request.scores)
+    reply = Reply((before_exposure(pixels, request.settings) if request.for_display else pixels)[::-1], stats=stats)
+    if request.passes:
+        studio.renderer.device.start_stats(timed=False)
+        reply.passes = render_passes(studio, request.passes, camera, request.settings, region_px, progress)
+    return reply
 
 
 def serve() -> None:
@@ -63,16 +72,19 @@ def serve() -> None:
         if channel.status.cancel:
             raise CancelledError
 
-    studio: Studio | None = None
+    studio: LiveStudio | None = None
     while True:
         busy.clear()
         rings.get()
         busy.set()
         try:
             request = channel.read(decode_request)
-            studio = studio or Studio()
-            studio.update(request.changes)
-            reply = _answer(studio, request, progress)
+            if request.list_gpus:
+                reply = Reply(gpus=list_gpus())
+            else:
+                studio = studio or LiveStudio()
+                studio.update(request.changes)
+                reply = _answer(studio, request, progress)
         except CancelledError:
             reply = Reply(cancelled=True)
         except FootcandleError as error:

@@ -7,6 +7,8 @@ import bpy
 from bpy_extras.io_utils import ExportHelper
 
 from ...renderer.errors import FootcandleError
+from .panel import draw_options
+from .report import last_report
 from .scene import SUFFIXES, export_scene
 
 
@@ -23,6 +25,9 @@ class ExportOperator(bpy.types.Operator, ExportHelper):  # type: ignore[misc]
         typed = Path(self.filepath).suffix
         return typed if typed.lower() in SUFFIXES else ".glb"
 
+    def draw(self, context: bpy.types.Context) -> None:
+        draw_options(self.layout, context.scene)
+
     def execute(self, context: bpy.types.Context) -> set[Any]:
         try:
             messages = export_scene(context, Path(bpy.path.abspath(self.filepath)).absolute())
@@ -31,7 +36,7 @@ class ExportOperator(bpy.types.Operator, ExportHelper):  # type: ignore[misc]
             return {"CANCELLED"}
         for message in messages:
             self.report({"WARNING"}, message)
-        self.report({"INFO"}, f"Exported {self.filepath}")
+        self.report({"INFO"}, f"Exported {self.filepath}, {last_report(context.scene).size}")
         return {"FINISHED"}
 
 

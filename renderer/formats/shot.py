@@ -18,6 +18,7 @@ from ..scene.staging import STUDIO_WORLD_COLOR, framing_camera, studio_lights
 from .gltf.reader import Loaded, read_gltf
 from .indirect import is_lit_as_baked
 from .pictures import read_panorama
+from .targets import as_previewed, with_target_budget
 
 _WHITE = (1.0, 1.0, 1.0)
 
@@ -50,8 +51,9 @@ def load_scene(path: Path, assignments: Sequence[str] = (), panorama: Path | Non
     settings = with_assignments(replace(stored, sky=asked.sky, world_color=world_color, ev100=ev100), assignments)
     set_world(loaded.scene, environment, settings.world_color)
     if loaded.sidecar:
-        _forget_stale_bakes(loaded, settings, is_lit_as_baked(loaded.scene, settings, loaded.sidecar))
-    return loaded, settings
+        lit_as_baked = settings.weather == stored.weather and is_lit_as_baked(loaded.scene, settings, loaded.sidecar)
+        _forget_stale_bakes(loaded, settings, lit_as_baked)
+    return loaded, with_target_budget(settings)
 
 
 def _forget_stale_bakes(loaded: Loaded, settings: Settings, lit_as_baked: bool) -> None:
@@ -106,14 +108,19 @@ def load_shot(
         messages.append("There is no camera, so the whole scene is framed.")
 
     # A scene that was exported with emission as its only light is meant to look so.
-    glowing = sidecar is not None and any(
-        any(material.emissive) or material.unlit for material in scene.materials.values()
+    glowing = sidecar is not None and (
+        any(any(material.emissive) or material.unlit for material in scene.materials.values())
+        or any(decal.options.emission_nits for decal in scene.decals.values())
     )
-    if not (scene.lights or scene.worlds or any(settings.world_color) or glowing) and settings.view == "lit":
+    if (
+        not (scene.lights or scene.worlds or scene.lightmaps or any(settings.world_color) or glowing)
+        and settings.view == "lit"
+    ):
         scene.lights = studio_lights(camera)
         ev100 = BLENDER_EV100 if settings.ev100 is None else settings.ev100
         settings = replace(settings, world_color=STUDIO_WORLD_COLOR, ev100=ev100)
         messages.append("There is no light, so a neutral studio light is used.")
     if not scene.instances:
         messages.append("There is nothing to draw.")
+    scene, settings = as_previewed(scene, settings)
     return Shot(scene, camera, settings, messages)

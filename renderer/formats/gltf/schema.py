@@ -15,16 +15,22 @@ Color = tuple[Amount, Amount, Amount]
 ComponentType = Literal[5120, 5121, 5122, 5123, 5125, 5126]
 
 SUPPORTED_EXTENSIONS = {
+    "EXT_lights_area",
     "EXT_lights_ies",
     "EXT_mesh_gpu_instancing",
     "EXT_meshopt_compression",
     "EXT_texture_webp",
+    "KHR_animation_pointer",
     "KHR_draco_mesh_compression",
     "KHR_lights_punctual",
+    "KHR_materials_clearcoat",
     "KHR_materials_emissive_strength",
     "KHR_materials_ior",
+    "KHR_materials_sheen",
     "KHR_materials_specular",
+    "KHR_materials_transmission",
     "KHR_materials_unlit",
+    "KHR_materials_volume",
     "KHR_mesh_quantization",
     "KHR_meshopt_compression",
     "KHR_texture_transform",
@@ -187,6 +193,27 @@ class Ior(Part, frozen=True):
 
 class Transmission(Part, frozen=True):
     transmission_factor: Amount = 0.0
+    transmission_texture: TextureInfo | None = None
+
+
+class Volume(Part, frozen=True):
+    thickness_factor: Amount = 0.0
+    attenuation_distance: Annotated[float, Meta(ge=0)] = math.inf
+    attenuation_color: Color = (1.0, 1.0, 1.0)
+
+
+class Clearcoat(Part, frozen=True):
+    clearcoat_factor: Amount = 0.0
+    clearcoat_texture: TextureInfo | None = None
+    clearcoat_roughness_factor: Amount = 0.0
+    clearcoat_roughness_texture: TextureInfo | None = None
+    clearcoat_normal_texture: TextureInfo | None = None
+
+
+class Sheen(Part, frozen=True):
+    sheen_color_factor: Color = (0.0, 0.0, 0.0)
+    sheen_color_texture: TextureInfo | None = None
+    sheen_roughness_factor: Amount = 0.0
 
 
 class Lightmap(TextureInfo, frozen=True):
@@ -198,6 +225,9 @@ class MaterialExtensions(Part, frozen=True):
     ior: Ior = _named("KHR_materials_ior", Ior())
     specular: Specular = _named("KHR_materials_specular", Specular())
     transmission: Transmission = _named("KHR_materials_transmission", Transmission())
+    volume: Volume = _named("KHR_materials_volume", Volume())
+    clearcoat: Clearcoat = _named("KHR_materials_clearcoat", Clearcoat())
+    sheen: Sheen = _named("KHR_materials_sheen", Sheen())
     lightmap: Lightmap | None = _named("MOZ_lightmap")
     unlit: Part | None = _named("KHR_materials_unlit")
 
@@ -252,6 +282,24 @@ class Lights(Part, frozen=True):
     lights: tuple[Light, ...] = ()
 
 
+class Rect(Part, frozen=True):
+    aspect: Annotated[float, Meta(ge=1e-12, le=1e12)] = 1.0
+
+
+class AreaLight(Part, frozen=True):
+    type: Literal["rect", "disk"]
+    color: Color = (1.0, 1.0, 1.0)
+    # In nits.
+    intensity: Amount = 1.0
+    # A rectangle's height, or a disk's diameter.
+    size: Annotated[float, Meta(gt=0, le=1e9)] = 1.0
+    rect: Rect = Rect()
+
+
+class AreaLights(Part, frozen=True):
+    lights: tuple[AreaLight, ...] = ()
+
+
 class LightReference(Part, frozen=True):
     light: Index
 
@@ -272,7 +320,12 @@ class Instancing(Part, frozen=True):
 class NodeExtensions(Part, frozen=True):
     light: LightReference | None = _named("KHR_lights_punctual")
     profile: ProfileReference | None = _named("EXT_lights_ies")
+    area: LightReference | None = _named("EXT_lights_area")
     instancing: Instancing | None = _named("EXT_mesh_gpu_instancing")
+
+    @property
+    def shines(self) -> bool:
+        return bool(self.light or self.profile or self.area)
 
 
 class Node(Part, frozen=True):
@@ -301,6 +354,7 @@ class Asset(Part, frozen=True):
 class DocumentExtensions(Part, frozen=True):
     punctual: Lights = _named("KHR_lights_punctual", Lights())
     profiles: Profiles = _named("EXT_lights_ies", Profiles())
+    areas: AreaLights = _named("EXT_lights_area", AreaLights())
 
 
 class Target(Part, frozen=True):
