@@ -161,19 +161,20 @@ void fragment() {
 	vec3 position = (INV_VIEW_MATRIX * vec4(VERTEX, 1.0)).xyz;
 	vec3 facing = normalize(mat3(INV_VIEW_MATRIX) * NORMAL);
 	vec3 sky = world_light(facing) * world_factors.x;
+	// What stands around the surface, and how much of the world shows. A probe knows better than the grids.
+	vec4 around = vec4(0.0, 0.0, 0.0, 1.0);
 	vec3 diffuse;
 #if defined(VERTEX_LIGHT)
 	diffuse = vertex_light;
 #elif defined(LIGHTMAP)
 	diffuse = texture(lightmap, UV2).rgb * lightmap_strength;
 #else
-	vec4 grid = grid_light(position, facing);
-	diffuse = grid.rgb + sky * grid.a;
+	around = grid_light(position, facing);
+	diffuse = around.rgb + sky * around.a;
 #endif
 	IRRADIANCE = vec4(diffuse, 1.0);
 
-	vec4 seen = vec4(0.0, 0.0, 0.0, 1.0);
-	vec4 around = seen;
+	vec4 seen = around;
 #ifdef PROBE
 	vec3 ahead = mat3(INV_VIEW_MATRIX) * normalize(mix(reflect(-VIEW, NORMAL), NORMAL, ROUGHNESS * ROUGHNESS));
 	if (has_parallax) {
@@ -389,7 +390,7 @@ func _apply_world() -> void:
 	_shared_uniforms.world = harmonics
 	environment.sky = Sky.new()
 	environment.sky.sky_material = sky
-	environment.sky.radiance_size = Sky.RADIANCE_SIZE_128 if world else Sky.RADIANCE_SIZE_32
+	environment.sky.radiance_size = Sky.RADIANCE_SIZE_64 if world else Sky.RADIANCE_SIZE_32
 	environment.ambient_light_source = Environment.AMBIENT_SOURCE_SKY
 	environment.reflected_light_source = Environment.REFLECTION_SOURCE_SKY
 	var background: String = settings.get("background", "world")

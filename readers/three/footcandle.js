@@ -119,9 +119,11 @@ const AMBIENT_LIGHT = /* glsl */ `
   vec3 position = (geometryPosition - viewMatrix[3].xyz) * mat3(viewMatrix);
   vec3 facing = inverseTransformDirection(geometryNormal, viewMatrix), diffuse = fcBaked.rgb;
   vec3 sky = max(shGetIrradianceAt(facing, fcWorld), 0.0) / PI * fcWorldFactors.x;
+  // What stands around the surface, and how much of the world shows. A probe knows better than the grids.
+  vec4 around = vec4(0.0, 0.0, 0.0, 1.0);
   if (fcKind == 0) {
-    vec4 grid = fcGridLight(position, facing);
-    diffuse = grid.rgb + sky * grid.a;
+    around = fcGridLight(position, facing);
+    diffuse = around.rgb + sky * around.a;
   }
   iblIrradiance += PI * diffuse;
 
@@ -132,7 +134,7 @@ const AMBIENT_LIGHT = /* glsl */ `
     vec3 exits = (1.0 - from * sign(along)) / max(abs(along), 1e-6);
     ahead = normalize(position + ahead * max(min(exits.x, min(exits.y, exits.z)), 0.0) - fcProbePosition);
   #endif
-  vec4 seen = vec4(0.0, 0.0, 0.0, 1.0), around = seen;
+  vec4 seen = around;
   #ifdef FC_PROBE
     seen = fcProbeAt(ahead, pow2(material.roughness) / 2.0);
     around = fcProbeAt(facing, 0.25);

@@ -27,7 +27,7 @@ func _initialize() -> void:
 			view.add_child(ball)
 			lighting.adopt(ball)
 			ball.position = Vector3(shot.ball[0], shot.ball[1], shot.ball[2])
-		for frame in 3:
+		for frame in 2:
 			await RenderingServer.frame_post_draw
 		var image := view.get_texture().get_image()
 		image.convert(Image.FORMAT_RGBAF)
