@@ -58,6 +58,9 @@ uniform sampler2D openings : filter_linear_mipmap, repeat_disable, hint_default_
 uniform mat4 box_from_world;
 uniform vec3 probe_position;
 uniform float probe_strength;
+uniform mat4 probe_from_world;
+// How far in front of a surface its influence is tested, its falloff, and whether it is a sphere.
+uniform vec3 probe_reach;
 uniform bool has_parallax;
 uniform sampler2D grids : filter_nearest;
 uniform int volume_count;
@@ -180,13 +183,18 @@ void fragment() {
 	if (has_parallax) {
 		vec3 along = mat3(box_from_world) * ahead;
 		vec3 exits = (1.0 - (box_from_world * vec4(position, 1.0)).xyz * sign(along)) / max(abs(along), vec3(1e-6));
-		ahead = normalize(position + ahead * max(min(exits.x, min(exits.y, exits.z)), 0.0) - probe_position);
+		float exit = min(exits.x, min(exits.y, exits.z));
+		if (exit > 0.0) { ahead = normalize(position + ahead * exit - probe_position); }
 	}
-	seen = probe_at(ahead, ROUGHNESS * ROUGHNESS / 2.0);
-	around = probe_at(facing, 0.25);
+	vec3 within = abs((probe_from_world * vec4(position + facing * probe_reach.x, 1.0)).xyz);
+	float depth = 1.0 - mix(max(within.x, max(within.y, within.z)), length(within), probe_reach.z);
+	float share = clamp(depth / max(probe_reach.y, 1e-4), 0.0, 1.0);
+	seen = mix(seen, probe_at(ahead, ROUGHNESS * ROUGHNESS / 2.0), share);
+	around = mix(around, probe_at(facing, 0.25), share);
 #endif
 	// A surface that is darker than what it reflects stands in shade, and a rough one knows its own light best.
-	float level = min(brightness(diffuse) / brightness(around.rgb + around.a * sky), 1.0);
+	float level = brightness(diffuse) / brightness(around.rgb + around.a * sky);
+	level = mix(min(4.0 * level, 1.0), min(level, 1.0), smoothstep(0.1, 0.5, ROUGHNESS));
 	float rough = smoothstep(0.35, 0.6, ROUGHNESS);
 	// Godot mixes RADIANCE over its own reflection of the sky.
 	float cover = max(1.0 - seen.a * level * (1.0 - rough) * world_factors.x * world_factors.y, 1e-3);
@@ -548,6 +556,8 @@ func _lit(source: BaseMaterial3D, has_vertex_light: bool, probe: Dictionary) -> 
 	if probe:
 		uniforms.probe = _texture(probe.surfaces[0] if probe.get("surfaces") else probe.picture, true)
 		uniforms.openings = _texture(probe.surfaces[1], true) if probe.get("surfaces") else null
+		uniforms.probe_from_world = Projection(_transform(probe.matrix).affine_inverse())
+		uniforms.probe_reach = Vector3(probe.get("reach_out_m", 0.0), probe.get("falloff", 0.2), float(probe.shape != "box"))
 		uniforms.probe_position = _vector(probe.position)
 		uniforms.probe_strength = probe.get("options", {}).get("strength", 1.0)
 		uniforms.has_parallax = probe.get("parallax") != null and probe.parallax[0] == "box"

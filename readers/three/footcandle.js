@@ -37,6 +37,9 @@ uniform uvec4 fcBakedLamps[8];
   // The surfaces that it sees, and how much of the world shows.
   uniform sampler2D fcProbe;
   uniform float fcProbeStrength;
+  uniform mat4 fcProbeFromWorld;
+  // How far in front of a surface its influence is tested, its falloff, and whether it is a sphere.
+  uniform vec3 fcProbeReach;
 
   vec4 fcProbeAt(vec3 direction, float blurTurns) {
     float level = log2(float(textureSize(fcProbe, 0).x) * blurTurns);
@@ -132,16 +135,20 @@ const AMBIENT_LIGHT = /* glsl */ `
   #ifdef FC_PARALLAX
     vec3 from = (fcBoxFromWorld * vec4(position, 1.0)).xyz, along = mat3(fcBoxFromWorld) * ahead;
     vec3 exits = (1.0 - from * sign(along)) / max(abs(along), 1e-6);
-    ahead = normalize(position + ahead * max(min(exits.x, min(exits.y, exits.z)), 0.0) - fcProbePosition);
+    float exit = min(exits.x, min(exits.y, exits.z));
+    if (exit > 0.0) ahead = normalize(position + ahead * exit - fcProbePosition);
   #endif
   vec4 seen = around;
   #ifdef FC_PROBE
-    seen = fcProbeAt(ahead, pow2(material.roughness) / 2.0);
-    around = fcProbeAt(facing, 0.25);
+    vec3 within = abs((fcProbeFromWorld * vec4(position + facing * fcProbeReach.x, 1.0)).xyz);
+    float share = saturate((1.0 - mix(max3(within), length(within), fcProbeReach.z)) / max(fcProbeReach.y, 1e-4));
+    seen = mix(seen, fcProbeAt(ahead, pow2(material.roughness) / 2.0), share);
+    around = mix(around, fcProbeAt(facing, 0.25), share);
   #endif
   vec3 reflected = seen.rgb + seen.a * getIBLRadiance(geometryViewDir, geometryNormal, material.roughness) * fcWorldFactors.y;
   // A surface that is darker than what it reflects stands in shade, and a rough one knows its own light best.
-  float level = min(fcBrightness(diffuse) / fcBrightness(around.rgb + around.a * sky), 1.0);
+  float level = fcBrightness(diffuse) / fcBrightness(around.rgb + around.a * sky);
+  level = mix(min(4.0 * level, 1.0), min(level, 1.0), smoothstep(0.1, 0.5, material.roughness));
   radiance += mix(reflected * level, diffuse, smoothstep(0.35, 0.6, material.roughness));
   #ifdef USE_CLEARCOAT
     clearcoatRadiance += getIBLRadiance(geometryViewDir, geometryClearcoatNormal, material.clearcoatRoughness) * level;
@@ -392,6 +399,8 @@ class Lighting {
     if (probe) {
       material.defines.FC_PROBE = '';
       uniforms.fcProbe = { value: probe.texture };
+      uniforms.fcProbeFromWorld = { value: probe.fromWorld };
+      uniforms.fcProbeReach = { value: [probe.reach_out_m ?? 0, probe.falloff ?? 0.2, Number(probe.shape !== 'box')] };
       uniforms.fcProbeStrength = { value: probe.options?.strength ?? 1 };
     }
     if (probe?.parallax?.[0] === 'box') {
