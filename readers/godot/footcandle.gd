@@ -86,12 +86,12 @@ vec4 probe_at(vec3 direction, float blur_turns) {
 vec4 texel(int i) { return texelFetch(grids, ivec2(i % GRID_WIDTH, i / GRID_WIDTH), 0); }
 
 // The eight probes around a point, none of them used beyond its fences.
-vec4 blended(vec4 size, vec3 at, vec3 facing, vec3 normal) {
+mat4 blended(vec4 size, vec3 at, vec3 facing) {
 	vec3 lifted = clamp(at + 0.3 * facing, vec3(0.0), size.xyz - 1.0);
 	vec3 corner = min(floor(lifted), size.xyz - 2.0);
 	vec3 blend = clamp(lifted - corner, 1e-3, 0.999);
 	ivec3 n = ivec3(size.xyz);
-	vec4 sum = vec4(0.0);
+	mat4 sum = mat4(0.0);
 	float total = 0.0;
 	for (int k = 0; k < 8; k++) {
 		vec3 side = vec3(ivec3(k & 1, (k >> 1) & 1, k >> 2));
@@ -101,24 +101,22 @@ vec4 blended(vec4 size, vec3 at, vec3 facing, vec3 normal) {
 		int first = int(size.w) + 4 * (cell.x + n.x * (cell.y + n.y * cell.z));
 		float open = clamp(-dot(offset, facing) / 0.1, 0.0, 1.0) + 1e-5;
 		float buried = 1.0;
-		vec4 light = vec4(0.0);
 		for (int i = 0; i < 4; i++) {
 			vec4 fence = texel(first + 4 * n.x * n.y * n.z + i);
 			float alike = max(dot(fence.xyz, facing), 0.0);
 			if (i == 0 && fence.w < 0.0) { buried = 1e-12; }
 			open *= clamp((dot(fence.xyz, offset) + fence.w + 0.2 * alike * alike) / 0.15, 0.0, 1.0) + 1e-4;
-			light = vec4(light.yzw, dot(texel(first + i), vec4(1.0, normal)));
 		}
 		float weight = 1e12 * shares.x * shares.y * shares.z * max(open, 1e-12) * buried;
-		sum += light * weight;
+		sum += mat4(texel(first), texel(first + 1), texel(first + 2), texel(first + 3)) * weight;
 		total += weight;
 	}
-	return max(sum / total, vec4(0.0));
+	return sum * (1.0 / total);
 }
 
-// Irradiance over pi from all but the world, and the share of the world that shows.
-vec4 grid_light(vec3 position, vec3 normal) {
-	vec4 sum = vec4(0.0);
+// (1, direction) times this is the irradiance over pi from all but the world, and the share of the world that shows.
+mat4 grid_light(vec3 position, vec3 normal) {
+	mat4 sum = mat4(0.0);
 	float left = 1.0;
 	for (int v = 0; v < volume_count; v++) {
 		vec3 at = (cells_from_world[v] * vec4(position, 1.0)).xyz;
@@ -126,11 +124,11 @@ vec4 grid_light(vec3 position, vec3 normal) {
 		float share = left * smoothstep(0.0, 1.0, min(depths.x, min(depths.y, depths.z)));
 		if (share > 0.0) {
 			vec3 facing = normalize(mat3(cells_from_world[v]) * normal);
-			sum += share * fades[v].w * blended(sizes[v], at - vec3(0.0113, 0.0171, 0.0139) + 0.05 * facing, facing, normal);
+			sum += blended(sizes[v], at - vec3(0.0113, 0.0171, 0.0139) + 0.05 * facing, facing) * (share * fades[v].w);
 			left -= share;
 		}
 	}
-	return sum + vec4(0.0, 0.0, 0.0, left);
+	return sum + mat4(vec4(0.0), vec4(0.0), vec4(0.0), vec4(left, 0.0, 0.0, 0.0));
 }
 
 void vertex() {
@@ -164,22 +162,25 @@ void fragment() {
 	vec3 position = (INV_VIEW_MATRIX * vec4(VERTEX, 1.0)).xyz;
 	vec3 facing = normalize(mat3(INV_VIEW_MATRIX) * NORMAL);
 	vec3 sky = world_light(facing) * world_factors.x;
+	vec3 ahead = mat3(INV_VIEW_MATRIX) * normalize(mix(reflect(-VIEW, NORMAL), NORMAL, ROUGHNESS * ROUGHNESS));
 	// What stands around the surface, and how much of the world shows. A probe knows better than the grids.
 	vec4 around = vec4(0.0, 0.0, 0.0, 1.0);
+	vec4 seen = around;
 	vec3 diffuse;
 #if defined(VERTEX_LIGHT)
 	diffuse = vertex_light;
 #elif defined(LIGHTMAP)
 	diffuse = texture(lightmap, UV2).rgb * lightmap_strength;
 #else
-	around = grid_light(position, facing);
+	mat4 grid = grid_light(position, facing);
+	around = max(vec4(1.0, facing) * grid, vec4(0.0));
+	// In the open the world shows in every direction, which a gradient cannot say.
+	seen = mix(max(vec4(1.0, ahead) * grid, vec4(0.0)), around, smoothstep(0.75, 0.95, around.a));
 	diffuse = around.rgb + sky * around.a;
 #endif
 	IRRADIANCE = vec4(diffuse, 1.0);
 
-	vec4 seen = around;
 #ifdef PROBE
-	vec3 ahead = mat3(INV_VIEW_MATRIX) * normalize(mix(reflect(-VIEW, NORMAL), NORMAL, ROUGHNESS * ROUGHNESS));
 	if (has_parallax) {
 		vec3 along = mat3(box_from_world) * ahead;
 		vec3 exits = (1.0 - (box_from_world * vec4(position, 1.0)).xyz * sign(along)) / max(abs(along), vec3(1e-6));

@@ -62,35 +62,35 @@ uniform vec4 fcSizes[FC_VOLUMES], fcFades[FC_VOLUMES];
 vec4 fcTexel(int i) { return texelFetch(fcGrids, ivec2(i % ${GRID_WIDTH}, i / ${GRID_WIDTH}), 0); }
 
 // The eight probes around a point, none of them used beyond its fences.
-vec4 fcBlend(vec4 size, vec3 at, vec3 facing, vec3 normal) {
+mat4 fcBlend(vec4 size, vec3 at, vec3 facing) {
   vec3 lifted = clamp(at + 0.3 * facing, vec3(0.0), size.xyz - 1.0), corner = min(floor(lifted), size.xyz - 2.0);
   vec3 blend = clamp(lifted - corner, 1e-3, 0.999);
   ivec3 n = ivec3(size.xyz);
-  vec4 sum = vec4(0.0), towards = vec4(1.0, normal);
+  mat4 sum = mat4(0.0);
   float total = 0.0;
   for (int k = 0; k < 8; k++) {
     vec3 side = vec3(k & 1, k >> 1 & 1, k >> 2), offset = at - corner - side, shares = mix(1.0 - blend, blend, side);
     ivec3 cell = ivec3(corner + side);
     int first = int(size.w) + 4 * (cell.x + n.x * (cell.y + n.y * cell.z));
     float open = saturate(-dot(offset, facing) / 0.1) + 1e-5, buried = 1.0;
-    vec4 light;
+    mat4 light;
     for (int i = 0; i < 4; i++) {
       vec4 fence = fcTexel(first + 4 * n.x * n.y * n.z + i);
       if (i == 0 && fence.w < 0.0) buried = 1e-12;
       open *= saturate((dot(fence.xyz, offset) + fence.w + 0.2 * pow2(max(dot(fence.xyz, facing), 0.0))) / 0.15) + 1e-4;
-      light[i] = dot(fcTexel(first + i), towards);
+      light[i] = fcTexel(first + i);
     }
     float weight = 1e12 * shares.x * shares.y * shares.z * max(open, 1e-12) * buried;
     sum += light * weight;
     total += weight;
   }
-  return max(sum / total, 0.0);
+  return sum / total;
 }
 #endif
 
-// Irradiance over pi from all but the world, and the share of the world that shows.
-vec4 fcGridLight(vec3 position, vec3 normal) {
-  vec4 sum = vec4(0.0);
+// (1, direction) times this is the irradiance over pi from all but the world, and the share of the world that shows.
+mat4 fcGridLight(vec3 position, vec3 normal) {
+  mat4 sum = mat4(0.0);
   float left = 1.0;
   #if FC_VOLUMES > 0
   for (int v = 0; v < FC_VOLUMES; v++) {
@@ -99,11 +99,12 @@ vec4 fcGridLight(vec3 position, vec3 normal) {
     float share = left * smoothstep(0.0, 1.0, min(depths.x, min(depths.y, depths.z)));
     if (share <= 0.0) continue;
     vec3 facing = normalize(mat3(fcCellsFromWorld[v]) * normal);
-    sum += share * fcFades[v].w * fcBlend(fcSizes[v], at - vec3(0.0113, 0.0171, 0.0139) + 0.05 * facing, facing, normal);
+    sum += share * fcFades[v].w * fcBlend(fcSizes[v], at - vec3(0.0113, 0.0171, 0.0139) + 0.05 * facing, facing);
     left -= share;
   }
   #endif
-  return sum + vec4(0.0, 0.0, 0.0, left);
+  sum[3].x += left;
+  return sum;
 }
 `;
 
@@ -122,23 +123,25 @@ const AMBIENT_LIGHT = /* glsl */ `
   vec3 position = (geometryPosition - viewMatrix[3].xyz) * mat3(viewMatrix);
   vec3 facing = inverseTransformDirection(geometryNormal, viewMatrix), diffuse = fcBaked.rgb;
   vec3 sky = max(shGetIrradianceAt(facing, fcWorld), 0.0) / PI * fcWorldFactors.x;
+  vec3 ahead = mix(reflect(-geometryViewDir, geometryNormal), geometryNormal, pow2(material.roughness));
+  ahead = inverseTransformDirection(ahead, viewMatrix);
   // What stands around the surface, and how much of the world shows. A probe knows better than the grids.
-  vec4 around = vec4(0.0, 0.0, 0.0, 1.0);
+  vec4 around = vec4(0.0, 0.0, 0.0, 1.0), seen = around;
   if (fcKind == 0) {
-    around = fcGridLight(position, facing);
+    mat4 grid = fcGridLight(position, facing);
+    around = max(vec4(1.0, facing) * grid, 0.0);
+    // In the open the world shows in every direction, which a gradient cannot say.
+    seen = mix(max(vec4(1.0, ahead) * grid, 0.0), around, smoothstep(0.75, 0.95, around.a));
     diffuse = around.rgb + sky * around.a;
   }
   iblIrradiance += PI * diffuse;
 
-  vec3 ahead = mix(reflect(-geometryViewDir, geometryNormal), geometryNormal, pow2(material.roughness));
-  ahead = inverseTransformDirection(ahead, viewMatrix);
   #ifdef FC_PARALLAX
     vec3 from = (fcBoxFromWorld * vec4(position, 1.0)).xyz, along = mat3(fcBoxFromWorld) * ahead;
     vec3 exits = (1.0 - from * sign(along)) / max(abs(along), 1e-6);
     float exit = min(exits.x, min(exits.y, exits.z));
     if (exit > 0.0) ahead = normalize(position + ahead * exit - fcProbePosition);
   #endif
-  vec4 seen = around;
   #ifdef FC_PROBE
     vec3 within = abs((fcProbeFromWorld * vec4(position + facing * fcProbeReach.x, 1.0)).xyz);
     float share = saturate((1.0 - mix(max3(within), length(within), fcProbeReach.z)) / max(fcProbeReach.y, 1e-4));

@@ -19,7 +19,8 @@ PATCHES = {
     "sky on the left": np.s_[0:5, 0:15],
     "sky on the right": np.s_[10:50, 110:120],
 }
-MIRROR = np.s_[45:51, 86:94]
+# The ball stands between two probes, and a mesh has one. This is the side that faces into its own.
+MIRROR = np.s_[46:51, 83:89]
 DECAL = np.s_[8:34, 74:102]
 
 
