@@ -155,6 +155,8 @@ class LightmapEntry(Struct, omit_defaults=True, forbid_unknown_fields=True):
     strength: Length = 1.0
     # A PNG of the ambient occlusion.
     occlusion: FileName | None = None
+    # The extension's `texCoord`, for a file from which an optimiser has dropped it.
+    uv_set: Annotated[int, Meta(ge=0)] = 1
 
 
 class Sidecar(Struct, forbid_unknown_fields=True, kw_only=True):

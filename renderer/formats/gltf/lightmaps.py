@@ -40,7 +40,7 @@ class LightmapWriter:
         texture, white, picture, occlusion = self._written[use.lightmap]
         fields = {"index": texture, "texCoord": use.uv_set, "intensity": 0.0 if self.silenced else white * use.strength}
         material["extensions"] = material.get("extensions", {}) | {"MOZ_lightmap": fields}
-        self._sidecar.lightmaps[key] = LightmapEntry(picture, use.strength, occlusion)
+        self._sidecar.lightmaps[key] = LightmapEntry(picture, use.strength, occlusion, use.uv_set)
 
     def _write(self, lightmap: Lightmap) -> tuple[int, float, str, str | None]:
         peaks = lightmap.pixels.max(axis=-1)

@@ -227,8 +227,7 @@ class _Reader:
         return key
 
     def _lightmap(self, source: schema.Material) -> LightmapUse | None:
-        if not (info := source.extensions.lightmap) or not (texture := read_texture(info, self._document)):
-            return None
+        texture = read_texture(info, self._document) if (info := source.extensions.lightmap) else None
         entry = self._sidecar.lightmaps.get(node_id(source) or "")
         try:
             if entry and entry.picture not in self.scene.lightmaps:
@@ -236,10 +235,13 @@ class _Reader:
                 self.scene.lightmaps[entry.picture] = Lightmap(pixels)
                 self.own_lightmaps |= {entry.picture} if entry.occlusion else set()
             if entry:
-                return LightmapUse(entry.picture, texture.uv_set, entry.strength)
+                return LightmapUse(entry.picture, texture.uv_set if texture else entry.uv_set, entry.strength)
         except (FootcandleError, OSError) as error:
             name = sidecar_folder(self._path) / (entry.picture if entry else "")
-            self.messages.append(f"Lightmap '{name}' is replaced by its 8-bit copy: {error}. Export or bake again.")
+            outcome = "is replaced by its 8-bit copy" if texture else "is left out"
+            self.messages.append(f"Lightmap '{name}' {outcome}: {error}. Export or bake again.")
+        if not info or not texture:
+            return None
         if texture.image not in self.scene.lightmaps:
             if not isinstance(image := self._image(texture.image), Image):
                 self.messages.append(image)
