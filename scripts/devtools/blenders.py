@@ -63,17 +63,21 @@ class Blender:
 def debian_blender(suite: str) -> Blender:
     if not shutil.which("apt-get"):
         raise SetupError("There is no Blender 4.2 or later on PATH. Install one, or set BLENDER to its executable.")
-    root = CACHE / "debian" / suite
+    return Blender("/usr/bin/blender", debian_prefix(CACHE / "debian" / suite, suite, SUITES[suite]))
+
+
+def debian_prefix(root: Path, suite: str, packages: list[str]) -> tuple[str, ...]:
+    """The command that runs a program among those packages, which are unpacked into `root` the first time."""
 
     def unpack() -> None:
-        say(f"Installing Debian {suite}'s Blender into {root}; this takes a minute or two")
+        say(f"Installing Debian {suite}'s {packages[0]} into {root}; this takes a minute or two")
         apt_install(["mmdebstrap", "debian-archive-keyring", "uidmap"])
         host_settings = run("apt-config", "dump", "Acquire::Check-Valid-Until", "Acquire::Check-Date")
         options = [f"--aptopt={host_settings}"] if host_settings else []
         sudo = ["sudo"] if os.geteuid() else []
-        run(*sudo, "mmdebstrap", "--variant=apt", *options, f"--include={','.join(SUITES[suite])}", suite, root)
+        run(*sudo, "mmdebstrap", "--variant=apt", *options, f"--include={','.join(packages)}", suite, root)
 
-    once(root, SUITES[suite], unpack)
+    once(root, packages, unpack)
     if not shutil.which("bwrap"):
         apt_install(["bubblewrap"])
     prefix = ["bwrap", "--die-with-parent", "--dev-bind", "/dev", "/dev", "--proc", "/proc"]
@@ -87,7 +91,7 @@ def debian_blender(suite: str) -> Blender:
         prefix += ["--ro-bind-try", name, name]
     # Two versions of Mesa that run at once crash each other through a shared cache.
     prefix += ["--setenv", "MESA_SHADER_CACHE_DIR", str(CACHE / "shaders" / suite)]
-    return Blender("/usr/bin/blender", (*prefix, "--setenv", "PATH", "/usr/bin:/bin"))
+    return (*prefix, "--setenv", "PATH", "/usr/bin:/bin")
 
 
 def installed_blender() -> Blender | None:
