@@ -4,6 +4,7 @@ extends RefCounted
 
 const VERSION := 1
 const NITS_PER_UNIT := 683.0
+const ENERGY_PER_CANDELA := 1 / NITS_PER_UNIT / PI
 const GRID_WIDTH := 2048
 const WIDEST_SPOT_DEG := 89.0
 const WIDEST_SHADOW_DEG := 80.0
@@ -215,10 +216,13 @@ class Attributes extends GLTFDocumentExtension:
 				var attributes: Dictionary = primitive.attributes
 				var material: Dictionary = json.materials[int(primitive.material)] if "material" in primitive else {}
 				var sets := attributes.keys().filter(func(key): return key.begins_with("TEXCOORD_"))
-				if sets and material.get("extras", {}).get("footcandle_id") in lightmaps:
-					# Optimisers drop the extension, and the lightmap's UV set is the last.
-					var number: int = material.get("extensions", {}).get("MOZ_lightmap", {}).get("texCoord", sets.size() - 1)
-					attributes["TEXCOORD_1"] = attributes["TEXCOORD_%d" % number]
+				var lightmap: Dictionary = lightmaps.get(material.get("extras", {}).get("footcandle_id"), {})
+				if lightmap:
+					var extension: Dictionary = material.get("extensions", {}).get("MOZ_lightmap", {})
+					var uvs = attributes.get("TEXCOORD_%d" % extension.get("texCoord", lightmap.get("uv_set", 1)))
+					attributes.erase("TEXCOORD_1")
+					if uvs != null:
+						attributes["TEXCOORD_1"] = uvs
 				for number in range(2, sets.size()):
 					attributes.erase("TEXCOORD_%d" % number)
 				if "_LIGHT" in attributes:
@@ -234,7 +238,10 @@ class Attributes extends GLTFDocumentExtension:
 		return json.accessors.size() - 1
 
 
-## The glTF's nodes, with a WorldEnvironment and the decals. Add it to the tree with no transform.
+# By their code. Compiling is slow, so all exports share them.
+static var _shaders := {}
+
+## The glTF's nodes, with a WorldEnvironment and the decals. Add it to the tree as it is, at the origin.
 var scene: Node3D
 var camera: Camera3D
 var environment := Environment.new()
@@ -245,7 +252,6 @@ var _error := OK
 var _shared_uniforms := {"volume_count": 0}
 var _probes := []
 var _textures := {}
-var _shaders := {}
 var _materials := {}
 
 
@@ -272,10 +278,14 @@ func load_export(path: String) -> Error:
 	if not scene:
 		return _fail(path, "is not a glTF that Godot reads")
 
+	# The sidecar has +Y up, whatever the glTF has.
+	if sidecar.get("up_axis") == "z":
+		scene.rotate_x(-PI / 2)
 	_apply_world()
 	_read_grids()
 	_read_probes()
 	_apply_lamps(state)
+	_convert_lamp_tracks()
 	adopt(scene)
 	_add_decals()
 	for found in scene.find_children("*", "Camera3D", true, false):
@@ -302,10 +312,11 @@ func adopt(node: Node) -> void:
 			if source is not BaseMaterial3D or source.shading_mode == BaseMaterial3D.SHADING_MODE_UNSHADED:
 				continue
 			var vertex_bake := _vertex_bake(node.mesh, surface) if node.owner == scene else Bake.NONE
-			bake = maxi(bake, Bake.BAKED if _id(source) in sidecar.get("lightmaps", {}) else vertex_bake) as Bake
-			var key := [source, vertex_bake != Bake.NONE, probe.get("id")]
+			var lightmap := _lightmap_for(node.mesh, surface, source)
+			bake = maxi(bake, Bake.BAKED if lightmap else vertex_bake) as Bake
+			var key := [source, lightmap, vertex_bake != Bake.NONE, probe.get("id")]
 			if key not in _materials:
-				_materials[key] = _lit(source, vertex_bake != Bake.NONE, probe)
+				_materials[key] = _lit(source, lightmap, vertex_bake != Bake.NONE, probe)
 			node.set_surface_override_material(surface, _materials[key])
 		if node.material_override is BaseMaterial3D and node.get_surface_override_material(0) is ShaderMaterial:
 			node.material_override = null
@@ -379,14 +390,20 @@ func _texture(name: String, mipmaps := false) -> Texture2D:
 	return _textures[[name, mipmaps]]
 
 
+func _shader(code: String) -> Shader:
+	if code not in _shaders:
+		_shaders[code] = Shader.new()
+		_shaders[code].code = code
+	return _shaders[code]
+
+
 func _apply_world() -> void:
 	var settings: Dictionary = sidecar.get("settings", {})
 	var world: Dictionary = sidecar.world if sidecar.get("world") else {}
 	var tint := _vector(settings.get("world_color", [0, 0, 0]))
 	var rotation := _basis(world.rotation) if "rotation" in world else Basis.IDENTITY
 	var sky := ShaderMaterial.new()
-	sky.shader = Shader.new()
-	sky.shader.code = "shader_type sky;" + PANORAMA_CODE + SKY_CODE
+	sky.shader = _shader("shader_type sky;" + PANORAMA_CODE + SKY_CODE)
 	sky.set_shader_parameter("tint", tint)
 	sky.set_shader_parameter("from_scene", rotation.transposed())
 	var harmonics := PackedVector3Array([tint])
@@ -498,6 +515,12 @@ func _probe_for(mesh: MeshInstance3D, options: Dictionary) -> Dictionary:
 	return {}
 
 
+## An optimiser may have dropped the UVs, and then the grids and the live lamps take over.
+func _lightmap_for(mesh: Mesh, surface: int, material: Material) -> Dictionary:
+	var has_uvs: bool = mesh is ArrayMesh and mesh.surface_get_format(surface) & Mesh.ARRAY_FORMAT_TEX_UV2
+	return sidecar.get("lightmaps", {}).get(_id(material), {}) if has_uvs else {}
+
+
 func _vertex_bake(mesh: Mesh, surface: int) -> Bake:
 	if mesh is not ArrayMesh or not mesh.surface_get_format(surface) & Mesh.ARRAY_FORMAT_CUSTOM0:
 		return Bake.NONE
@@ -511,8 +534,7 @@ func _channel(number: int) -> Vector4:
 
 
 ## Godot's own materials cannot take light from outside, so each becomes a shader with the same inputs.
-func _lit(source: BaseMaterial3D, has_vertex_light: bool, probe: Dictionary) -> ShaderMaterial:
-	var lightmap: Dictionary = sidecar.get("lightmaps", {}).get(_id(source), {})
+func _lit(source: BaseMaterial3D, lightmap: Dictionary, has_vertex_light: bool, probe: Dictionary) -> ShaderMaterial:
 	var options: Dictionary = sidecar.get("materials", {}).get(_id(source), {})
 	var features := {
 		"VERTEX_LIGHT": has_vertex_light,
@@ -528,9 +550,6 @@ func _lit(source: BaseMaterial3D, has_vertex_light: bool, probe: Dictionary) -> 
 	for feature in features:
 		if features[feature]:
 			header += "#define %s\n" % feature
-	if header not in _shaders:
-		_shaders[header] = Shader.new()
-		_shaders[header].code = header + PANORAMA_CODE + SURFACE_CODE
 	var adds_map := source.emission_texture and source.emission_operator == BaseMaterial3D.EMISSION_OP_ADD
 	var uniforms := _shared_uniforms.merged({
 		"albedo": source.albedo_color,
@@ -565,7 +584,7 @@ func _lit(source: BaseMaterial3D, has_vertex_light: bool, probe: Dictionary) -> 
 		if uniforms.has_parallax:
 			uniforms.box_from_world = Projection(_transform(probe.parallax[1]).affine_inverse())
 	var material := ShaderMaterial.new()
-	material.shader = _shaders[header]
+	material.shader = _shader(header + PANORAMA_CODE + SURFACE_CODE)
 	for name in uniforms:
 		material.set_shader_parameter(name, uniforms[name])
 	return material
@@ -590,7 +609,7 @@ func _apply_lamps(state: GLTFState) -> void:
 		var options: Dictionary = entry.get("options", {})
 		var shadow: Dictionary = entry.get("shadow", {})
 		lamp.light_color = _color(source.get("color", [1, 1, 1]))
-		lamp.light_energy = source.get("intensity", 1.0) / NITS_PER_UNIT / PI
+		lamp.light_energy = source.get("intensity", 1.0) * ENERGY_PER_CANDELA
 		lamp.light_specular = options.get("specular_factor", 1.0)
 		lamp.shadow_enabled = entry.get("casts_shadow", true) and slot.get("casts", true) and shadow.get("shadow_mode") != "never"
 		lamp.shadow_opacity = shadow.get("shadow_strength", 1.0)
@@ -618,6 +637,18 @@ func _apply_lamps(state: GLTFState) -> void:
 			_fit_cone(lamp, source.get("spot", {}), entry.get("emitter", {}).get("edge") == "smoothstep")
 
 
+## Godot's importer leaves a lamp's animated power in candela or lux, and its colour linear.
+func _convert_lamp_tracks() -> void:
+	for player in scene.find_children("*", "AnimationPlayer", true, false):
+		for clip in player.get_animation_list():
+			var animation: Animation = player.get_animation(clip)
+			for track in animation.get_track_count():
+				var property := animation.track_get_path(track).get_concatenated_subnames()
+				for key in animation.track_get_key_count(track) if property in ["light_energy", "light_color"] else 0:
+					var value = animation.track_get_key_value(track, key)
+					animation.track_set_key_value(track, key, value.linear_to_srgb() if value is Color else value * ENERGY_PER_CANDELA)
+
+
 ## Godot's cone is 1 - rim^k, which holds k / (k + 1) of a flat one's flux. k is chosen to keep the lamp's.
 func _fit_cone(lamp: SpotLight3D, cone: Dictionary, is_smoothstep: bool) -> void:
 	var inner: float = cone.get("innerConeAngle", 0.0)
@@ -637,7 +668,7 @@ func _add_decals() -> void:
 		decal.name = entry.name
 		# Godot's decals project along -Y, with the top of their maps at -Z.
 		var axes := Basis(box.basis.x, box.basis.z, -box.basis.y)
-		decal.transform = Transform3D(axes.orthonormalized(), box.origin)
+		decal.transform = scene.transform.affine_inverse() * Transform3D(axes.orthonormalized(), box.origin)
 		decal.size = 2 * axes.get_scale().abs()
 		var white := Image.create_empty(4, 4, false, Image.FORMAT_RGBA8)
 		white.fill(Color.WHITE)

@@ -12,6 +12,7 @@ const BLENDER_EV100 = Math.log2(NITS_PER_UNIT / 1.2);
 const GRID_WIDTH = 2048;
 const WIDEST_SHADOW_RAD = THREE.MathUtils.degToRad(80);
 const LAMP_TYPES = ['PointLight', 'SpotLight', 'DirectionalLight', 'RectAreaLight'];
+const LAMP_POINTER = /^\/extensions\/KHR_lights_punctual\/lights\/(\d+)\/(intensity|color)$/;
 // The world, the probe, the lightmap, the grids, and the two tables of area lamps.
 const OWN_TEXTURE_UNITS = 6;
 const TONE_MAPPINGS = {
@@ -237,6 +238,8 @@ class Lighting {
 
   constructor(gltf, sidecar, folder, renderer) {
     Object.assign(this, { gltf, sidecar, folder, renderer, settings: sidecar.settings ?? {} });
+    // The sidecar has +Y up, whatever the glTF has.
+    if (sidecar.up_axis === 'z') gltf.scene.rotateX(-Math.PI / 2);
     this.scene = new THREE.Scene().add(gltf.scene);
     this.camera = gltf.cameras.find((camera) => idOf(camera) === sidecar.active_camera) ?? gltf.cameras[0];
   }
@@ -251,6 +254,7 @@ class Lighting {
     const meshes = findAll(this.gltf.scene, (object) => object.isMesh);
     this.#applyLamps(meshes);
     this.adopt(this.gltf.scene);
+    await this.#animateLamps();
     await this.#addDecals(meshes);
     return this;
   }
@@ -374,10 +378,14 @@ class Lighting {
 
   #lit(source, geometry, probe, seen) {
     if (this.#ownMaterials.has(source) || (seen && !source.isMeshStandardMaterial)) return source;
+    const id = source.userData.footcandle_id, lightmap = this.sidecar.lightmaps?.[id];
+    const channel = source.userData.gltfExtensions?.MOZ_lightmap?.texCoord ?? lightmap?.uv_set ?? 1;
+    // An optimiser may have dropped the UVs, and then the grids and the live lamps take over.
+    const hasLightmap = !!lightmap && geometry.hasAttribute(`uv${channel || ''}`);
     const hasVertexLight = geometry.hasAttribute('_light');
-    const key = [source.uuid, hasVertexLight, probe?.id, seen].join();
+    const key = [source.uuid, hasLightmap, hasVertexLight, probe?.id, seen].join();
     if (this.#materials.has(key)) return this.#materials.get(key);
-    const material = source.clone(), id = source.userData.footcandle_id;
+    const material = source.clone();
     this.#materials.set(key, material);
     this.#ownMaterials.add(material);
     // Hiding the mesh would take its shadow too.
@@ -385,11 +393,7 @@ class Lighting {
     // In Blender a face casts a shadow whichever way it is turned.
     material.shadowSide = THREE.DoubleSide;
 
-    const lightmap = this.sidecar.lightmaps?.[id];
-    if (lightmap) {
-      // Optimisers drop the extension, and the lightmap's UV set is the last.
-      const last = Math.max(['uv', 'uv1', 'uv2', 'uv3'].findLastIndex((name) => geometry.hasAttribute(name)), 0);
-      const channel = source.userData.gltfExtensions?.MOZ_lightmap?.texCoord ?? last;
+    if (hasLightmap) {
       material.lightMap = Object.assign(this.#lightmaps.get(lightmap.picture).clone(), { channel });
       material.lightMapIntensity = Math.PI * (lightmap.strength ?? 1);
     }
@@ -460,12 +464,35 @@ class Lighting {
     }
   }
 
+  /** GLTFLoader skips the channels of KHR_animation_pointer, which hold the lamps' power and colour. */
+  async #animateLamps() {
+    const { parser, animations, scene } = this.gltf;
+    const lightOf = (lamp) => parser.json.nodes[parser.associations.get(lamp)?.nodes]?.extensions?.KHR_lights_punctual?.light;
+    const lamps = findAll(scene, (object) => object.isLight);
+    for (const [number, { channels, samplers }] of (parser.json.animations ?? []).entries()) {
+      for (const { target, sampler } of channels) {
+        const [, light, field] = target.extensions?.KHR_animation_pointer?.pointer.match(LAMP_POINTER) ?? [];
+        if (!field) continue;
+        const { input, output } = samplers[sampler];
+        const [times, values] = await Promise.all([input, output].map(async (i) => (await parser.getDependency('accessor', i)).array));
+        const [Track, scale] = field === 'color' ? [THREE.ColorKeyframeTrack, 1] : [THREE.NumberKeyframeTrack, 1 / NITS_PER_UNIT];
+        for (const lamp of lamps.filter((lamp) => lightOf(lamp) === Number(light))) {
+          animations[number].tracks.push(new Track(`${lamp.uuid}.${field}`, times, values.map((value) => value * scale)));
+        }
+      }
+      animations[number].resetDuration();
+    }
+  }
+
   #replaceByArea(lamp, { size_m: [width, height] = [1, 1], shape }) {
     if (!THREE.UniformsLib.LTC_FLOAT_1) RectAreaLightUniformsLib.init();
     const shrink = shape === 'ellipse' ? Math.sqrt(Math.PI) / 2 : 1;
-    const area = new THREE.RectAreaLight(lamp.color, lamp.intensity / (width * height * shrink ** 2), width * shrink, height * shrink);
+    const area = new THREE.RectAreaLight(0, 0, width * shrink, height * shrink);
     area.userData.bakeMode = lamp.userData.bakeMode;
-    // As a child it follows the lamp's animation.
+    // It follows the lamp's animation: its colour, its power and, as a child, its place.
+    area.color = lamp.color;
+    const areaM2 = () => area.width * area.height;
+    Object.defineProperty(area, 'intensity', { get: () => lamp.intensity / areaM2(), set: (value) => (lamp.intensity = value * areaM2()) });
     switchOff(lamp.add(area));
   }
 
