@@ -3,13 +3,14 @@
 import contextlib
 import json
 import os
-import queue
+import re
 import shutil
 import signal
 import subprocess
 import tempfile
 import threading
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from mimetypes import guess_type
@@ -18,15 +19,21 @@ from typing import Any
 from urllib.parse import unquote
 
 from .blenders import debian_blender
-from .node import chromium, node_modules
+from .node import chromium_command, node_modules
 from .system import CHECKOUT
 
 _YARDSTICK, _READERS = CHECKOUT / "scripts/yardstick", CHECKOUT / "readers"
-_TIMEOUT_S = 300
+_TIMEOUT_S = 900
+# Compiling shaders is nearly all the work of a few small pictures, and LLVM's optimiser is much of that.
+_MESA_VARIABLES = {"GALLIVM_PERF": "nopt", "EGL_PLATFORM": "surfaceless"}
 _CHROMIUM_OPTIONS = (
-    *("--headless", "--use-angle=swiftshader", "--enable-unsafe-swiftshader", "--disable-gpu-watchdog"),
+    # Mesa compiles faster than Chromium's own SwiftShader.
+    *("--headless", "--enable-gpu", "--use-gl=angle", "--use-angle=gl-egl", "--ignore-gpu-blocklist"),
+    *("--enable-unsafe-swiftshader", "--disable-gpu-watchdog", "--disable-dev-shm-usage"),
     *("--no-first-run", "--disable-quic", "--disable-sync", "--disable-component-update", "--no-proxy-server"),
     *("--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+    # Without it the headless shell ends as soon as the page has loaded.
+    "--remote-debugging-port=0",
 )
 
 
@@ -39,35 +46,58 @@ class Shot:
     path: Path
     # The centre and radius of a matt ball of albedo 0.8, which is adopted and then moved there.
     ball: tuple[float, float, float, float] | None = None
+    # The moment of the file's animations; with none they are not played.
+    time_s: float | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Of one shot. Starting an engine is slow, so a shot that fails does not stop the others."""
+
+    content: bytes = b""
+    complaint: str = ""
+
+    @property
+    def pixels(self) -> bytes:
+        """Exposed scene-linear RGBA as float32, top row first."""
+        if self.complaint:
+            raise EngineError(self.complaint)
+        return self.content
 
 
 def _job(shots: Sequence[Shot], width: int, height: int) -> str:
-    described = [{"path": str(shot.path.absolute()), "name": shot.path.name, "ball": shot.ball} for shot in shots]
+    described = [vars(shot) | {"path": str(shot.path.absolute()), "name": shot.path.name} for shot in shots]
     return json.dumps({"width": width, "height": height, "shots": described})
 
 
-@contextlib.contextmanager
-def _process_group(command: Sequence[str | Path], **options: Any) -> Iterator[subprocess.Popen[str]]:
-    """Both engines start helpers, which must end with them."""
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, text=True, start_new_session=True, **options) as process:
-        try:
-            yield process
-        finally:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
+def _run_engine(command: Sequence[str], home: str, is_done: Callable[[], bool] = lambda: False) -> str:
+    """Until it ends or `is_done`. Returns what it printed."""
+    log, deadline_s = Path(home, "log.txt"), time.monotonic() + _TIMEOUT_S
+    environment = os.environ | _MESA_VARIABLES | {"XDG_DATA_HOME": home, "XDG_CONFIG_HOME": home}
+    with log.open("w") as output:
+        streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+        process = subprocess.Popen(command, env=environment, start_new_session=True, **streams)
+    try:
+        while process.poll() is None and not is_done() and time.monotonic() < deadline_s:
+            time.sleep(0.05)
+    finally:
+        # Both engines start helpers, which must end with them.
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+    return log.read_text(errors="replace")
 
 
-def draw_in_three(shots: Sequence[Shot], width: int, height: int) -> list[bytes]:
-    """Exposed scene-linear RGBA as float32, top row first."""
+def draw_in_three(shots: Sequence[Shot], width: int, height: int) -> list[Outcome]:
     folders = {"three": node_modules() / "three", "reader": _READERS / "three", "page": _YARDSTICK}
     folders |= {str(number): shot.path.parent for number, shot in enumerate(shots)}
-    pictures: list[bytes] = []
-    outcome: queue.Queue[str] = queue.Queue()
+    outcomes: list[Outcome] = []
 
     class Handler(BaseHTTPRequestHandler):
         def reply(self, status: int, content: bytes = b"") -> None:
             self.send_response(status)
             self.send_header("Content-Type", guess_type(self.path)[0] or "application/octet-stream")
+            self.send_header("Content-Length", str(len(content)))
             self.end_headers()
             self.wfile.write(content)
 
@@ -83,52 +113,55 @@ def draw_in_three(shots: Sequence[Shot], width: int, height: int) -> list[bytes]
         def do_POST(self) -> None:
             body, row = self.rfile.read(int(self.headers["Content-Length"])), 16 * width
             if self.path == "/picture":
-                pictures.append(b"".join(body[y * row : (y + 1) * row] for y in reversed(range(height))))
+                outcomes.append(Outcome(b"".join(body[y * row : (y + 1) * row] for y in reversed(range(height)))))
+            else:
+                outcomes.append(Outcome(complaint=body.decode()))
             self.reply(200)
-            if self.path == "/done":
-                outcome.put(body.decode())
 
         def log_message(self, format: str, *args: Any) -> None:
             """Requests are not worth printing."""
 
-    with (
-        ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server,
-        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile,
-    ):
-        command = [chromium(), *_CHROMIUM_OPTIONS, *["--no-sandbox"] * (os.geteuid() == 0)]
-        command += [f"--user-data-dir={profile}", f"http://127.0.0.1:{server.server_port}/page/three_picture.html"]
+    class Server(ThreadingHTTPServer):
+        # The browser opens more connections at once than the default of five.
+        request_queue_size = 64
+
+    with Server(("127.0.0.1", 0), Handler) as server, tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
+        command = [*chromium_command(), *_CHROMIUM_OPTIONS, f"--user-data-dir={home}"]
+        command.append(f"http://127.0.0.1:{server.server_port}/page/three_picture.html")
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
-            with _process_group(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL):
-                errors = outcome.get(timeout=_TIMEOUT_S)
-        except queue.Empty:
-            errors = f"Chromium drew nothing in {_TIMEOUT_S} s."
+            printed = _run_engine(command, home, lambda: len(outcomes) == len(shots))
         finally:
             server.shutdown()
-    if errors:
-        raise EngineError(errors)
-    return pictures
+    if len(outcomes) < len(shots):
+        raise EngineError(f"Chromium drew {len(outcomes)} of {len(shots)} pictures.\n{printed}")
+    return outcomes
 
 
-def draw_in_godot(shots: Sequence[Shot], width: int, height: int) -> list[bytes]:
-    """As `draw_in_three`, with the Forward+ renderer."""
+def draw_in_godot(shots: Sequence[Shot], width: int, height: int) -> list[Outcome]:
+    """With the Forward+ renderer."""
     prefix = debian_blender("sid").prefix
-    with tempfile.TemporaryDirectory() as name:
-        project = Path(name)
+    with tempfile.TemporaryDirectory() as home:
+        project = Path(home)
         (project / "project.godot").write_text("config_version=5\n")
         (project / "job.json").write_text(_job(shots, width, height))
         for script in (_READERS / "godot/footcandle.gd", _YARDSTICK / "godot_picture.gd"):
             shutil.copy(script, project)
-        command = [*prefix, "xvfb-run", "-a", "godot", "--path", name, "--audio-driver", "Dummy"]
+        command = [*prefix, "xvfb-run", "-a", "godot", "--path", home, "--audio-driver", "Dummy"]
         # A script that fails does not end Godot.
         command += ["--resolution", "64x64", "--quit-after", str(10 * len(shots) + 10)]
         command += ["--rendering-method", "forward_plus", "-s", "godot_picture.gd"]
-        with _process_group(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
-            printed = process.communicate(timeout=_TIMEOUT_S)[0]
-        files = [project / f"{number}.bin" for number in range(len(shots))]
-        if "ERROR" in printed or not all(file.exists() for file in files):
-            raise EngineError(printed)
-        return [file.read_bytes() for file in files]
+        printed = _run_engine(command, home)
+        # What Godot says of the machine as it starts and ends is no shot's fault.
+        logs = re.split(r"^NEXT SHOT$", printed, flags=re.MULTILINE)[1:-1]
+        if len(logs) < len(shots):
+            raise EngineError(f"Godot drew {len(logs)} of {len(shots)} pictures.\n{printed}")
+        return [
+            Outcome(complaint=log) if "ERROR" in log else Outcome((project / f"{number}.bin").read_bytes())
+            for number, log in enumerate(logs)
+        ]
 
 
+# Each one's name as an export's target.
+TARGETS = {"three.js": "threejs", "Godot": "godot"}
 ENGINES = {"three.js": draw_in_three, "Godot": draw_in_godot}

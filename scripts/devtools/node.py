@@ -1,24 +1,31 @@
 """The npm packages and the browser with which exports and the three.js reader are tested."""
 
+import contextlib
 import os
 import shutil
 from pathlib import Path
 
+from .blenders import debian_prefix
 from .system import CACHE, SetupError, apt_install, once, run, say
 
 PACKAGES = (
-    *("three@0.180", "gltf-validator@2.0.0-dev.3.10", "gltfpack@0.25", "meshoptimizer@0.25"),
-    *("@gltf-transform/core@4", "@gltf-transform/extensions@4", "@gltf-transform/functions@4"),
+    *("three@0.180.0", "gltf-validator@2.0.0-dev.3.10", "gltfpack@0.25.0", "meshoptimizer@0.25.0"),
+    *(f"@gltf-transform/{part}@4.2.1" for part in ("core", "extensions", "functions")),
+    # glTF-Transform imports it, and later ones do not load in the Node.js 18 of Debian 12 and Ubuntu 24.04.
+    "ndarray-pixels@5.0.1",
 )
+_SHELL = "chromium-headless-shell"
 
 
 def node_modules() -> Path:
-    folder = CACHE / "npm"
+    folder = CACHE / "node"
 
     def install() -> None:
-        say(f"Installing npm packages into {folder}")
         if not shutil.which("npm"):
             apt_install(["npm"])
+        if not shutil.which("npm"):
+            raise SetupError("There is no npm on PATH. Install Node.js 18 or later.")
+        say(f"Installing npm packages into {folder}")
         run("npm", "install", "--prefix", folder, "--ignore-scripts", "--no-audit", "--no-fund", *PACKAGES)
 
     return once(folder, PACKAGES, install) / "node_modules"
@@ -29,11 +36,20 @@ def run_javascript(code: str, *arguments: str | Path) -> str:
     return run("node", "--input-type=module", "--eval", code, *arguments, cwd=node_modules().parent)
 
 
-def chromium() -> str:
-    """$CHROMIUM, else the one on PATH, which is installed if apt can."""
-    name = os.environ.get("CHROMIUM", "chromium")
-    if not shutil.which(name):
-        apt_install(["chromium"])
-    if path := shutil.which(name):
-        return path
-    raise SetupError("There is no chromium on PATH. Install one, or set CHROMIUM to its executable.")
+def _installed_chromium() -> str | None:
+    return os.environ.get("CHROMIUM") or shutil.which(_SHELL) or shutil.which("chromium")
+
+
+def chromium_command() -> list[str]:
+    """$CHROMIUM, else the one on PATH, else Debian's."""
+    root = CACHE / "debian" / "chromium"
+    if not _installed_chromium() and not root.exists():
+        # Ubuntu has Chromium only as a snap.
+        with contextlib.suppress(SetupError):
+            apt_install([_SHELL])
+    # Chromium's own sandbox starts neither as root nor within another.
+    if path := _installed_chromium():
+        return [path, *["--no-sandbox"] * (os.geteuid() == 0)]
+    if not shutil.which("apt-get"):
+        raise SetupError("There is no chromium on PATH. Install one, or set CHROMIUM to its executable.")
+    return [*debian_prefix(root, "trixie", [_SHELL, "libegl1", "libgl1-mesa-dri"]), _SHELL, "--no-sandbox"]

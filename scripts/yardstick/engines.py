@@ -10,19 +10,23 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from devtools.blenders import debian_blender
-from devtools.engines import ENGINES, Shot
+from devtools.engines import ENGINES, TARGETS, Shot
 from devtools.environment import development_python
 from devtools.packaging import profile_environment
 from devtools.system import run
 
 YARDSTICK = Path(__file__).resolve().parent
 WIDTH, HEIGHT = 480, 270
-SET_BAKE_MODE = """
+BAKE_AND_EXPORT = """
 import bpy
 for light in bpy.data.lights:
     if light.type == 'AREA':
-        light.footcandle.bake_mode = '{}'
-bpy.ops.wm.save_mainfile()
+        light.footcandle.bake_mode = {mode!r}
+settings = bpy.context.scene.footcandle
+settings.baked_light, settings.bake_quality = 'lightmap', {quality!r}
+bpy.ops.footcandle.bake()
+for settings.target, path in {paths!r}.items():
+    bpy.ops.footcandle.export(filepath=path)
 """
 
 
@@ -31,19 +35,19 @@ def blender(*options: str | Path) -> None:
     run(*sid.command, *options, env=profile_environment(sid))
 
 
-def exports(blend: Path, quality: str) -> dict[str, Path]:
+def exports(blend: Path, quality: str) -> dict[str, list[Path]]:
+    """By the row's label, a file for each engine."""
     stock = blend.with_name(f"{blend.stem}-stock.glb")
     blender("-b", blend, "-P", YARDSTICK / "peer.py", "--", "gltf", stock)
     # With this the readers only give its lamps their units and shadows, which is the most that it can score.
     stock.with_suffix(".footcandle.json").write_text('{"version": 1}')
-    paths = {"stock export": stock}
+    rows = {"stock export": [stock] * len(ENGINES)}
     for mode in ("mixed", "baked"):
-        baked = blend.with_name(f"{blend.stem}-{mode}.blend")
-        path = paths[f"lightmaps, area lamps {mode}"] = baked.with_suffix(".glb")
-        blender("-b", blend, "--python-expr", SET_BAKE_MODE.format(mode))
-        blender("-c", "footcandle", "bake", blend, "-o", baked, "--lightmaps", "--quality", quality)
-        blender("-c", "footcandle", "export", baked, "-o", path)
-    return paths
+        paths = {target: str(blend.with_name(f"{blend.stem}-{mode}-{target}.glb")) for target in TARGETS.values()}
+        script = BAKE_AND_EXPORT.format(mode=mode, quality=quality, paths=paths)
+        blender("-b", blend, "--python-exit-code", "1", "--python-expr", script)
+        rows[f"lightmaps, area lamps {mode}"] = list(map(Path, paths.values()))
+    return rows
 
 
 def race(folder: Path, scenes: list[str], quality: str, references: Path | None) -> None:
@@ -60,9 +64,12 @@ def race(folder: Path, scenes: list[str], quality: str, references: Path | None)
         if not references:
             blender("-b", blend, "-P", YARDSTICK / "peer.py", "--", "cycles", exr, "--samples", "512")
         paths, reference, rows = exports(blend, quality), read_exr(exr), []
-        columns = [draw([Shot(path) for path in paths.values()], WIDTH, HEIGHT) for draw in ENGINES.values()]
+        columns = [
+            draw([Shot(row[column]) for row in paths.values()], WIDTH, HEIGHT)
+            for column, draw in enumerate(ENGINES.values())
+        ]
         for label, *drawn in zip(paths, *columns, strict=True):
-            pictures = [np.frombuffer(pixels, "f4").reshape(HEIGHT, WIDTH, 4)[..., :3] for pixels in drawn]
+            pictures = [np.frombuffer(shot.pixels, "f4").reshape(HEIGHT, WIDTH, 4)[..., :3] for shot in drawn]
             errors = [f"{error_percent(picture, reference):.1f}%" for picture in pictures]
             print(f"| {name}, {label} | {' | '.join(errors)} |", flush=True)
             rows.append(np.hstack([*pictures, reference]))

@@ -1,3 +1,4 @@
+import functools
 import json
 import shutil
 import subprocess
@@ -5,13 +6,12 @@ from pathlib import Path
 
 import pytest
 
+import footcandle
 from devtools.blenders import debian_blender
-from devtools.node import run_javascript
+from devtools.node import node_modules, run_javascript
 from devtools.packaging import profile_environment
-from devtools.system import SetupError
-from footcandle.renderer.cli import main
+from devtools.system import SetupError, run
 from support.luminaires import ies_text, lopsided
-from yardstick.measure import read_exr
 
 TRANSFORM = """
 import { NodeIO } from '@gltf-transform/core';
@@ -32,7 +32,7 @@ await io.write(path, document);
 
 @pytest.fixture(scope="session")
 def showroom(tmp_path_factory):
-    """The path of its export."""
+    """The path of its generic export. The others stand beside it."""
     try:
         blender = debian_blender("sid")
     except SetupError as error:
@@ -43,38 +43,37 @@ def showroom(tmp_path_factory):
     environment = profile_environment(blender)
     result = subprocess.run([*blender.command, *options], env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
-    return folder / "showroom.glb"
+    return folder / "generic.glb"
 
 
 @pytest.fixture(scope="session")
-def own_picture(tmp_path_factory):
+def own_picture():
     """Footcandle's own scene-linear render of a file, from the bakes that it has."""
 
+    @functools.cache
     def render(path):
-        output = tmp_path_factory.mktemp("picture") / "own.exr"
-        assert main(["render", str(path), "-o", str(output), "--quality", "balanced", "--set", "indirect=baked"]) == 0
-        return read_exr(output)
+        return footcandle.load(path, "quality=balanced", "indirect=baked").render()[..., :3]
 
     return render
 
 
 @pytest.fixture(scope="session")
-def reference(showroom, own_picture):
-    return own_picture(showroom)
+def variant(showroom, tmp_path_factory):
+    """Copies the export. `edit` changes its sidecar, `transform` is glTF-Transform's, and `pack` gltfpack's options."""
 
-
-@pytest.fixture(scope="session")
-def variant(tmp_path_factory):
-    """Copies an export. `edit` changes its sidecar, and `transform` is glTF-Transform's meshopt or reorder."""
-
-    def copy(source, edit=None, transform=None):
-        path = shutil.copytree(source.parent, tmp_path_factory.mktemp("variant") / "export") / source.name
+    @functools.cache
+    def copy(edit=None, *, transform=None, pack=None):
+        path = Path(shutil.copy(showroom, tmp_path_factory.mktemp("variant")))
+        shutil.copytree(showroom.with_suffix(".footcandle"), path.with_suffix(".footcandle"))
+        sidecar = json.loads(showroom.with_suffix(".footcandle.json").read_text())
         if edit:
-            sidecar_path = path.with_suffix(".footcandle.json")
-            edit(sidecar := json.loads(sidecar_path.read_text()))
-            sidecar_path.write_text(json.dumps(sidecar))
+            edit(sidecar)
+        path.with_suffix(".footcandle.json").write_text(json.dumps(sidecar))
         if transform:
             run_javascript(TRANSFORM, path, transform)
+        if pack:
+            gltfpack = node_modules() / "gltfpack/cli.js"
+            run("node", gltfpack, "-i", showroom, "-o", path, "-ke", "-kn", "-km", *pack.split())
         return path
 
     return copy

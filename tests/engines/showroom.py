@@ -2,7 +2,8 @@
 
     blender -b -P showroom.py -- FOLDER
 
-It reads fitting.ies there, and writes showroom.glb. plain.glb has no luminaire, no lightmaps and no vertex light.
+It reads fitting.ies there. It writes unbaked.glb; TARGET.glb for each target; z_up.glb, through Blender's own exporter;
+and separate.gltf, whose decal is a mesh.
 """
 
 import sys
@@ -55,8 +56,28 @@ shape("uv_sphere", "Ball", (-1.1, -0.4, 0.7), (0.5, 0.5, 0.5), (0.8, 0.8, 0.8), 
 shape("uv_sphere", "Mirror", (1.3, -0.2, 0.5), (0.4, 0.4, 0.4), (0.9, 0.9, 0.9), 0.2, 1.0, baked_light="none")
 lamp("Sun", "SUN", (3, 1, 4), (0, 0, 0), energy=1.5, angle=0.01)
 lamp("Bulb", "POINT", (-0.8, 1.0, 1.6), (0, 0, 0), "baked", energy=40, color=(1, 0.6, 0.3), shadow_soft_size=0.02)
-lamp("Spot", "SPOT", (1, -1, 2.5), (0.3, -1, 0), energy=80, spot_size=0.8, spot_blend=0.4, shadow_soft_size=0.02)
+spot = lamp("Spot", "SPOT", (1, -1, 2.5), (0.3, -1, 0), spot_size=0.8, spot_blend=0.4, shadow_soft_size=0.02).data
 lamp("Panel", "AREA", (-0.8, -1, 2.6), (-1, -0.4, 0), "baked", energy=15, color=(0.6, 0.7, 1), size=0.6)
+bpy.context.view_layer.objects.active = lamp("Fitting", "POINT", (1.3, 1.3, 2.2), (1.3, 1.3, 0), "baked")
+bpy.ops.footcandle.load_luminaire(filepath=f"{folder}/fitting.ies")
+
+# By half a second the ball has crossed the floor, and the spot is brighter and orange.
+ball, scene.frame_end = bpy.data.objects["Ball"], 16
+for frame, location, energy, color in (
+    (8, (-1.1, 0.9, 1.3), 160, (1, 0.5, 0.2)),
+    (1, (-1.1, -0.4, 0.7), 80, (1, 1, 1)),
+):
+    for owner, name, value in ((ball, "location", location), (spot, "energy", energy), (spot, "color", color)):
+        setattr(owner, name, value)
+        for held in (frame, 2 * frame):
+            owner.keyframe_insert(name, frame=held)
+
+# Blue, with a red quarter at the top left.
+sign, texels = bpy.data.images.new("Sign", 16, 16), np.full((16, 16, 4), (0.0, 0.0, 1.0, 1.0))
+texels[8:, :8] = 1, 0, 0, 1
+sign.pixels = texels.ravel().tolist()
+sign.pack()
+bpy.ops.footcandle.place_decal(image="Sign", width_m=1, origin=(1.3, 0, 1.3), direction=(0, 1, 0))
 
 # No two sides of the sky are alike, so that a wrong turn shows.
 up, around = np.mgrid[0:1:32j, 0 : 2 * np.pi : 64j]
@@ -75,12 +96,16 @@ scene.camera = place("Camera", assign(bpy.data.cameras.new("Camera"), lens=36), 
 scene.view_settings.exposure = -1
 assign(scene.render, engine="FOOTCANDLE", resolution_x=120, resolution_y=80)
 assign(scene.footcandle, quality="fast", bake_quality="fast", lightmap_size_px=128)
-bpy.ops.footcandle.bake()
-bpy.ops.footcandle.export(filepath=f"{folder}/plain.glb")
+scene.footcandle.indirect = "off"
+bpy.ops.footcandle.export(filepath=f"{folder}/unbaked.glb")
 
-bpy.ops.footcandle.clear_bakes()
-bpy.context.view_layer.objects.active = lamp("Fitting", "POINT", (1.3, 1.3, 2.2), (1.3, 1.3, 0), "baked")
-bpy.ops.footcandle.load_luminaire(filepath=f"{folder}/fitting.ies")
-scene.footcandle.baked_light, bpy.data.objects["Crate"].footcandle.baked_light = "lightmap", "vertex"
+assign(scene.footcandle, indirect="auto", baked_light="lightmap")
+bpy.data.objects["Crate"].footcandle.baked_light = "vertex"
 bpy.ops.footcandle.bake()
-bpy.ops.footcandle.export(filepath=f"{folder}/showroom.glb")
+for target in ("threejs", "godot", "rayrai", "generic"):
+    scene.footcandle.target = target
+    bpy.ops.footcandle.export(filepath=f"{folder}/{target}.glb")
+scene.footcandle.with_gltf_export = True
+bpy.ops.export_scene.gltf(filepath=f"{folder}/z_up.glb", export_yup=False)
+scene.footcandle.decals_as_meshes = True
+bpy.ops.footcandle.export(filepath=f"{folder}/separate.gltf")

@@ -5,38 +5,67 @@ import json
 import pygltflib
 import pytest
 
-from devtools.node import node_modules, run_javascript
-from devtools.system import run
+import footcandle
+from devtools.node import run_javascript
 from yardstick.measure import error_percent
 
 VALIDATE = """
 import { readFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import validator from 'gltf-validator';
 
-console.log(JSON.stringify(await validator.validateBytes(new Uint8Array(readFileSync(process.argv[1])))));
+const reports = {};
+for (const path of process.argv.slice(1)) {
+  const externalResourceFunction = async (uri) => readFileSync(join(dirname(path), decodeURIComponent(uri)));
+  reports[basename(path)] = await validator.validateBytes(new Uint8Array(readFileSync(path)), { externalResourceFunction });
+}
+console.log(JSON.stringify(reports));
 """
+EXPORTS = ("unbaked.glb", "generic.glb", "threejs.glb", "godot.glb", "rayrai.glb", "z_up.glb", "separate.gltf")
+LAMP_EXTENSIONS = {"EXT_lights_area", "EXT_lights_ies", "KHR_animation_pointer", "KHR_lights_punctual"}
 
 
-@pytest.mark.parametrize("name", ["plain.glb", "showroom.glb"])
-def test_khronos_validator_finds_no_error(showroom, name):
-    issues = json.loads(run_javascript(VALIDATE, showroom.with_name(name)))["issues"]
-    assert issues["numErrors"] == 0, issues["messages"]
+@pytest.fixture(scope="module")
+def reports(showroom):
+    return json.loads(run_javascript(VALIDATE, *map(showroom.with_name, EXPORTS)))
 
 
-def test_validated_export_has_every_kind_of_light(showroom):
-    document = pygltflib.GLTF2.load(showroom)
-    sidecar = json.loads(showroom.with_suffix(".footcandle.json").read_text())
-    assert {"EXT_lights_ies", "KHR_lights_punctual", "MOZ_lightmap"} <= set(document.extensionsUsed)
+def sidecar_of(path):
+    return json.loads(path.with_suffix(".footcandle.json").read_text())
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_khronos_validator_finds_no_error(reports, name):
+    issues, info = reports[name]["issues"], reports[name]["info"]
+    assert issues["numErrors"] == 0, [message for message in issues["messages"] if message["severity"] == 0]
+    assert info["animationCount"]
+    assert set(info["extensionsUsed"]) >= LAMP_EXTENSIONS
+    assert ("MOZ_lightmap" in info["extensionsUsed"]) == (name != "unbaked.glb")
+
+
+def test_validated_exports_have_every_kind_of_light_and_decal(showroom, reports):
+    document, sidecar = pygltflib.GLTF2.load(showroom), sidecar_of(showroom)
     assert any(hasattr(part.attributes, "_LIGHT") for mesh in document.meshes for part in mesh.primitives)
     assert {entry["emitter"]["type"] for entry in sidecar["lights"].values()} == {"sun", "point", "spot", "area"}
-    assert all(sidecar[key] for key in ("world", "volumes", "probes", "lightmaps"))
+    assert all(sidecar[key] for key in ("world", "volumes", "probes", "lightmaps", "decals"))
+    assert reports["separate.gltf"]["info"]["drawCallCount"] == reports["generic.glb"]["info"]["drawCallCount"] + 1
 
 
-@pytest.mark.parametrize("optimiser", ["gltfpack", "gltf-transform"])
+@pytest.mark.parametrize(
+    ("target", "has_reader"), {"generic": False, "rayrai": False, "threejs": True, "godot": True}.items()
+)
+def test_lightmaps_that_hold_lamps_are_dark_where_no_reader_turns_those_off(showroom, target, has_reader):
+    materials = pygltflib.GLTF2.load(showroom.with_stem(target)).materials
+    uses = [material.extensions["MOZ_lightmap"] for material in materials if "MOZ_lightmap" in material.extensions]
+    assert {use["intensity"] > 0 for use in uses} == {has_reader}
+
+
+@pytest.mark.parametrize(
+    "optimiser", [{"pack": "-cc -kv -vtf"}, {"transform": "meshopt"}], ids=["gltfpack", "transform"]
+)
 def test_sidecar_gives_the_same_picture_after_an_optimiser(showroom, variant, own_picture, optimiser):
-    plain = showroom.with_name("plain.glb")
-    packed = variant(plain, transform="meshopt" if optimiser == "gltf-transform" else None)
-    if optimiser == "gltfpack":
-        run("node", node_modules() / "gltfpack/cli.js", "-i", plain, "-o", packed, "-cc", "-ke", "-kn", "-km")
+    packed = variant(**optimiser)
     assert b"EXT_meshopt_compression" in packed.read_bytes()
-    assert error_percent(own_picture(packed), own_picture(plain), columns=30) < 1
+    before, after = (footcandle.load(path, "indirect=baked").scene for path in (showroom, packed))
+    assert after.lightmaps.keys() == before.lightmaps.keys()
+    assert error_percent(own_picture(packed), own_picture(showroom), columns=30) < 1
