@@ -147,8 +147,9 @@ def test_entries_are_found_after_an_optimiser(drawn, shot):
     assert error_percent(drawn(shot), drawn("generic"), columns=30) < 1
 
 
-def test_grids_and_live_lamps_stand_in_for_a_lightmap_that_lost_its_uvs(drawn, reference):
+def test_grids_and_live_lamps_stand_in_for_a_lightmap_that_lost_its_uvs(drawn, reference, variant, own_picture):
     assert error_percent(drawn("no lightmap UVs"), reference, columns=30) < 5
+    assert_alike(drawn("no lightmap UVs"), own_picture(variant(pack="-noq")), "lightmap under a baked lamp")
 
 
 def test_adopted_object_takes_the_grids_light_where_it_is_moved(drawn, edited_reference):
