@@ -62,6 +62,10 @@ uniform float probe_strength;
 uniform mat4 probe_from_world;
 // How far in front of a surface its influence is tested, its falloff, and whether it is a sphere.
 uniform vec3 probe_reach;
+// Branches, not defines, because each variant of a shader takes seconds to compile.
+uniform bool has_vertex_light;
+uniform bool has_lightmap;
+uniform bool has_probe;
 uniform bool has_parallax;
 uniform sampler2D grids : filter_nearest;
 uniform int volume_count;
@@ -134,9 +138,7 @@ mat4 grid_light(vec3 position, vec3 normal) {
 
 void vertex() {
 	UV = UV * uv_transform.xy + uv_transform.zw;
-#ifdef VERTEX_LIGHT
 	vertex_light = CUSTOM0.rgb;
-#endif
 }
 
 void fragment() {
@@ -168,32 +170,32 @@ void fragment() {
 	vec4 around = vec4(0.0, 0.0, 0.0, 1.0);
 	vec4 seen = around;
 	vec3 diffuse;
-#if defined(VERTEX_LIGHT)
-	diffuse = vertex_light;
-#elif defined(LIGHTMAP)
-	diffuse = texture(lightmap, UV2).rgb * lightmap_strength;
-#else
-	mat4 grid = grid_light(position, facing);
-	around = max(vec4(1.0, facing) * grid, vec4(0.0));
-	// In the open the world shows in every direction, which a gradient cannot say.
-	seen = mix(max(vec4(1.0, ahead) * grid, vec4(0.0)), around, smoothstep(0.75, 0.95, around.a));
-	diffuse = around.rgb + sky * around.a;
-#endif
+	if (has_vertex_light) {
+		diffuse = vertex_light;
+	} else if (has_lightmap) {
+		diffuse = texture(lightmap, UV2).rgb * lightmap_strength;
+	} else {
+		mat4 grid = grid_light(position, facing);
+		around = max(vec4(1.0, facing) * grid, vec4(0.0));
+		// In the open the world shows in every direction, which a gradient cannot say.
+		seen = mix(max(vec4(1.0, ahead) * grid, vec4(0.0)), around, smoothstep(0.75, 0.95, around.a));
+		diffuse = around.rgb + sky * around.a;
+	}
 	IRRADIANCE = vec4(diffuse, 1.0);
 
-#ifdef PROBE
-	if (has_parallax) {
-		vec3 along = mat3(box_from_world) * ahead;
-		vec3 exits = (1.0 - (box_from_world * vec4(position, 1.0)).xyz * sign(along)) / max(abs(along), vec3(1e-6));
-		float exit = min(exits.x, min(exits.y, exits.z));
-		if (exit > 0.0) { ahead = normalize(position + ahead * exit - probe_position); }
+	if (has_probe) {
+		if (has_parallax) {
+			vec3 along = mat3(box_from_world) * ahead;
+			vec3 exits = (1.0 - (box_from_world * vec4(position, 1.0)).xyz * sign(along)) / max(abs(along), vec3(1e-6));
+			float exit = min(exits.x, min(exits.y, exits.z));
+			if (exit > 0.0) { ahead = normalize(position + ahead * exit - probe_position); }
+		}
+		vec3 within = abs((probe_from_world * vec4(position + facing * probe_reach.x, 1.0)).xyz);
+		float depth = 1.0 - mix(max(within.x, max(within.y, within.z)), length(within), probe_reach.z);
+		float share = clamp(depth / max(probe_reach.y, 1e-4), 0.0, 1.0);
+		seen = mix(seen, probe_at(ahead, ROUGHNESS * ROUGHNESS / 2.0), share);
+		around = mix(around, probe_at(facing, 0.25), share);
 	}
-	vec3 within = abs((probe_from_world * vec4(position + facing * probe_reach.x, 1.0)).xyz);
-	float depth = 1.0 - mix(max(within.x, max(within.y, within.z)), length(within), probe_reach.z);
-	float share = clamp(depth / max(probe_reach.y, 1e-4), 0.0, 1.0);
-	seen = mix(seen, probe_at(ahead, ROUGHNESS * ROUGHNESS / 2.0), share);
-	around = mix(around, probe_at(facing, 0.25), share);
-#endif
 	// A surface that is darker than what it reflects stands in shade, and a rough one knows its own light best.
 	float level = brightness(diffuse) / brightness(around.rgb + around.a * sky);
 	level = mix(min(4.0 * level, 1.0), min(level, 1.0), smoothstep(0.1, 0.5, ROUGHNESS));
@@ -537,9 +539,6 @@ func _channel(number: int) -> Vector4:
 func _lit(source: BaseMaterial3D, lightmap: Dictionary, has_vertex_light: bool, probe: Dictionary) -> ShaderMaterial:
 	var options: Dictionary = sidecar.get("materials", {}).get(_id(source), {})
 	var features := {
-		"VERTEX_LIGHT": has_vertex_light,
-		"LIGHTMAP": lightmap,
-		"PROBE": probe,
 		"VERTEX_COLOR": source.vertex_color_use_as_albedo,
 		"BUMPS": source.normal_enabled,
 		"TRANSPARENT": source.transparency != BaseMaterial3D.TRANSPARENCY_DISABLED,
@@ -552,6 +551,9 @@ func _lit(source: BaseMaterial3D, lightmap: Dictionary, has_vertex_light: bool, 
 			header += "#define %s\n" % feature
 	var adds_map := source.emission_texture and source.emission_operator == BaseMaterial3D.EMISSION_OP_ADD
 	var uniforms := _shared_uniforms.merged({
+		"has_vertex_light": has_vertex_light,
+		"has_lightmap": not lightmap.is_empty(),
+		"has_probe": not probe.is_empty(),
 		"albedo": source.albedo_color,
 		"albedo_map": source.albedo_texture,
 		"alpha_cut": source.alpha_scissor_threshold,
@@ -655,6 +657,8 @@ func _fit_cone(lamp: SpotLight3D, cone: Dictionary, is_smoothstep: bool) -> void
 	var outer: float = cone.get("outerConeAngle", PI / 4)
 	var flux := 1 - cos(inner) + (cos(inner) - cos(outer)) / (2 if is_smoothstep else 3)
 	lamp.spot_angle = minf(rad_to_deg(outer), WIDEST_SHADOW_DEG if lamp.shadow_enabled else WIDEST_SPOT_DEG)
+	# A wide cone's shadow map has large texels, which Godot's bias does not allow for.
+	lamp.shadow_normal_bias *= maxf(tan(deg_to_rad(lamp.spot_angle)), 1.0)
 	var share := minf(flux / (1 - cos(deg_to_rad(lamp.spot_angle))), 0.99)
 	lamp.spot_angle_attenuation = (1 - share) / share
 

@@ -32,8 +32,6 @@ _CHROMIUM_OPTIONS = (
     *("--enable-unsafe-swiftshader", "--disable-gpu-watchdog", "--disable-dev-shm-usage"),
     *("--no-first-run", "--disable-quic", "--disable-sync", "--disable-component-update", "--no-proxy-server"),
     *("--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
-    # Without it the headless shell ends as soon as the page has loaded.
-    "--remote-debugging-port=0",
 )
 
 

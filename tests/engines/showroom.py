@@ -42,6 +42,13 @@ def shape(kind, name, location, scale, color, roughness=1.0, metallic=0.0, baked
         obj.data.shade_smooth()
 
 
+def picture(name, channels, **options):
+    image = bpy.data.images.new(name, channels.shape[1], channels.shape[0], **options)
+    image.pixels = channels.ravel().tolist()
+    image.pack()
+    return image
+
+
 def lamp(name, kind, location, target, bake_mode="mixed", **settings):
     obj = place(name, assign(bpy.data.lights.new(name, kind), **settings), location, target)
     obj.data.footcandle.bake_mode = bake_mode
@@ -49,11 +56,18 @@ def lamp(name, kind, location, target, bake_mode="mixed", **settings):
 
 
 shape("cube", "Floor", (0, 0, -0.1), (2, 2, 0.1), (0.7, 0.7, 0.7))
-shape("cube", "Back", (0, 2.1, 1), (2, 0.1, 1), (0.2, 0.6, 0.2))
+shape("cube", "Back", (0, 2.1, 1), (2, 0.1, 1), (1, 1, 1))
+# With a texture, its lightmap has the second UV set. The other walls' has the first.
+tree = bpy.data.materials["Back"].node_tree
+paint = assign(tree.nodes.new("ShaderNodeTexImage"), image=picture("Paint", np.full((4, 4, 4), (0.48, 0.8, 0.48, 1))))
+tree.links.new(paint.outputs["Color"], tree.nodes["Principled BSDF"].inputs["Base Color"])
 shape("cube", "Left", (-2.1, 0, 1), (0.1, 2, 1), (0.8, 0.1, 0.1))
 shape("cube", "Crate", (0.2, 0.9, 0.55), (0.4, 0.4, 0.4), (0.7, 0.7, 0.7))
 shape("uv_sphere", "Ball", (-1.1, -0.4, 0.7), (0.5, 0.5, 0.5), (0.8, 0.8, 0.8), baked_light="none")
 shape("uv_sphere", "Mirror", (1.3, -0.2, 0.5), (0.4, 0.4, 0.4), (0.9, 0.9, 0.9), 0.2, 1.0, baked_light="none")
+# It stands inside the mirror ball, and sees nothing nearer than the ball's skin.
+probe = assign(bpy.data.lightprobes.new("Probe", "SPHERE"), influence_type="BOX", influence_distance=1, clip_start=0.42)
+place("Probe", probe, (1.3, -0.2, 0.5), (1.3, -0.2, 0))
 lamp("Sun", "SUN", (3, 1, 4), (0, 0, 0), energy=1.5, angle=0.01)
 lamp("Bulb", "POINT", (-0.8, 1.0, 1.6), (0, 0, 0), "baked", energy=40, color=(1, 0.6, 0.3), shadow_soft_size=0.02)
 spot = lamp("Spot", "SPOT", (1, -1, 2.5), (0.3, -1, 0), spot_size=0.8, spot_blend=0.4, shadow_soft_size=0.02).data
@@ -73,18 +87,15 @@ for frame, location, energy, color in (
             owner.keyframe_insert(name, frame=held)
 
 # Blue, with a red quarter at the top left.
-sign, texels = bpy.data.images.new("Sign", 16, 16), np.full((16, 16, 4), (0.0, 0.0, 1.0, 1.0))
+texels = np.full((16, 16, 4), (0.0, 0.0, 1.0, 1.0))
 texels[8:, :8] = 1, 0, 0, 1
-sign.pixels = texels.ravel().tolist()
-sign.pack()
+picture("Sign", texels)
 bpy.ops.footcandle.place_decal(image="Sign", width_m=1, origin=(1.3, 0, 1.3), direction=(0, 1, 0))
 
 # No two sides of the sky are alike, so that a wrong turn shows.
 up, around = np.mgrid[0:1:32j, 0 : 2 * np.pi : 64j]
-sky = bpy.data.images.new("Sky", 64, 32, float_buffer=True)
 channels = (0.25 + 0.2 * np.sin(around), 0.25 + 0.2 * np.cos(around), 0.1 + 0.4 * up, np.ones_like(up))
-sky.pixels = np.dstack(channels).ravel().tolist()
-sky.pack()
+sky = picture("Sky", np.dstack(channels), float_buffer=True)
 tree = scene.world.node_tree
 coordinates, mapping, texture = (tree.nodes.new(f"ShaderNode{n}") for n in ("TexCoord", "Mapping", "TexEnvironment"))
 texture.image, mapping.inputs["Rotation"].default_value = sky, (0.3, 0.2, 1.0)

@@ -48,6 +48,7 @@ def test_validated_exports_have_every_kind_of_light_and_decal(showroom, reports)
     assert any(hasattr(part.attributes, "_LIGHT") for mesh in document.meshes for part in mesh.primitives)
     assert {entry["emitter"]["type"] for entry in sidecar["lights"].values()} == {"sun", "point", "spot", "area"}
     assert all(sidecar[key] for key in ("world", "volumes", "probes", "lightmaps", "decals"))
+    assert {entry.get("uv_set", 1) for entry in sidecar["lightmaps"].values()} == {0, 1}
     assert reports["separate.gltf"]["info"]["drawCallCount"] == reports["generic.glb"]["info"]["drawCallCount"] + 1
 
 

@@ -20,7 +20,7 @@ PATCHES = {
     "sky on the left": np.s_[0:5, 0:15],
     "sky on the right": np.s_[10:50, 110:120],
 }
-# The ball stands between two probes, and a mesh has one. This is the side that faces into its own.
+# The side that shows the red wall.
 MIRROR = np.s_[46:51, 83:89]
 MOVED_BALL = np.s_[19:28, 35:44]
 DECAL = np.s_[8:34, 74:102]
@@ -34,11 +34,6 @@ def without_sun_shadow_or_probes(sidecar):
 def without_ball_too(sidecar):
     without_sun_shadow_or_probes(sidecar)
     sidecar["objects"]["Ball"] = {"camera": False, "shadow": False}
-
-
-def with_authors_probes(sidecar):
-    for probe in sidecar["probes"].values():
-        probe["automatic"] = False
 
 
 def with_slots_and_unknown_keys(sidecar):
@@ -127,8 +122,8 @@ def color(picture, patch):
     return picture[PATCHES[patch] if isinstance(patch, str) else patch].mean(axis=(0, 1))
 
 
-def assert_alike(picture, reference, patch, within=0.1):
-    assert color(picture, patch) == pytest.approx(color(reference, patch), rel=within)
+def assert_alike(picture, reference, patch):
+    assert color(picture, patch) == pytest.approx(color(reference, patch), rel=0.1)
 
 
 @pytest.mark.parametrize("shot", ["generic", "target", "z up"])
@@ -147,9 +142,10 @@ def test_entries_are_found_after_an_optimiser(drawn, shot):
     assert error_percent(drawn(shot), drawn("generic"), columns=30) < 1
 
 
-def test_grids_and_live_lamps_stand_in_for_a_lightmap_that_lost_its_uvs(drawn, reference, variant, own_picture):
+def test_grids_and_live_lamps_stand_in_for_a_lightmap_that_lost_its_uvs(drawn, variant, own_picture):
+    reference = own_picture(variant(pack="-noq"))
     assert error_percent(drawn("no lightmap UVs"), reference, columns=30) < 5
-    assert_alike(drawn("no lightmap UVs"), own_picture(variant(pack="-noq")), "lightmap under a baked lamp")
+    assert_alike(drawn("no lightmap UVs"), reference, "lightmap under a baked lamp")
 
 
 def test_adopted_object_takes_the_grids_light_where_it_is_moved(drawn, edited_reference):
@@ -162,11 +158,10 @@ def test_animation_keeps_its_light(drawn, reference, later_reference, patch):
     assert_alike(drawn("later"), later_reference, patch)
 
 
-def test_metal_reflects_its_probe_or_else_the_world(drawn, edited_reference, variant, own_picture):
-    with_probe = own_picture(variant(with_authors_probes))
-    assert color(with_probe, MIRROR) != pytest.approx(color(edited_reference, MIRROR), rel=0.2)
-    assert_alike(drawn("generic"), with_probe, MIRROR, within=0.2)
-    assert_alike(drawn("edited"), edited_reference, MIRROR, within=0.2)
+def test_metal_reflects_its_probe_or_else_the_world(drawn, reference, edited_reference):
+    assert color(reference, MIRROR) != pytest.approx(color(edited_reference, MIRROR), rel=0.2)
+    assert_alike(drawn("generic"), reference, MIRROR)
+    assert_alike(drawn("edited"), edited_reference, MIRROR)
 
 
 @pytest.mark.parametrize("shot", ["edited", "slots"], ids=["casts_shadow", "shadow_slots"])
