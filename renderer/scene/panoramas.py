@@ -4,17 +4,16 @@ import math
 
 import numpy as np
 
-from ..errors import FootcandleError
+from ..limits import IMAGE_SIDE_PX, PANORAMA_PIXELS
 
-MOST_SOURCE_PX = (16384, 8192)
 # Far above the sun's disc, which is 3e6, and low enough for sums and squares in single precision.
 _MOST_RADIANCE = 1e12
 
 
 def check_size(width: int, height: int) -> None:
     """The message is a clause; the caller adds the picture's name and the remedy."""
-    if width * height > math.prod(MOST_SOURCE_PX) or max(width, height) > 2 * MOST_SOURCE_PX[0]:
-        raise FootcandleError("it is {}x{}, above the limit of {}x{}".format(width, height, *MOST_SOURCE_PX))
+    PANORAMA_PIXELS.check(width * height)
+    IMAGE_SIDE_PX.check(max(width, height))
 
 
 def cleaned(pixels: np.ndarray) -> np.ndarray:

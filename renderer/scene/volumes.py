@@ -7,9 +7,10 @@ import numpy as np
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from ..limits import GRID_SAMPLES, GRID_SIDE
 from .declarations import about
 
-LEAST_SAMPLES, MOST_SAMPLES_A_SIDE, MOST_SAMPLES = 2, 256, 2**22
+LEAST_SAMPLES, MOST_SAMPLES_A_SIDE, MOST_SAMPLES = 2, GRID_SIDE.most, GRID_SAMPLES.most
 # How many planes fence a probe in.
 FENCES = 4
 _Share = Annotated[float, Meta(ge=0, le=1)]
