@@ -1,20 +1,21 @@
 """The process that renders a batch's glTF files, through the Python API. Its argument is the shared folder."""
 
 import collections
+import contextlib
 import gc
 import sys
+from collections.abc import Iterator
 from pathlib import Path
-from urllib.parse import unquote
 
-import msgspec
 import PIL.Image
 
 from ..api.stage import Stage, load
-from ..formats.gltf import schema
-from ..formats.gltf.animation import Animation, naming_the_file
-from ..formats.gltf.container import unwrap
+from ..formats.gltf.animation import Animation
+from ..formats.gltf.container import naming_the_file, read_document, uri_path
 from ..formats.gltf.reader import read_gltf
-from ..formats.sidecar import sidecar_folder, sidecar_path
+from ..formats.links import LinkError, beside
+from ..formats.rayrai import rayrai_paths
+from ..formats.sidecar import folder_file, sidecar_folder, sidecar_path
 from ..scene.cameras import Camera
 from ..scene.lights import Light
 from ..scene.passes import pass_path
@@ -29,22 +30,34 @@ from .workers import serve
 _LOSSES = (" is left out", " is replaced by ")
 
 
+def _links(path: Path) -> Iterator[Path]:
+    """Only those that may be read: a report holds a digest of each."""
+    with naming_the_file(path):
+        document = read_document(path)[0]
+    uris = [buffer.uri for buffer in document.buffers]
+    uris += [resource.uri for resource in (*document.images, *document.extensions.profiles.lights)]
+    for uri in uris:
+        with contextlib.suppress(LinkError):
+            if uri and not uri.startswith("data:"):
+                yield uri_path(uri, path.parent)
+    for file in (sidecar_path(path), *rayrai_paths(path)):
+        with contextlib.suppress(LinkError):
+            yield beside(file)
+    for file in sorted(sidecar_folder(path).glob("*")):
+        with contextlib.suppress(LinkError):
+            yield folder_file(path, file.name)
+
+
 def inspect(source: Source) -> Facts:
     path = Path(source.file)
     cameras = read_gltf(path, geometry=False).scene.cameras
     names = {key: camera.names[0] if camera.names else key for key, camera in cameras.items()}
     uses = collections.Counter(names.values())
     frames = Animation(path, source.animation, source.fps).frames
-    with naming_the_file(path):
-        document = msgspec.json.decode(unwrap(path.read_bytes())[0], type=schema.Document, strict=False)
-    uris = [buffer.uri for buffer in document.buffers]
-    uris += [resource.uri for resource in (*document.images, *document.extensions.profiles.lights)]
-    links = [path.parent / unquote(uri).replace("\\", "/") for uri in uris if uri and not uri.startswith("data:")]
-    links += [sidecar_path(path), *sorted(sidecar_folder(path).glob("*"))]
     return Facts(
         [name if uses[name] == 1 else key for key, name in names.items()],
         (frames[0], frames[-1], 1),
-        [str(link) for link in links],
+        [str(link) for link in _links(path)],
     )
 
 

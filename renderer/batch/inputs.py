@@ -9,9 +9,17 @@ from pathlib import Path
 import msgspec
 
 from ..errors import FootcandleError
+from ..formats.links import is_trusted, is_within, real_path
+from ..terminal import say
 from .options import is_glob
 
 _PACKAGE = Path(__file__).parents[2]
+
+
+def _stays_in(path: Path, root: Path) -> bool:
+    if not (stays := is_within(path, root) or is_trusted(path)):
+        say(f"{path}: is left out, as it is a link that leads out of {root}. Name it to render it.")
+    return stays
 
 
 def find_files(texts: Iterable[str], suffixes: Sequence[str]) -> dict[Path, Path]:
@@ -26,12 +34,13 @@ def find_files(texts: Iterable[str], suffixes: Sequence[str]) -> dict[Path, Path
             paths = [path for path in root.rglob("*") if not any(p[0] == "." for p in path.relative_to(root).parts)]
         else:
             # If it is missing or of another kind, that is reported like any bad file.
-            found.setdefault(root.resolve(), (root, Path()))
+            found.setdefault(real_path(root), (root, Path()))
             continue
-        if not (paths := [path for path in paths if path.suffix.lower() in suffixes and not path.is_dir()]):
+        paths = [path for path in paths if path.suffix.lower() in suffixes and not path.is_dir()]
+        if not (paths := [path for path in paths if _stays_in(path, root)]):
             raise FootcandleError(f"{text}: has no {' or '.join(suffixes)} file. Check the path.")
         for path in sorted(paths, key=Path.as_posix):
-            found.setdefault(path.resolve(), (path, path.parent.relative_to(root)))
+            found.setdefault(real_path(path), (path, path.parent.relative_to(root)))
     return dict(found.values())
 
 

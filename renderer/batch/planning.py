@@ -5,6 +5,7 @@ import itertools
 import math
 import re
 import string
+import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,6 +17,10 @@ from ..scene.passes import pass_path
 from ..scene.settings import Settings, with_assignments
 from .jobs import Facts, Job, Source
 from .options import MOST_PICTURES, picture_assignments
+
+# Two such fields still make a name that every system takes.
+_MOST_FIELD_BYTES = 110
+_WINDOWS_DEVICE = re.compile(r"(?i)^(con|prn|aux|nul|com\d|lpt\d) *(\.|$)")
 
 
 class Planned(NamedTuple):
@@ -36,7 +41,9 @@ class Planned(NamedTuple):
 
 def _safe(text: str) -> str:
     """Names come from files. They must not lead to another folder, nor be illegal on any system."""
-    return re.sub(r'[\x00-\x1f\x7f<>:"/\\|?*]|^\.|[. ]$', "_", text)
+    if len(encoded := text.encode(errors="replace")) > _MOST_FIELD_BYTES:
+        text = f"{encoded[: _MOST_FIELD_BYTES - 9].decode(errors='ignore')}-{zlib.crc32(encoded):08x}"
+    return re.sub(r'[\x00-\x1f\x7f<>:"/\\|?*]|^\.|[. ]$', "_", _WINDOWS_DEVICE.sub(r"_\g<0>", text))
 
 
 class Planner:

@@ -11,6 +11,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ..errors import FootcandleError
+from ..formats.files import check_place, sweep_stages
+from ..formats.links import real_path
 from ..scene.passes import pass_path
 from ..terminal import say
 from .comparing import Baseline
@@ -73,6 +75,7 @@ class _Batch:
             due = self._plan(self._inspect())
             # This claims the names, so that even a run that is killed leaves no picture that is not known as ours.
             write_report(self._folder, report)
+            sweep_stages(self._folder)
         finally:
             self._progress.clear()
         try:
@@ -140,11 +143,13 @@ class _Batch:
     def _check_outputs(self, plan: list[Planned], entries: dict[Path, FileEntry]) -> None:
         ours = {name for picture in self._earlier.values() for name in picture.outputs}
         links = {link for entry in entries.values() if entry.facts for link in entry.facts.links}
-        read = {Path(path).resolve() for path in (*links, self._arguments.environment) if path}
+        read = {real_path(Path(path)) for path in (*links, self._arguments.environment) if path}
+        check_place(preview_path(self._folder, ""), self._folder)
         for name in (name for planned in plan for name in planned.outputs):
-            if not (path := self._folder / name).exists():
+            check_place(path := self._folder / name, self._folder)
+            if not os.path.lexists(path):
                 continue
-            if path.resolve() in read:
+            if real_path(path) in read:
                 raise FootcandleError(f"{path}: is read by one of the scenes, and would be replaced. Change -o.")
             if name not in ours and not self._arguments.overwrite:
                 raise FootcandleError(f"{path}: exists, and no earlier run wrote it. Change -o, or add --overwrite.")

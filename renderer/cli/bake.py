@@ -6,7 +6,8 @@ from typing import Any
 
 from ..baking_options import TimeLeft, add_bake_arguments, bake_assignments, bake_output
 from ..errors import FootcandleError
-from ..formats.gltf.baked import write_baked
+from ..formats.files import check_writable
+from ..formats.gltf.baked import read_source, write_baked
 from ..formats.shot import forget_surface_light, load_scene
 from ..scene.bakes import BakeOrder, shallow_copy, wants_automatic, wants_surface_light, with_surface_light
 from ..scene.scene import Changes
@@ -38,6 +39,9 @@ def _bake(arguments: argparse.Namespace) -> int:
         automatic=wants_automatic(scene, settings),
         surfaces=wants_surface_light(scene, settings),
     )
+    # What would spoil the copy is found now, and not after a long bake.
+    read_source(arguments.file, loaded)
+    check_writable(output)
     studio, left = Studio(), TimeLeft()
     studio.update(Changes(scene))
 

@@ -11,6 +11,7 @@ from ..api.stage import Stage, load
 from ..batch.options import add_batch_arguments, add_picture_arguments, is_batch, picture_assignments, positive
 from ..bench import run_bench
 from ..errors import FootcandleError
+from ..formats.files import check_writable
 from ..formats.pictures import PICTURE_SUFFIXES
 from ..formats.shot import Shot
 from ..scene.budget import has_budget, slots_for
@@ -60,6 +61,7 @@ def _render(arguments: argparse.Namespace) -> int:
     if is_batch(arguments) or arguments.scheduler or arguments.blender or arguments.animation:
         return _render_many(arguments)
     stage = _load(arguments, next(iter(arguments.cameras), None))
+    check_writable(Path(arguments.output))
     stats = stage.studio.renderer.device.start_stats(timed=arguments.stats)
     _say_if_metered(stage, stage.save(arguments.output, stage.render()))
     if arguments.stats:

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..errors import FootcandleError
+from ..limits import UNPACKED_BYTES
 from ..scene.bakes import Bakes
 from ..scene.geometry import Visibility
 from ..scene.lights import Light, ShadowOptions
@@ -18,10 +19,12 @@ from ..scene.scene import Scene
 from ..scene.settings import Settings
 from ..scene.volumes import Volume
 from ..scene.world import WORLD_ID
+from .bake_checks import check_bakes
 from .messages import decoder, digest, encode
 from .targets import unpreviewed
 
 VERSION: Final = 1
+_USUAL_RATIO, _PIECE_BYTES = 32, 2**16
 # The ids of the two bakes that are not a volume's or a probe's.
 SURFACES, AUTOMATIC = "<surfaces>", "<automatic>"
 _SURFACE_SETTINGS = (
@@ -55,14 +58,28 @@ def pack_bakes(stored: StoredBakes) -> bytes:
     return zlib.compress(encode(stored), 1)
 
 
+def _inflated(content: bytes) -> bytes:
+    """What swells more than bakes do is first measured, a piece at a time."""
+    inflater = zlib.decompressobj()
+    plain = inflater.decompress(content, _USUAL_RATIO * len(content) + _PIECE_BYTES)
+    if inflater.eof:
+        return plain
+    inflater, total = zlib.decompressobj(), 0
+    for start in range(0, len(content), _PIECE_BYTES):
+        UNPACKED_BYTES.check(total := total + len(inflater.decompress(content[start : start + _PIECE_BYTES])))
+    return zlib.decompress(content)
+
+
 def unpack_bakes(content: bytes) -> StoredBakes:
     """The message of its error is a clause."""
     try:
-        plain = zlib.decompress(content)
+        plain = _inflated(content)
         if (version := msgspec.msgpack.decode(plain, type=_Header).version) > VERSION:
             raise FootcandleError(f"they are version {version}, and this Footcandle reads {VERSION}")
-        return decoder(StoredBakes)(plain)
-    except (zlib.error, msgspec.DecodeError) as error:
+        stored = decoder(StoredBakes)(plain)
+        check_bakes(stored.bakes)
+        return stored
+    except (zlib.error, msgspec.DecodeError, RecursionError, ValueError) as error:
         raise FootcandleError("they are damaged") from error
 
 

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from ..errors import FootcandleError
-from .files import staged
+from .files import staged, sweep_stages
 
 DEFAULT_LIMIT_MB = 1024
 _SUFFIX = ".bake"
@@ -37,7 +37,9 @@ def _limit_bytes() -> float:
 def read_cached(key: str) -> bytes | None:
     with contextlib.suppress(OSError):
         content = (path := cache_folder() / f"{key}{_SUFFIX}").read_bytes()
-        os.utime(path)
+        # A cache that is read-only still serves.
+        with contextlib.suppress(OSError):
+            os.utime(path)
         return content
     return None
 
@@ -54,10 +56,11 @@ def write_cached(key: str, content: bytes) -> None:
 
 def trim_cache(empty: bool = False) -> None:
     """Down to the limit, or to nothing."""
+    sweep_stages(cache_folder())
     with contextlib.suppress(OSError, ValueError):
         room = -1 if empty else _limit_bytes()
         for status, path in sorted(
             ((path.stat(), path) for path in cached_files()), key=lambda item: -item[0].st_mtime
         ):
             if (room := room - status.st_size) < 0:
-                path.unlink()
+                path.unlink(missing_ok=True)

@@ -1,27 +1,41 @@
 """Textures and cookies, to and from the bytes of image files."""
 
+import contextlib
 import io
+from collections.abc import Iterator
 
 import numpy as np
 import PIL.Image
 
 from ..errors import FootcandleError
+from ..limits import IMAGE_SIDE_PX, TEXTURE_PIXELS
 from ..scene.materials import Image
 
-MAX_TEXTURE_PIXELS = 16384**2
 PIL.Image.MAX_IMAGE_PIXELS = None  # Pillow's own limit is below a 16k texture; ours is checked before decoding.
 
 
-def decode_texture(encoded: bytes | memoryview) -> Image:
+@contextlib.contextmanager
+def _opened(encoded: bytes | memoryview) -> Iterator[PIL.Image.Image]:
+    """Only its header is read yet. The message of an error is a clause."""
     try:
-        image: PIL.Image.Image = PIL.Image.open(io.BytesIO(encoded), formats=("PNG", "JPEG", "WEBP"))
-        if image.width * image.height > MAX_TEXTURE_PIXELS:
-            raise FootcandleError(f"it is {image.width}x{image.height}, above the limit of 16384x16384")
+        image = PIL.Image.open(io.BytesIO(encoded), formats=("PNG", "JPEG", "WEBP"))
+        TEXTURE_PIXELS.check(image.width * image.height)
+        IMAGE_SIDE_PX.check(max(image.size))
+        yield image
+    except (OSError, SyntaxError, ValueError, EOFError) as error:
+        raise FootcandleError("it is not a whole PNG, JPEG or WebP image") from error
+
+
+def declared_size_px(encoded: bytes | memoryview) -> tuple[int, int]:
+    with _opened(encoded) as image:
+        return image.size
+
+
+def decode_texture(encoded: bytes | memoryview) -> Image:
+    with _opened(encoded) as image:
         if image.mode.startswith("I"):  # Pillow would clip 16-bit grey rather than scale it.
             image = PIL.Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
         return Image(np.asarray(image.convert("RGBA")))
-    except (OSError, SyntaxError, ValueError) as error:
-        raise FootcandleError("it is not a whole PNG, JPEG or WebP image") from error
 
 
 def encode_png(image: Image) -> bytes:

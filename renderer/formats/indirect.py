@@ -128,7 +128,7 @@ def read_indirect(gltf_path: Path, sidecar: Sidecar, scene: Scene, say: Callable
                 grid = _decode_grid(read(entry.grid), math.prod(entry.samples))
                 volume.grid = digest(grid).hex()[:16]
                 scene.grids[volume.grid] = grid
-        except (FootcandleError, OSError) as error:
+        except FootcandleError as error:
             lose(entry.grid or "", error)
     for key, own in sidecar.probes.items():
         fields: dict[str, Any] = {"matrix": _matrix(own.matrix), "position": np.array(own.position)}
@@ -139,5 +139,5 @@ def read_indirect(gltf_path: Path, sidecar: Sidecar, scene: Scene, say: Callable
                 reflection = _read_reflection(own, read)
                 probe.reflection = digest(reflection).hex()[:16]
                 scene.reflections[probe.reflection] = reflection
-        except (FootcandleError, OSError) as error:
+        except FootcandleError as error:
             lose(own.picture or "", error)

@@ -13,6 +13,7 @@ import PIL.Image
 from ..errors import FootcandleError
 from ..scene.panoramas import check_size, cleaned
 from .files import staged
+from .links import read_whole
 from .radiance import decode_radiance
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".exr")
@@ -25,7 +26,7 @@ def read_panorama(path: Path) -> np.ndarray:
     try:
         with path.open("rb") as file:
             is_exr = file.read(len(_EXR_MAGIC)) == _EXR_MAGIC
-        return cleaned(_read_exr(path) if is_exr else decode_radiance(path.read_bytes()))
+        return cleaned(_read_exr(path) if is_exr else decode_radiance(read_whole(path)))
     except OSError as error:
         raise FootcandleError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
     except FootcandleError as error:

@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import FootcandleError
 from ..scene.panoramas import check_size
 
-_MOST_HEADER_BYTES = 65536
+MOST_HEADER_BYTES = 65536
 _SIZE_LINE = re.compile(rb"\n\r?\n([-+])Y +(\d{1,12}) +([-+])X +(\d{1,12}) *\r?\n")
 _ENCODED_WIDTHS = range(8, 32768)
 # A count above this starts a run, and any other that many plain bytes.
@@ -25,19 +25,29 @@ def _row_marker(width: int) -> bytes:
     return b"\2\2" + width.to_bytes(2, "big")
 
 
-def decode_radiance(content: bytes) -> np.ndarray:
-    """Float32 RGB, top row first."""
+def _size_line(content: bytes) -> re.Match[bytes]:
     if not content.startswith(b"#?"):
         raise FootcandleError("it does not start like a Radiance picture")
-    if not (size := _SIZE_LINE.search(content, 0, _MOST_HEADER_BYTES)):
+    if not (size := _SIZE_LINE.search(content, 0, MOST_HEADER_BYTES)):
         raise FootcandleError("its header does not end in a size such as '-Y 512 +X 1024'")
     if re.search(rb"^FORMAT=(?! *32-bit_rle_rgbe)", content[: size.start()], re.MULTILINE):
         raise FootcandleError("its format is not 32-bit_rle_rgbe")
-    height, width, at = int(size[2]), int(size[4]), size.end()
+    return size
+
+
+def radiance_size_px(content: bytes) -> tuple[int, int]:
+    size = _size_line(content)
+    width, height = int(size[4]), int(size[2])
     check_size(width, height)
     if not width * height:
         raise FootcandleError("it has no pixels")
-    rows = []
+    return width, height
+
+
+def decode_radiance(content: bytes) -> np.ndarray:
+    """Float32 RGB, top row first."""
+    (width, height), size = radiance_size_px(content), _size_line(content)
+    rows, at = [], size.end()
     for number in range(height):
         try:
             row, at = _decode_row(content, at, width)

@@ -1,8 +1,10 @@
 """`scene.footcandle.json`: what standard glTF cannot hold. Entries are keyed by the ids in the nodes' extras."""
 
 import contextlib
+import difflib
 import hashlib
 import math
+import os
 import re
 from pathlib import Path
 from typing import Annotated, Any, Final, Literal, TypeVar
@@ -11,6 +13,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta, Struct, field
 
+from .. import limits
 from ..errors import FootcandleError
 from ..photometry.units import LUMENS_PER_WATT
 from ..scene.budget import Slot
@@ -25,6 +28,7 @@ from ..scene.probes import ProbeOptions, Shape
 from ..scene.settings import Settings
 from ..scene.volumes import MOST_SAMPLES, Samples, VolumeOptions
 from ..scene.world import Direction, SunDisc
+from .links import LinkError, beside, linked_path, read_plain
 
 VERSION: Final = 1
 ID_KEY = "footcandle_id"
@@ -162,7 +166,7 @@ class Sidecar(Struct, forbid_unknown_fields=True, kw_only=True):
 
     schema: str = field(default="", name="$schema")
     version: Annotated[int, Meta(ge=1, le=VERSION)]
-    lumens_per_watt: Annotated[float, Meta(gt=0)] = LUMENS_PER_WATT
+    lumens_per_watt: Annotated[float, Meta(ge=1e-6, le=1e12)] = LUMENS_PER_WATT
     # The glTF's. The sidecar's own is always Y.
     up_axis: Literal["y", "z"] = "y"
     settings: Settings = Settings()
@@ -188,6 +192,13 @@ class Sidecar(Struct, forbid_unknown_fields=True, kw_only=True):
     # Digests of the other JSON files that we wrote, by name, and of this one. They tell what was edited since.
     written: dict[str, str] = {}
     checksum: str = ""
+
+    def __post_init__(self) -> None:
+        limits.PROBES.check(len(self.probes))
+        limits.VOLUMES.check(len(self.volumes))
+        limits.DECALS.check(len(self.decals))
+        limits.FOG_VOLUMES.check(len(self.fog_volumes))
+        limits.ALL_GRID_SAMPLES.check(sum(math.prod(volume.samples) for volume in self.volumes.values()))
 
 
 class _Header(Struct):
@@ -229,36 +240,47 @@ def content_name(kind: str, content: bytes, suffix: str) -> str:
     return f"{kind}-{hashlib.sha256(content).hexdigest()[:12]}{suffix}"
 
 
+def folder_file(gltf_path: Path, name: str) -> Path:
+    """If it may be read. Here and below, the message of an error is a clause."""
+    return linked_path(beside(sidecar_folder(gltf_path)), name)
+
+
 def read_folder_file(gltf_path: Path, name: str) -> bytes:
-    """The message of its error is a clause."""
-    path = sidecar_folder(gltf_path) / name
-    if not path.is_file():
-        raise FootcandleError("it is missing")
-    if path.resolve().parent != path.parent.resolve():
-        raise FootcandleError("it is a link that leads out of the sidecar's folder")
-    return path.read_bytes()
+    return read_plain(folder_file(gltf_path, name))
 
 
 def read_sidecar(gltf_path: Path) -> Sidecar | None:
     path = sidecar_path(gltf_path)
-    if not path.exists():
+    if not os.path.lexists(path):
         return None
     if (version := read_json(path, _Header).version) > VERSION:
         raise FootcandleError(f"{path}: is version {version}, and this Footcandle reads {VERSION}. Upgrade it.")
     return read_json(path, Sidecar)
 
 
+def _with_suggestion(cause: str, kind: type) -> str:
+    if not (unknown := re.search(r"unknown field `(.*?)`", cause)):
+        return cause
+    known = {key for part in msgspec.json.schema(kind)["$defs"].values() for key in part.get("properties", ())}
+    close = difflib.get_close_matches(unknown[1], sorted(known - {unknown[1]}), 1, 0.75)
+    return f"{cause} (is `{close[0]}` meant?)" if close else cause
+
+
 def read_json(path: Path, kind: type[_Content]) -> _Content:
     try:
-        text = path.read_text("utf-8-sig")
+        text = read_plain(beside(path), limits.SIDECAR_BYTES).decode("utf-8-sig")
         return msgspec.json.decode(text, type=kind, strict=False)
     except UnicodeDecodeError as error:
         raise FootcandleError(f"{path}: is not UTF-8 text. Save it as UTF-8.") from error
-    except (OSError, msgspec.DecodeError, RecursionError) as error:
+    except (LinkError, limits.LimitError) as error:
+        raise FootcandleError(f"{path}: {error}. Remove it, or export the scene again.") from error
+    except (msgspec.DecodeError, RecursionError) as error:
         cause = re.sub(
             r"\(byte (\d+)\)", lambda at: f"(line {len(text.encode()[: int(at[1]) + 1].splitlines())})", str(error)
         )
-        raise FootcandleError(f"{path}: {cause}. Correct that, or export the scene again.") from error
+        raise FootcandleError(
+            f"{path}: {_with_suggestion(cause, kind)}. Correct that, or export the scene again."
+        ) from error
 
 
 def write_sidecar(

@@ -29,7 +29,7 @@ def read_world(gltf_path: Path, entry: WorldEntry, say: Callable[[str], None]) -
     def read(name: str) -> np.ndarray:
         try:
             return cleaned(decode_radiance(read_folder_file(gltf_path, name)))
-        except (FootcandleError, OSError) as error:
+        except FootcandleError as error:
             say(f"Panorama '{sidecar_folder(gltf_path) / name}' is left black: {error}. Export the scene again.")
             return np.zeros((1, 2, 3), np.float32)
 

@@ -136,9 +136,10 @@ def test_texture_transform_and_wrapping(gltf, path, transform, wrap, expected):
     ids=["webp", "16-bit grey"],
 )
 def test_image_file_in_a_sibling_folder(gltf, tmp_path, pixels, kind):
-    (tmp_path / "models").mkdir()
-    (tmp_path / "grey ä.img").write_bytes(encoded_image(pixels, kind))
-    source = {"source": gltf.add("images", uri="../grey%20ä.img")}
+    for folder in ("models", "textures"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "textures/grey ä.img").write_bytes(encoded_image(pixels, kind))
+    source = {"source": gltf.add("images", uri="../textures/grey%20ä.img")}
     gltf.unlit_square(
         {"index": gltf.add("textures", **({"extensions": {"EXT_texture_webp": source}} if kind == "WEBP" else source))}
     )

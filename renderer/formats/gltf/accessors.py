@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from ...limits import ELEMENTS, UNPACKED_BYTES
 from . import schema
-from .container import GltfError, pick, read_uri
+from .container import GltfError, pick, read_buffer, read_uri
 
-MAX_ELEMENTS = 200_000_000
 _DTYPES = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT2": 4, "MAT3": 9, "MAT4": 16}
 
@@ -24,6 +24,8 @@ class Accessors:
         self._document = document
         self._binary_chunk = binary_chunk
         self._folder = folder
+        # However many images name a file, it is held once.
+        self._file = functools.cache(functools.partial(read_uri, folder=folder))
         self._buffer = functools.cache(self._load_buffer)
         self.view = functools.cache(self._load_view)
 
@@ -34,8 +36,7 @@ class Accessors:
         """A row an element, in the stored type."""
         accessor = self.describe(index)
         shape, dtype = (accessor.count, _WIDTHS[accessor.type]), _DTYPES[accessor.component_type]
-        if accessor.count > MAX_ELEMENTS:
-            raise GltfError(f"accessor {index} has {accessor.count:,} elements, above the limit of {MAX_ELEMENTS:,}")
+        ELEMENTS.check(accessor.count)
         if accessor.buffer_view is None:
             values = np.zeros(shape, dtype)
         else:
@@ -56,7 +57,7 @@ class Accessors:
         return values
 
     def resource(self, source: schema.Resource) -> bytes | memoryview:
-        return read_uri(source.uri or "", self._folder) if source.buffer_view is None else self.view(source.buffer_view)
+        return self._file(source.uri or "") if source.buffer_view is None else self.view(source.buffer_view)
 
     def draco(self, extension: schema.Draco) -> tuple[dict[str, np.ndarray], np.ndarray]:
         """The attributes, in their stored types, and the indices of a compressed primitive."""
@@ -79,8 +80,8 @@ class Accessors:
             raise GltfError(f"an accessor runs past the end of buffer view {view_index}") from None
 
     def _load_buffer(self, index: int) -> memoryview:
-        uri = pick(self._document.buffers, index, "buffer").uri
-        return self._binary_chunk if uri is None else memoryview(read_uri(uri, self._folder))
+        buffer = pick(self._document.buffers, index, "buffer")
+        return self._binary_chunk if buffer.uri is None else read_buffer(buffer, self._folder)
 
     def _load_view(self, index: int) -> memoryview:
         view = pick(self._document.buffer_views, index, "buffer view")
@@ -93,8 +94,8 @@ class Accessors:
             return content
         import meshopt
 
-        if packed.count > MAX_ELEMENTS:
-            raise GltfError(f"buffer view {index} has {packed.count:,} elements, above the limit of {MAX_ELEMENTS:,}")
+        ELEMENTS.check(packed.count)
+        UNPACKED_BYTES.check(packed.count * packed.byte_stride)
         try:
             rows = meshopt.decode_gltf_buffer(
                 bytes(content), packed.count, packed.byte_stride, packed.mode, packed.filter

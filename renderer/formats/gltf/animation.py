@@ -1,8 +1,6 @@
 """Poses a scene that was read from a glTF: its nodes, skins, morph targets and lights."""
 
-import contextlib
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +14,7 @@ from ...scene.scene import Scene
 from ...scene.transforms import rigid
 from ..sidecar import read_sidecar
 from . import schema
-from .container import GltfError, pick, unwrap
+from .container import naming_the_file, pick, read_document
 from .keyframes import WIDTHS, Clip, Clips, Curve, Target
 from .lights import AREA, IES, PUNCTUAL
 from .meshes import joint_matrices, read_primitive
@@ -31,16 +29,6 @@ _LIGHT_POINTER = re.compile(
 def _light_pointer(target: Target) -> str | None:
     pointer = target.extensions.pointed.pointer
     return pointer if target.path == "pointer" and _LIGHT_POINTER.fullmatch(pointer) else None
-
-
-@contextlib.contextmanager
-def naming_the_file(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise FootcandleError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
-    except (GltfError, msgspec.DecodeError, RecursionError) as error:
-        raise FootcandleError(f"{path}: is not a usable glTF: {error}. Export it again, or restore it.") from error
 
 
 def _chosen(clips: tuple[Clip, ...], name: str | None, path: Path) -> list[Clip]:
@@ -70,8 +58,7 @@ class Animation(_Reader):
         # By the pointer to a light, and its field.
         self._light_curves: dict[str, dict[str, Curve]] = {}
         with naming_the_file(path):
-            text, binary_chunk = unwrap(path.read_bytes())
-            document = msgspec.json.decode(text, type=schema.Document, strict=False)
+            document, text, binary_chunk = read_document(path)
             super().__init__(document, binary_chunk, path, read_sidecar(path))
             for clip in _chosen(msgspec.json.decode(text, type=Clips, strict=False).animations, name, path):
                 self._add_curves(clip)

@@ -10,11 +10,12 @@ from ...scene.scene import Scene
 from ...scene.settings import Settings
 from ..delivery import delivered
 from ..indirect import add_indirect_entries
+from ..links import read_whole
 from ..rayrai import LIGHT_ID, is_z_up, rayrai_files
-from ..sidecar import VERSION, Sidecar, read_folder_file, write_sidecar
+from ..sidecar import VERSION, Sidecar, read_folder_file, sidecar_folder, write_sidecar
 from ..worlds import world_entry
-from .container import GltfError
 from .editor import Editor, json_id, with_id
+from .embedding import editing
 from .lighting import add_lamps
 from .lightmaps import LightmapWriter
 from .reader import Loaded
@@ -60,6 +61,22 @@ def _add_surface_light(editor: Editor, loaded: Loaded, lit: Scene, sidecar: Side
     return writer.files
 
 
+def read_source(source: Path, loaded: Loaded) -> tuple[Editor, dict[str, bytes]]:
+    """And the files of its sidecar's folder that a bake keeps."""
+    sidecar, files = loaded.sidecar or Sidecar(version=VERSION), {}
+    kept = [name for entry in sidecar.lightmaps.values() for name in (entry.picture, entry.occlusion) if name]
+    kept += [entry.cookie for entry in sidecar.lights.values() if entry.cookie]
+    kept += [name for decal in sidecar.decals.values() for name in decal.maps.values()]
+    for name in dict.fromkeys(kept):
+        try:
+            files[name] = read_folder_file(source, name)
+        except FootcandleError as error:
+            path = sidecar_folder(source) / name
+            raise FootcandleError(f"{path}: is needed for a whole copy, but {error}. Restore it.") from error
+    with editing(source):
+        return Editor(read_whole(source), 1.0, source.parent, is_z_up(source, loaded.sidecar)), files
+
+
 def write_baked(source: Path, path: Path, loaded: Loaded, lit: Scene, settings: Settings) -> None:
     """`lit` is the loaded scene with its bakes. Messages join those of `loaded`."""
     z_up = is_z_up(source, loaded.sidecar)
@@ -69,20 +86,14 @@ def write_baked(source: Path, path: Path, loaded: Loaded, lit: Scene, settings: 
         baked_on_request=True,
         up_axis="z" if z_up else "y",
     )
-    try:
-        editor = Editor(source.read_bytes(), 1.0, source.parent, z_up)
-        kept = [name for entry in sidecar.lightmaps.values() for name in (entry.picture, entry.occlusion) if name]
-        kept += [entry.cookie for entry in sidecar.lights.values() if entry.cookie]
-        kept += [name for decal in sidecar.decals.values() for name in decal.maps.values()]
-        files = {name: read_folder_file(source, name) for name in kept}
-    except (GltfError, FootcandleError, OSError) as error:
-        raise FootcandleError(f"{source}: a file that it needs cannot be read: {error}. Restore it.") from error
+    editor, files = read_source(source, loaded)
     # Beside our sidecar rayrai's are not read, so their lamps move into the glTF.
     strays = {key: light for key, light in lit.lights.items() if key.startswith(LIGHT_ID) and not loaded.sidecar}
-    add_lamps(editor, Scene(lights=strays), sidecar, {})
     sidecar.world, panoramas = world_entry(lit)
-    files |= panoramas | _add_surface_light(editor, loaded, lit, sidecar) | add_indirect_entries(lit, sidecar)
-    with delivered(path, loaded.messages.append) as stand_in:
+    files |= panoramas | add_indirect_entries(lit, sidecar)
+    with editing(source), delivered(path, loaded.messages.append) as stand_in:
+        add_lamps(editor, Scene(lights=strays), sidecar, {})
+        files |= _add_surface_light(editor, loaded, lit, sidecar)
         editor.write(stand_in)
         write_sidecar(
             stand_in, sidecar, files, rayrai_files(stand_in, lit) if z_up and settings.target == "rayrai" else {}

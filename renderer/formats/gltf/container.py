@@ -2,16 +2,22 @@
 
 import base64
 import binascii
-import re
+import contextlib
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import unquote
 
+import msgspec
+
 from ...errors import FootcandleError
+from ...limits import LimitError
+from ..links import LinkError, is_trusted, linked_path, read_plain, read_whole, real_path
+from . import schema
 
 Item = TypeVar("Item")
+BUFFER_SUFFIXES = (".bin", ".glbin", ".glbuf")
 _HEADER = struct.Struct("<4sII")
 _CHUNK = struct.Struct("<I4s")
 
@@ -46,7 +52,13 @@ def wrap_glb(text: bytes, binary: bytes | bytearray) -> bytes:
         if content:
             padding = filler * (-len(content) % 4)
             parts += [_CHUNK.pack(len(content) + len(padding), kind), content, padding]
-    return b"".join([_HEADER.pack(b"glTF", 2, _HEADER.size + sum(map(len, parts))), *parts])
+    if (size := _HEADER.size + sum(map(len, parts))) >= 2**32:
+        raise OSError("a .glb holds at most 4 GB")
+    return b"".join([_HEADER.pack(b"glTF", 2, size), *parts])
+
+
+def uri_path(uri: str, folder: Path) -> Path:
+    return linked_path(folder, unquote(uri))
 
 
 def read_uri(uri: str, folder: Path) -> bytes:
@@ -56,14 +68,39 @@ def read_uri(uri: str, folder: Path) -> bytes:
             return base64.b64decode(uri.partition(",")[2] + "==")
         except (binascii.Error, ValueError):
             raise GltfError("a data URI is not valid base64") from None
-    # Some Windows exporters write backslashes.
-    relative = unquote(uri).replace("\\", "/")
-    if re.match(r"/|[A-Za-z][\w+.-]*:", relative):
-        raise GltfError(f"'{uri}' is not a path relative to the glTF")
-    path = folder / relative
-    if not path.is_file():
-        raise GltfError(f"'{relative}' is missing")
-    return path.read_bytes()
+    return read_plain(uri_path(uri, folder))
+
+
+def read_buffer(buffer: schema.Buffer, folder: Path) -> memoryview:
+    """Any bytes pass for a buffer, so only a file that is named like one is read, and only as far as is declared."""
+    uri = buffer.uri or ""
+    try:
+        if not uri.startswith("data:"):
+            path = real_path(uri_path(uri, folder))
+            if path.suffix.lower() not in BUFFER_SUFFIXES and not is_trusted(path):
+                raise LinkError(f"its name does not end in {' or '.join(BUFFER_SUFFIXES)}")
+        return memoryview(read_uri(uri, folder))[: buffer.byte_length]
+    except LinkError as error:
+        raise GltfError(f"its buffer '{uri}' is not read, as {error}") from error
+
+
+@contextlib.contextmanager
+def naming_the_file(path: Path) -> Iterator[None]:
+    """Turns clauses into whole messages."""
+    try:
+        yield
+    except OSError as error:
+        raise FootcandleError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
+    except LimitError as error:
+        raise FootcandleError(f"{path}: is too large: {error}. Split it, or simplify it.") from error
+    except (GltfError, msgspec.DecodeError, RecursionError) as error:
+        raise FootcandleError(f"{path}: is not a usable glTF: {error}. Export it again, or restore it.") from error
+
+
+def read_document(path: Path) -> tuple[schema.Document, str, memoryview]:
+    """And its text and binary chunk."""
+    text, binary_chunk = unwrap(read_whole(path))
+    return msgspec.json.decode(text, type=schema.Document, strict=False), text, binary_chunk
 
 
 def pick(items: Sequence[Item], index: int, kind: str) -> Item:

@@ -9,19 +9,20 @@ from urllib.parse import quote
 import msgspec
 import numpy as np
 
+from ...limits import FILE_BYTES
 from ...scene.geometry import Primitive
 from ...scene.materials import Material
 from ...scene.transforms import Y_UP_FROM_Z_UP, compose, decompose, normalized, transform_points, unshear
 from ..sidecar import ID_KEY, content_name, sidecar_folder
 from . import schema
 from .accessors import Accessors
-from .container import read_uri, unwrap, wrap_glb
+from .container import read_buffer, unwrap, wrap_glb
+from .embedding import image_file, profile_file
 from .materials import material_json
 from .meshes import joint_matrices, read_primitive
 from .nodes import NodeTree
 
 Json = dict[str, Any]
-_MEDIA_TYPES = {b"\x89PNG": "image/png", b"\xff\xd8": "image/jpeg", b"RIFF": "image/webp", b"\xabKTX": "image/ktx2"}
 
 
 def json_id(part: Json) -> str | None:
@@ -52,7 +53,7 @@ class Editor:
         if metres_per_unit != 1:
             self._add_root({"name": "Unit scale", "scale": [metres_per_unit] * 3})
         self._file_from_world = Y_UP_FROM_Z_UP.T if z_up else np.eye(4)
-        self.world = NodeTree(msgspec.convert(self.nodes, list[schema.Node]), z_up).world
+        self.world = NodeTree(msgspec.convert(self.nodes, list[schema.Node], strict=False), z_up).world
         channels = (channel for animation in self.document.get("animations", ()) for channel in animation["channels"])
         moving = {channel["target"].get("node") for channel in channels}
         lineage = list(moving - {None})
@@ -76,7 +77,9 @@ class Editor:
             if "uri" in buffer or (not number and self._binary):
                 self._binary += bytes(-len(self._binary) % 4)
                 starts[number] = len(self._binary) * ("uri" in buffer)
-                self._binary += read_uri(buffer["uri"], folder) if "uri" in buffer else b""
+                if "uri" in buffer:
+                    self._binary += read_buffer(msgspec.convert(buffer, schema.Buffer, strict=False), folder)
+                    FILE_BYTES.check(len(self._binary))
         empty = [number for number in range(len(buffers)) if number not in starts]
         self._empty_buffers = [buffers[number] for number in empty]
         for view in self.document.get("bufferViews", ()):
@@ -86,12 +89,13 @@ class Editor:
                 else:
                     part["buffer"] = 1 + empty.index(part["buffer"])
         profiles = self.document.get("extensions", {}).get("EXT_lights_ies", {}).get("lights", ())
-        for resource in (part for part in (*self.document.get("images", ()), *profiles) if "uri" in part):
-            content = read_uri(resource.pop("uri"), folder)
-            kind = next(
-                (kind for start, kind in _MEDIA_TYPES.items() if content.startswith(start)), "application/x-ies-lm-63"
-            )
-            resource |= {"bufferView": self.buffer_view(content), "mimeType": kind}
+        for resources, read in ((self.document.get("images", ()), image_file), (profiles, profile_file)):
+            views: dict[str, Json] = {}
+            for resource in (part for part in resources if "uri" in part):
+                if (uri := resource.pop("uri")) not in views:
+                    content, media_type = read(uri, folder)
+                    views[uri] = {"bufferView": self.buffer_view(content), "mimeType": media_type}
+                resource |= views[uri]
 
     def append(self, table: str, item: Json) -> int:
         items = self.document.setdefault(table, [])

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...limits import ANCESTORS, NODE_DEPTH, NODES
 from ...scene.transforms import Y_UP_FROM_Z_UP, compose
 from ..sidecar import ID_KEY
 from . import schema
 from .container import GltfError, pick
-
-MAX_DEPTH = 1000
 
 
 def node_id(node: schema.Node | schema.Material) -> str | None:
@@ -21,6 +20,7 @@ def node_id(node: schema.Node | schema.Material) -> str | None:
 class NodeTree:
     def __init__(self, nodes: Sequence[schema.Node], z_up: bool = False) -> None:
         """`world` has +Y up, even if the file has not."""
+        NODES.check(len(nodes))
         self._nodes = nodes
         parents = np.full(len(nodes), -1)
         for index, node in enumerate(nodes):
@@ -40,15 +40,17 @@ class NodeTree:
                 self.world[index] = np.reshape(node.matrix, (4, 4)).T
         if z_up:
             self.world[self.roots] = Y_UP_FROM_Z_UP @ self.world[self.roots]
-        level, placed = self.roots, len(self.roots)
-        for _ in range(MAX_DEPTH):
+        level, placed, ancestors = self.roots, len(self.roots), 0
+        for depth in range(1, NODE_DEPTH.most):
             if not (level := [child for index in level for child in nodes[index].children]):
                 break
             with np.errstate(all="ignore"):
                 self.world[level] = self.world[parents[level]] @ self.world[level]
             placed += len(level)
+            ancestors += depth * len(level)
+        ANCESTORS.check(ancestors)
         if placed < len(nodes):
-            raise GltfError(f"its nodes form a cycle, or are nested more than {MAX_DEPTH} deep")
+            raise GltfError(f"its nodes form a cycle, or are nested more than {NODE_DEPTH.most} deep")
         if not (np.abs(self.world) < 1e15).all():
             raise GltfError("a node's transform is too large to draw")
 

@@ -1,13 +1,15 @@
 """A .glb or .gltf file and its sidecar as a scene."""
 
+import contextlib
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 
 from ...errors import FootcandleError
+from ...limits import LAMPS
 from ...photometry.profiles import Profile
 from ...photometry.units import LUMENS_PER_WATT
 from ...scene.cameras import Film
@@ -30,28 +32,28 @@ from ..worlds import read_world
 from . import schema
 from .accessors import Accessors
 from .cameras import read_camera
-from .container import GltfError, pick, unwrap
+from .container import GltfError, naming_the_file, pick, read_document
 from .lightmaps import from_image
 from .lights import read_light, with_area
 from .materials import read_material, read_texture
 from .meshes import joint_matrices, read_primitive
 from .nodes import NodeTree, node_id
+from .sizes import check_counts, check_geometry, check_images
 
 
 class Loaded(NamedTuple):
     scene: Scene
     sidecar: Sidecar | None
     messages: list[str]
-    # Where the document has each instance, lamp, meter, camera and material, by id; and the lightmaps that a bake of ours made.
+    # Where the document has each node and material, by id; and the lightmaps that a bake of ours made.
     node_numbers: dict[str, int]
     material_numbers: dict[str, int | None]
     own_lightmaps: set[str]
 
 
 def read_gltf(path: Path, geometry: bool = True) -> Loaded:
-    try:
-        text, binary_chunk = unwrap(path.read_bytes())
-        document = msgspec.json.decode(text, type=schema.Document, strict=False)
+    with naming_the_file(path):
+        document, _, binary_chunk = read_document(path)
         if geometry and (unsupported := sorted(set(document.extensions_required) - schema.SUPPORTED_EXTENSIONS)):
             raise FootcandleError(
                 f"{path}: requires {', '.join(unsupported)}, which Footcandle does not support. Export it without."
@@ -61,10 +63,7 @@ def read_gltf(path: Path, geometry: bool = True) -> Loaded:
         reader.read(geometry)
         if sidecar is None:
             read_rayrai(path, reader.scene)
-    except OSError as error:
-        raise FootcandleError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
-    except (GltfError, msgspec.DecodeError, RecursionError) as error:
-        raise FootcandleError(f"{path}: is not a usable glTF: {error}. Export it again, or restore it.") from error
+        check_counts(reader.scene)
     return Loaded(
         reader.scene,
         sidecar,
@@ -101,7 +100,12 @@ class _Reader:
         roots = pick(document.scenes, document.scene, "scene").nodes if document.scenes else self._tree.roots
         taken: set[str] = set()
         moving = {channel.target.node for animation in document.animations for channel in animation.channels}
-        for index, lineage in self._tree.lineages(roots).items():
+        lineages = self._tree.lineages(roots)
+        nodes = [document.nodes[index] for index in lineages]
+        LAMPS.check(sum(node.extensions.shines for node in nodes))
+        check_geometry(document, nodes if geometry else ())
+        check_images(self._path, sidecar, self._encoded_images() if geometry else ())
+        for index, lineage in lineages.items():
             node, world = document.nodes[index], self._tree.world[index]
             moving.update(node.children if index in moving else ())
             entry_key = node_id(node) or ""
@@ -174,7 +178,7 @@ class _Reader:
                 self.scene.profiles[str(index)] = parse_luminaire(
                     decode_luminaire(self._accessors.resource(source)), name
                 )
-            except (FootcandleError, OSError) as error:
+            except FootcandleError as error:
                 self.messages.append(f"Profile '{name}' is left out, and its lamps are plain: {error}")
         return self.scene.profiles.get(str(index))
 
@@ -183,7 +187,7 @@ class _Reader:
         try:
             if key not in self.scene.images:
                 self.scene.images[key] = decode_texture(read_folder_file(self._path, name))
-        except (FootcandleError, OSError) as error:
+        except FootcandleError as error:
             self.messages.append(f"{kind} '{path}' is left out: {error}. Restore the image to see it.")
             return None
         return key
@@ -237,7 +241,7 @@ class _Reader:
                 self.own_lightmaps |= {entry.picture} if entry.occlusion else set()
             if entry:
                 return LightmapUse(entry.picture, texture.uv_set, entry.strength)
-        except (FootcandleError, OSError) as error:
+        except FootcandleError as error:
             name = sidecar_folder(self._path) / (entry.picture if entry else "")
             self.messages.append(f"Lightmap '{name}' is replaced by its 8-bit copy: {error}. Export or bake again.")
         if texture.image not in self.scene.lightmaps:
@@ -246,6 +250,11 @@ class _Reader:
                 return None
             self.scene.lightmaps[texture.image] = from_image(image)
         return LightmapUse(texture.image, texture.uv_set, info.intensity)
+
+    def _encoded_images(self) -> Iterator[bytes | memoryview]:
+        for source in self._document.images:
+            with contextlib.suppress(FootcandleError):
+                yield self._accessors.resource(source)
 
     def _read_images(self) -> None:
         materials = self.scene.materials.values()
@@ -264,5 +273,5 @@ class _Reader:
         source = pick(self._document.images, int(key), "image")
         try:
             return decode_texture(self._accessors.resource(source))
-        except (FootcandleError, OSError) as error:
+        except FootcandleError as error:
             return f"Texture '{_resource_name(source, key)}' is left out: {error}. Restore the image to see it."

@@ -47,6 +47,7 @@ def _named(name: str, default: Any = None) -> Any:
 
 
 class Buffer(Part, frozen=True):
+    byte_length: Index | None = None
     uri: str | None = None
 
 
@@ -54,7 +55,7 @@ class Span(Part, frozen=True):
     buffer: Index
     byte_length: Index
     byte_offset: Index = 0
-    byte_stride: Index = 0
+    byte_stride: Annotated[int, Meta(ge=0, le=256)] = 0
 
 
 class Meshopt(Span, frozen=True):

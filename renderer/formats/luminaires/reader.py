@@ -5,26 +5,24 @@ import io
 from pathlib import Path
 
 from ...errors import FootcandleError
+from ...limits import LUMINAIRE_BYTES, LimitError
 from ...photometry.profiles import Profile
+from ..links import LinkError, beside, read_plain, read_whole
 from .eulumdat import EULUMDAT_START, read_eulumdat
 from .ies import TILT_LINE, read_ies
 from .numbers import LuminaireError
 
-MAX_BYTES = 20_000_000
-
 
 def decode_luminaire(content: bytes | memoryview) -> str:
     """The numbers are ASCII, so it does no harm that a header in another encoding is partly replaced."""
+    LUMINAIRE_BYTES.check(len(content))
     return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "replace").read().partition("\x1a")[0]
 
 
 def luminaire_text(path: Path) -> str:
     """The file's text, with its tilt file pasted in if it names one that is beside it."""
     try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise FootcandleError(f"{path}: is over {MAX_BYTES // 10**6} MB. Choose a luminaire file.")
+        content = read_whole(path, LUMINAIRE_BYTES)
         if b"\0" in content.rstrip(b"\0"):
             raise FootcandleError(f"{path}: is binary or UTF-16, not a luminaire file. Save it as ANSI or UTF-8 text.")
         text = decode_luminaire(content.rstrip(b"\0"))
@@ -34,12 +32,15 @@ def luminaire_text(path: Path) -> str:
             and tilt[1].upper() not in ("NONE", "INCLUDE")
             and (tilt_path := path.parent / Path(tilt[1]).name).is_file()
         ):
-            with tilt_path.open("rb") as file:
-                tilts = decode_luminaire(file.read(MAX_BYTES))
+            tilts = decode_luminaire(read_plain(beside(tilt_path), LUMINAIRE_BYTES))
             return f"{text[: tilt.start()]}TILT=INCLUDE\n{tilts}\n{text[tilt.end() :]}"
         return text
     except OSError as error:
         raise FootcandleError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
+    except LimitError as error:
+        raise FootcandleError(f"{path}: {error}. Choose a luminaire file.") from error
+    except LinkError as error:
+        raise FootcandleError(f"{path}: its tilt file is not read: {error}. Put a copy beside it.") from error
 
 
 @functools.lru_cache(maxsize=64)
