@@ -165,6 +165,12 @@ class Device:
         """An unfiltered texture to draw into."""
         return self._unfiltered(self.gl.texture(size, components, dtype=dtype))
 
+    def texture_with(self, pixels: np.ndarray) -> moderngl.Texture:
+        """An unfiltered float texture."""
+        texture = self.texture((pixels.shape[1], pixels.shape[0]), "f4", pixels.shape[2])
+        texture.write(np.ascontiguousarray(pixels, np.float32))
+        return texture
+
     def picture(self, pixels: np.ndarray) -> moderngl.Texture:
         """A filtered float texture that repeats sideways, as a panorama does. One that is too large is thinned."""
         step = -(-max(pixels.shape[:2]) // self.max_texture_px)

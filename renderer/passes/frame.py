@@ -101,6 +101,9 @@ class Take(NamedTuple):
     # It is a camera's picture, or a mirror's part of one. A probe's capture outlasts the fog, the clouds and the cel
     # look, and so has none of them.
     styled: bool = False
+    # For a piece of a larger picture: that picture's, which shadows are planned for; or only to find its tiles' depths.
+    receivers: Receivers | None = None
+    depths_only: bool = False
 
 
 class Renderer:
@@ -141,6 +144,7 @@ class Renderer:
         progress: Progress = lambda _: None,
         scores: Scores | None = None,
         baked: Scene | None = None,
+        receivers: Receivers | None = None,
     ) -> np.ndarray:
         """Scene-linear, premultiplied float RGBA, top row first. It bakes nothing.
 
@@ -156,7 +160,7 @@ class Renderer:
         if settings.indirect != "off" and settings.view != "illuminance":
             draw = functools.partial(self._mirrored, take, lambda _: progress(0))
             mirrors = mirror_inputs(self.device, take.baked.probes.values(), camera, settings, region_px, draw)
-        return self.draw(take, progress, mirrors)
+        return self.draw(take._replace(receivers=receivers), progress, mirrors)
 
     def light_table(self, lights: dict[str, Light]) -> LightTable:
         return LightTable(self.device, self._light_maps, self.scene, lights)
@@ -210,6 +214,8 @@ class Renderer:
                 targets.picture, targets.tiles, view, self._lights[kind], defines, number, checkpoint, style
             )
             self._add_sample(take, targets, sample, inputs)
+            if take.depths_only:
+                return targets.tiles.depths_m
         pixels = np.empty((size_px[1], size_px[0], 4), np.float32)
         blooms = settings.bloom and settings.view == "lit" and take.styled and take.clip_plane is None
         picture = with_bloom(self.device, targets.picture, settings) if blooms else targets.picture
@@ -238,9 +244,11 @@ class Renderer:
                 targets.drawn = shown
         with timing("light culling"):
             receivers = tiles.measure(targets.opaque, view)
+        if take.depths_only:
+            return
         with timing("shadow maps"):
             if not sample.number:
-                self.shadows.plan(sample.lights, receivers, take.camera, take.settings, take.slots)
+                self.shadows.plan(sample.lights, take.receivers or receivers, take.camera, take.settings, take.slots)
             self.shadows.start_sample(sample.number)
         if not sample.number:
             self._fog.plan(take.settings, self.scene.fog_volumes, view, wanted=take.styled)

@@ -1,5 +1,6 @@
 """The picture in small tiles: how deep each is, and which lights reach it."""
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -30,27 +31,38 @@ def light_mask(flags: np.ndarray | list[bool]) -> bytes:
     return np.packbits(np.array(flags, bool), bitorder="little").tobytes().ljust(BATCH_LIGHTS // 8, b"\0")
 
 
+@functools.lru_cache(maxsize=4)
+def _centres_px(rows: int, columns: int) -> np.ndarray:
+    return (np.mgrid[:rows, :columns][::-1].reshape(2, -1).T + 0.5) * TILE_PX
+
+
+def receivers_of(depths_m: np.ndarray, view: View) -> Receivers:
+    """From the least, the greatest and the middle depth of each tile."""
+    centres_px = _centres_px(*depths_m.shape[:2])
+    least_m, greatest_m, centre_m, _ = depths_m.reshape(-1, 4).T
+    filled, hit = least_m <= greatest_m, centre_m < NOTHING / 2
+    box = np.zeros((2, 3))
+    if filled.any():
+        ends = [view.positions(centres_px[filled], ends_m[filled]) for ends_m in (least_m, greatest_m)]
+        box = box_around(np.concatenate(ends))
+        box[1] += TILE_PX * view.footprints_m(greatest_m[filled]).max()
+    positions = view.positions(centres_px[hit] + 0.5, centre_m[hit])
+    return Receivers(positions, view.footprints_m(centre_m[hit]) * view.detail, box, not filled.any())
+
+
 class Tiles:
     def __init__(self, device: Device, size_px: tuple[int, int]) -> None:
         self._device = device
         columns, rows = (math.ceil(side / TILE_PX) for side in size_px)
         self._depths = device.target((columns, rows), "f4")
         self._masks = device.target((columns, rows), "u4")
-        self._centres_px = (np.mgrid[:rows, :columns][::-1].reshape(2, -1).T + 0.5) * TILE_PX
         self.masks: moderngl.Texture = texture_of(self._masks)
 
     def measure(self, gbuffer: GBuffer, view: View) -> Receivers:
         self._device.state()
         self._device.cover(self._depths, "tile_depths", DEFINES, **gbuffer.textures)
-        least_m, greatest_m, centre_m, _ = np.frombuffer(texture_of(self._depths).read(), "f4").reshape(-1, 4).T
-        filled, hit = least_m <= greatest_m, centre_m < NOTHING / 2
-        box = np.zeros((2, 3))
-        if filled.any():
-            ends = [view.positions(self._centres_px[filled], depths_m[filled]) for depths_m in (least_m, greatest_m)]
-            box = box_around(np.concatenate(ends))
-            box[1] += TILE_PX * view.footprints_m(greatest_m[filled]).max()
-        positions = view.positions(self._centres_px[hit] + 0.5, centre_m[hit])
-        return Receivers(positions, view.footprints_m(centre_m[hit]) * view.detail, box, not filled.any())
+        self.depths_m = np.frombuffer(texture_of(self._depths).read(), "f4").reshape(*self._depths.size[::-1], 4)
+        return receivers_of(self.depths_m, view)
 
     def cull(self, batch: LightBatch, shining: np.ndarray, view: View) -> list[int]:
         """Fills `masks` for the G-buffer last measured. Returns which of the `shining` lights reach it."""

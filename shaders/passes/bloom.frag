@@ -2,14 +2,16 @@
 #include "lib/math.glsl"
 
 uniform sampler2D source, picture;
-uniform vec2 size_px;
+// The scale and offset from the target's pixels to the source, and the filter's width there.
+uniform vec4 mapping;
+uniform vec2 texel;
 uniform float threshold, share;
 out vec4 out_color;
 
 vec3 above_threshold(vec3 color) { return color * saturate(1.0 - threshold / max(dot(color, LUMINANCE), 1e-20)); }
 
 void main() {
-    vec2 uv = gl_FragCoord.xy / size_px, texel = 1.0 / min(size_px, vec2(textureSize(source, 0)));
+    vec2 uv = gl_FragCoord.xy * mapping.xy + mapping.zw;
     vec3 color = vec3(0.0);
     for (int k = 0; k < 4; k++) color += 0.25 * textureLod(source, uv + texel * (vec2(k & 1, k >> 1) - 0.5), 0.0).rgb;
 #if defined(FIRST)

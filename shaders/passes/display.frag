@@ -5,6 +5,8 @@
 uniform sampler2D picture;
 // With the white balance.
 uniform mat3 exposure;
+// Of this piece of the picture.
+uniform vec2 corner_px;
 out vec4 out_color;
 
 vec3 standard(vec3 color) { return color; }
@@ -67,5 +69,5 @@ void main() {
     vec3 linear = clamp(VIEW_TRANSFORM(clamp(exposure * straight, 0.0, 1e6)), 0.0, 1.0);
     vec3 encoded = mix(12.92 * linear, 1.055 * pow(linear, vec3(1.0 / 2.4)) - 0.055, step(0.0031308, linear));
     // Just under a step of dither hides banding and leaves black and white as they are.
-    out_color = vec4(encoded + (pixel_noise(gl_FragCoord.xy) - 0.5) * (0.96 / 255.0), pixel.a);
+    out_color = vec4(encoded + (pixel_noise(gl_FragCoord.xy + corner_px) - 0.5) * (0.96 / 255.0), pixel.a);
 }
