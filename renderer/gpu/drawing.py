@@ -69,7 +69,7 @@ class Drawing:
             self.revision += 1
         self.revision += bool(changes.ids("decals") or (images and scene.decals))
         if images:
-            self.materials.forget_images(images)
+            images = self.materials.forget_images(images)
             users = {k: m for k, m in scene.materials.items() if any(t.image in images for t in m.textures.values())}
             put = Scene(
                 materials=changes.put.materials | users, meshes=changes.put.meshes, instances=changes.put.instances
