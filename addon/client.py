@@ -13,7 +13,7 @@ from typing import Any
 
 import bpy
 
-from ..renderer.errors import CancelledError, FootcandleError
+from ..renderer.errors import NO_MEMORY, CancelledError, FootcandleError
 from ..renderer.formats.channel import STATUS_BYTES, Channel
 from ..renderer.formats.messages import ChangeTracker, Reply, Request, decode_reply, encode
 from ..renderer.scene.bakes import BakeOrder
@@ -65,9 +65,8 @@ class _Process:
             *_library_folders(),
         ]
         self._files = contextlib.ExitStack()
-        shared, self._log = (self._files.enter_context(tempfile.TemporaryFile()) for _ in range(2))  # noqa: SIM115
+        shared, self._log = (self._files.enter_context(tempfile.TemporaryFile(buffering=0)) for _ in range(2))  # noqa: SIM115
         shared.write(bytes(STATUS_BYTES))
-        shared.flush()
         self._channel = Channel(shared)
         self._cancel_limit_s = _LIVE_CANCEL_LIMIT_S if live else _CANCEL_LIMIT_S
         self._patience = _BACKGROUND_PATIENCE if background else 1
@@ -177,6 +176,8 @@ class Client:
                 self.stop()
                 if isinstance(error, OSError):
                     raise FootcandleError(f"The scene cannot be sent: {error}. Free some temporary space.") from error
+                if isinstance(error, MemoryError):
+                    raise FootcandleError(NO_MEMORY) from error
                 if not isinstance(error, RendererDiedError):
                     raise
                 if (restarts := restarts + 1) > MOST_RESTARTS:
@@ -184,6 +185,8 @@ class Client:
                         f"{error}, {restarts} times in a row. Render smaller, or update your GPU's driver."
                     ) from error
                 warn(f"{error}. Restarting it.")
+        for message in reply.messages:
+            warn(message)
         if reply.cancelled:
             raise CancelledError
         return reply

@@ -10,7 +10,7 @@ import signal
 import threading
 import time
 
-from .errors import CancelledError, FootcandleError
+from .errors import NO_MEMORY, CancelledError, FootcandleError
 from .figures.false_color import before_exposure
 from .formats.channel import Channel
 from .formats.messages import Reply, Request, decode_request, encode
@@ -24,8 +24,15 @@ _HEARTBEAT_S = 0.2
 _STUCK_S = 60
 
 
-def _listen(rings: queue.SimpleQueue) -> None:
-    while os.read(0, 1):
+def _take_doorbell() -> int:
+    """On Windows a library that looks at standard input as it loads would wait for our read of it to end."""
+    doorbell = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    return doorbell
+
+
+def _listen(doorbell: int, rings: queue.SimpleQueue) -> None:
+    while os.read(doorbell, 1):
         rings.put(None)
     # The pipe closes when Blender ends, however it ends.
     os._exit(0)
@@ -56,15 +63,26 @@ def _answer(studio: LiveStudio, request: Request, progress: Progress) -> Reply:
     return reply
 
 
+def _send(channel: Channel, reply: Reply) -> None:
+    """An error is short, and fits where the request was."""
+    try:
+        channel.write(encode(reply))
+    except MemoryError:
+        channel.write(encode(Reply(error=NO_MEMORY)))
+    except OSError as error:
+        message = f"The result cannot be sent back ({error.strerror}). Free some temporary space."
+        channel.write(encode(Reply(error=message)))
+
+
 def serve() -> None:
-    channel = Channel(os.fdopen(os.dup(1), "r+b"))
+    channel = Channel(os.fdopen(os.dup(1), "r+b", buffering=0))
     os.dup2(2, 1)
     faulthandler.enable()
     # Ctrl-C in Blender's terminal reaches us too, and Blender cancels the frame itself.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     rings: queue.SimpleQueue = queue.SimpleQueue()
     busy = threading.Event()
-    threading.Thread(target=_listen, args=(rings,), daemon=True).start()
+    threading.Thread(target=_listen, args=(_take_doorbell(), rings), daemon=True).start()
     threading.Thread(target=_beat, args=(channel, busy), daemon=True).start()
 
     def progress(fraction: float) -> None:
@@ -83,11 +101,15 @@ def serve() -> None:
                 reply = Reply(gpus=list_gpus())
             else:
                 studio = studio or LiveStudio()
+                said = studio.messages
                 studio.update(request.changes)
                 reply = _answer(studio, request, progress)
+                reply.messages = [message for message in studio.messages if message not in said]
         except CancelledError:
             reply = Reply(cancelled=True)
         except FootcandleError as error:
             reply = Reply(error=str(error))
-        channel.write(encode(reply))
+        except MemoryError:
+            reply = Reply(error=NO_MEMORY)
+        _send(channel, reply)
         channel.status.replies += 1

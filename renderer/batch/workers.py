@@ -20,7 +20,7 @@ from typing import NamedTuple, Protocol
 
 import msgspec
 
-from ..errors import FootcandleError
+from ..errors import NO_MEMORY, FootcandleError
 from .jobs import Facts, Job, Reply, Source, Task
 
 _POLL_S = 0.003
@@ -55,13 +55,17 @@ def serve(folder: Path, inspect: Callable[[Source], Facts], render: Callable[[Jo
             except FootcandleError as error:
                 reply = Reply(error=str(error))
             except MemoryError:
-                reply = Reply(error="There is not enough memory. Render smaller, or simplify the scene.")
+                reply = Reply(error=NO_MEMORY)
             except Exception:
                 # What this process now holds is unknown, so it ends, and the last line is reported.
                 traceback.print_exc()
                 return
             reply.render_s = round(time.perf_counter() - start_s, 3)
-            (folder / "draft").write_bytes(msgspec.msgpack.encode(reply))
+            try:
+                (folder / "draft").write_bytes(msgspec.msgpack.encode(reply))
+            except OSError as error:
+                failure = Reply(error=f"It cannot be handed over ({error.strerror}). Free some temporary space.")
+                (folder / "draft").write_bytes(msgspec.msgpack.encode(failure))
             (folder / "draft").replace(folder / "reply")
     finally:
         shutil.rmtree(folder, ignore_errors=True)
@@ -69,10 +73,13 @@ def serve(folder: Path, inspect: Callable[[Source], Facts], render: Callable[[Jo
 
 class _Process:
     def __init__(self, command: list[str]) -> None:
-        self._folder = Path(tempfile.mkdtemp(prefix="footcandle-"))
-        self._log = tempfile.TemporaryFile()  # noqa: SIM115
         try:
-            # In a session of its own, Ctrl-C does not reach it and pass for a crash.
+            self._log = tempfile.TemporaryFile()  # noqa: SIM115
+            self._folder = Path(tempfile.mkdtemp(prefix="footcandle-"))
+        except OSError as error:
+            raise FootcandleError(f"No worker can start ({error.strerror}). Free some temporary space.") from error
+        try:
+            # In a session or, on Windows, a group of its own, Ctrl-C does not reach it and pass for a crash.
             self._popen = subprocess.Popen(
                 [*command, str(self._folder)],
                 stdin=subprocess.PIPE,
@@ -80,8 +87,9 @@ class _Process:
                 stderr=self._log,
                 bufsize=0,
                 start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
                 # What a killed Blender leaves in its temporary folder then goes with ours.
-                env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "TMPDIR": str(self._folder)},
+                env=os.environ | {"OPENBLAS_NUM_THREADS": "1"} | dict.fromkeys(("TMPDIR", "TEMP"), str(self._folder)),
             )
         except OSError as error:
             self._clean_up()

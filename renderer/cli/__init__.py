@@ -1,14 +1,18 @@
 """The `footcandle` command. Each module adds its subcommands, and gives them a `run` that returns the exit code."""
 
+import io
 import os
 import sys
 
-from ..errors import FootcandleError
+from ..errors import NO_MEMORY, FootcandleError
 from . import bake, luminaire, measure, render, shadows
 from .common import Parser, say
 
 
 def main(argv: list[str] | None = None) -> int:
+    # On Windows, output that is redirected has a legacy encoding, which lacks most of the letters in names.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     parser = Parser(prog="footcandle", description="Render and measure the light in glTF files.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for module in (render, bake, shadows, measure, luminaire):
@@ -19,7 +23,7 @@ def main(argv: list[str] | None = None) -> int:
     except FootcandleError as error:
         say(f"error: {error}")
     except MemoryError:
-        say(f"error: {arguments.file}: there is not enough memory. Render smaller, or simplify the scene.")
+        say(f"error: {arguments.file}: {NO_MEMORY}")
     except BrokenPipeError:
         # What reads our output has had enough. Python would complain again when it flushes.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -28,15 +28,16 @@ STATUS_BYTES = ctypes.sizeof(Status)
 
 class Channel:
     def __init__(self, file: IO[bytes]) -> None:
-        """`file` already holds a status block."""
+        """`file` already holds a status block. It has no buffer, which would keep what a full disk refused."""
         self._file = file
         self.status = Status.from_buffer(mmap.mmap(file.fileno(), STATUS_BYTES))
 
     def write(self, message: bytes) -> None:
         # On a full disk a write raises an error, where a store into the map would kill the process.
         self._file.seek(STATUS_BYTES)
-        self._file.write(message)
-        self._file.flush()
+        rest = memoryview(message)
+        while rest:
+            rest = rest[self._file.write(rest) :]
         self.status.message_bytes = len(message)
 
     def read(self, decode: Callable[[memoryview], Message]) -> Message:

@@ -21,6 +21,8 @@ from ..scene.stats import Stats
 Message = TypeVar("Message")
 # The very same object comes back on every frame of an animation.
 _LARGE_TABLES = ("images", "panoramas", "grids", "reflections", "lightmaps")
+# MessagePack counts a run of bytes in 32 bits, and the largest picture has more.
+_MOST_PART_BYTES = 2**31
 
 
 class Request(Struct, eq=False):
@@ -57,17 +59,20 @@ class Reply(Struct, eq=False):
     gpus: list[Gpu] = []
     cancelled: bool = False
     error: str | None = None
+    messages: list[str] = []
     # Top row first.
     passes: dict[PassName, np.ndarray] = {}
 
 
 def _pack_array(array: np.ndarray) -> Any:
-    return array.dtype.str, array.shape, np.ascontiguousarray(array).reshape(-1).data
+    flat = np.ascontiguousarray(array).reshape(-1)
+    parts = np.array_split(flat, 1 + flat.nbytes // _MOST_PART_BYTES) if flat.nbytes >= _MOST_PART_BYTES else [flat]
+    return array.dtype.str, array.shape, *(part.data for part in parts)
 
 
 def _unpack_array(_: type, packed: Any) -> np.ndarray:
-    dtype, shape, content = packed
-    return np.frombuffer(content, dtype).reshape(shape)
+    dtype, shape, *parts = packed
+    return np.frombuffer(b"".join(parts), dtype).reshape(shape)
 
 
 encode = msgspec.msgpack.Encoder(enc_hook=_pack_array).encode
