@@ -6,8 +6,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from .errors import FootcandleError
+from .gpu.pieces import pieces, rows_and_columns
 from .passes.frame import Progress
 from .passes.surface_passes import draw_surface_passes
+from .posters import check_picture_size, placed
 from .scene.cameras import Camera
 from .scene.passes import PASS_NAMES, PassName
 from .scene.settings import Region, Settings
@@ -26,11 +28,18 @@ def render_passes(
     if unknown := [name for name in names if name not in PASS_NAMES]:
         raise FootcandleError(f"There is no pass '{unknown[0]}'. Use {', '.join(PASS_NAMES)}.")
     region_px = region_px or (0, 0, *settings.size_px)
+    check_picture_size(region_px[2:])
     found: dict[PassName, np.ndarray] = {}
     if "illuminance" in names:
         found["illuminance"] = studio.picture(camera, replace(settings, view="illuminance"), region_px, progress)[
             ..., 0
         ]
     if set(names) - {"illuminance"}:
-        found |= draw_surface_passes(studio.renderer, camera, settings, region_px, "object_id" in names)
-    return {name: found[name].copy() for name in names}
+        for piece in pieces(studio.renderer.device, region_px[2:]):
+            progress(1)
+            own = draw_surface_passes(studio.renderer, camera, settings, placed(piece, region_px), "object_id" in names)
+            for name in own.keys() & set(names):
+                if name not in found:
+                    found[name] = np.empty((region_px[3], region_px[2], *own[name].shape[2:]), np.float32)
+                found[name][::-1][rows_and_columns(piece.kept)] = own[name][::-1]
+    return {name: np.ascontiguousarray(found[name]) for name in names}

@@ -15,8 +15,10 @@ from .formats.bakes import SceneDigests, StoredBakes, pack_bakes, unpack_bakes
 from .formats.cache import read_cached, write_cached
 from .formats.messages import digest, encode
 from .gpu.device import SHADERS
+from .gpu.reduction import reduction_messages
 from .passes.frame import Progress, Renderer
 from .photometry.units import LUMENS_PER_WATT, REC709_LUMINANCE
+from .posters import check_picture_size, render_any_size
 from .scene.bakes import BakeOrder, Bakes
 from .scene.budget import Scores
 from .scene.cameras import Camera
@@ -54,9 +56,13 @@ class Studio:
         self._digest = functools.lru_cache(1)(functools.partial(SceneDigests().of, self.scene))
         # The key of what the scene lacked, and the bakes that make up for it.
         self._made: tuple[str, Bakes] = "", Bakes()
+        # What this GPU cannot hold of the scene.
+        self.messages: list[str] = []
 
     def update(self, changes: Changes) -> None:
         self.renderer.update(changes)
+        if changes.ids("images"):
+            self.messages = reduction_messages(self.renderer.device, self.scene.images)
         if any(map(changes.ids, TABLES)):
             self._digest.cache_clear()
 
@@ -69,7 +75,8 @@ class Studio:
         scores: Scores | None = None,
     ) -> np.ndarray:
         """As `Renderer.render`. A measured view has its numbers in red, green and blue alike."""
-        before = self._made
+        before, region_px = self._made, region_px or (0, 0, *settings.size_px)
+        check_picture_size(region_px[2:])
         with self.renderer.device.timing("baking"):
             baked = (
                 None
@@ -83,11 +90,14 @@ class Studio:
                 ("max_shadowed_lights", "max_2d_maps", "max_cube_maps", "max_lights", "max_shadow_memory_mb"), -1
             )
             settings = replace(settings, light_threshold=0.0, shadow_budget="none", **scales, **caps)
-        pixels = self.renderer.render(camera, settings, region_px, progress, scores, baked)
+        pixels = render_any_size(self.renderer, camera, settings, region_px, progress, scores, baked)
         if settings.view not in MEASURED_VIEWS:
             return pixels
-        values = pixels[..., :3] @ REC709_LUMINANCE * (1 if settings.view == "light_count" else LUMENS_PER_WATT)
-        return np.dstack([values, values, values, np.ones_like(values)]).astype(np.float32)
+        scale = 1 if settings.view == "light_count" else LUMENS_PER_WATT
+        # A row at a time, as a poster leaves no room for a copy.
+        for row in pixels:
+            row[:, :3], row[:, 3] = (row[:, :3] @ REC709_LUMINANCE * scale)[:, None], 1
+        return pixels
 
     def read_meters(self, settings: Settings, progress: Progress = _no_progress) -> dict[str, Reading]:
         return Baker(self.renderer, replace(settings, quality="high", bounces=-1), progress, measured=True).readings()

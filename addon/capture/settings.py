@@ -6,10 +6,11 @@ import msgspec
 
 from ...renderer.errors import FootcandleError
 from ...renderer.formats.targets import as_previewed, with_target_budget
+from ...renderer.limits import PICTURE_SIDE_PX
 from ...renderer.photometry.temperature import LEAST_KELVIN, MOST_KELVIN
 from ...renderer.photometry.units import BLENDER_EV100
 from ...renderer.scene.scene import Scene
-from ...renderer.scene.settings import MAX_PICTURE_SIDE_PX, Settings, ViewTransform
+from ...renderer.scene.settings import Settings, ViewTransform
 from ..declared import declared_values, ours
 from .context import Capture
 from .world import WorldPlan, seen_by
@@ -36,8 +37,8 @@ def _whole_settings(capture: Capture) -> Settings:
     width, height = (
         max(side * render.resolution_percentage // 100, 1) for side in (render.resolution_x, render.resolution_y)
     )
-    if max(width, height) > MAX_PICTURE_SIDE_PX:
-        raise FootcandleError(f"The picture is {width}x{height}. Keep each side within {MAX_PICTURE_SIDE_PX} pixels.")
+    if max(width, height) > PICTURE_SIDE_PX.most:
+        raise FootcandleError(f"The picture is {width}x{height}. Keep each side within {PICTURE_SIDE_PX.most} pixels.")
     view: Any = scene.view_settings
     settings = declared_values(Settings, ours(scene)) | {
         "preview_target": ours(scene).preview_target and not capture.whole,

@@ -248,6 +248,7 @@ class Stage:
 
     def _hold(self, scene: Scene) -> None:
         self.studio.update(changes_between(self.studio.scene, scene))
+        self.messages += [message for message in self.studio.messages if message not in self.messages]
 
 
 def _forget_automatic(scene: Scene) -> None:

@@ -54,7 +54,7 @@ def _bake(arguments: argparse.Namespace) -> int:
     lit = with_surface_light(scene, bakes.surfaces, settings) if bakes.surfaces else shallow_copy(scene)
     bakes.put_into(lit)
     write_baked(arguments.file, output, loaded, lit, settings)
-    for message in (*loaded.messages, *bakes.messages):
+    for message in (*loaded.messages, *studio.messages, *bakes.messages):
         say(f"{arguments.file}: {message}")
     say(f"{output}: baked {bakes.in_words()}.")
     return 0

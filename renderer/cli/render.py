@@ -64,6 +64,8 @@ def _render(arguments: argparse.Namespace) -> int:
     check_writable(Path(arguments.output))
     stats = stage.studio.renderer.device.start_stats(timed=arguments.stats)
     _say_if_metered(stage, stage.save(arguments.output, stage.render()))
+    for message in stage.studio.messages:
+        say(f"{arguments.file}: {message}")
     if arguments.stats:
         print_table(stats.in_words().items())
     stage.save_passes(arguments.output, stage.passes(*arguments.passes) if arguments.passes else {})

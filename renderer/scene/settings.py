@@ -12,11 +12,10 @@ import msgspec
 from msgspec import Meta, Struct
 
 from ..errors import FootcandleError
+from ..limits import PICTURE_SIDE_PX
 from ..photometry.temperature import LEAST_KELVIN, MOST_KELVIN
 from .declarations import about, allowed_values, declarations
 from .materials import Share, Tint
-
-MAX_PICTURE_SIDE_PX = 16384
 
 # Left, bottom, width and height of a part of the picture.
 Region = tuple[int, int, int, int]
@@ -39,7 +38,7 @@ MEASURED_VIEWS = ("illuminance", "luminance", "light_count")
 # These show surfaces as the eye would, and so glass as glass.
 SHADED_VIEWS = ("lit", "luminance", "lighting", "direct", "indirect")
 DIAGRAM_VIEWS = ("cascades", "probes", "lightmap_density")
-Side = Annotated[int, Meta(ge=1, le=MAX_PICTURE_SIDE_PX)]
+Side = Annotated[int, Meta(ge=1, le=PICTURE_SIDE_PX.most)]
 Radiance = Annotated[float, Meta(ge=0, le=1e12)]
 Target = Literal["generic", "threejs", "godot", "rayrai"]
 WeatherName = Literal["none", "clear", "overcast", "fog", "dusk", "night"]
