@@ -87,14 +87,15 @@ def add_indirect_entries(scene: Scene, sidecar: Sidecar) -> dict[str, bytes]:
     return files
 
 
+@np.errstate(invalid="ignore")
 def _decode_grid(content: bytes, count: int) -> Grid:
     if len(content) != count * (_LIGHT_BYTES + _FENCE_BYTES):
         raise FootcandleError(f"its size does not fit {count:,} samples")
     light = np.frombuffer(content, "<f4", 16 * count).reshape(-1, 4, 4)
-    fences = np.frombuffer(content, "<f2", offset=count * _LIGHT_BYTES).reshape(-1, FENCES, 4).astype(np.float32)
+    fences = np.frombuffer(content, "<f2", offset=count * _LIGHT_BYTES).reshape(-1, FENCES, 4)
     if not (np.abs(light).max() < 1e30 and np.isfinite(fences).all() and light[..., 0].min() >= 0):
         raise FootcandleError("it holds numbers that are not light")
-    return Grid(light, fences)
+    return Grid(light, fences.astype(np.float32))
 
 
 def _read_reflection(entry: ProbeEntry, read: Callable[[str], bytes]) -> Reflection:

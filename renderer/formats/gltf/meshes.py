@@ -7,6 +7,7 @@ from ...scene.transforms import normalized
 from . import schema
 from .accessors import Accessors, as_floats
 from .container import GltfError, pick
+from .nodes import FARTHEST, is_drawable
 
 _WIDTHS = {"_LIGHT": (4,), "POSITION": (3,), "NORMAL": (3,), "TANGENT": (4,), "COLOR": (3, 4), "TEXCOORD": (2,)}
 _SKIN_WIDTHS = {"JOINTS": (4,), "WEIGHTS": (4,)}
@@ -16,6 +17,7 @@ def _kind(attribute: str) -> str:
     return attribute.rstrip("0123456789").removesuffix("_")
 
 
+@np.errstate(all="ignore")
 def read_primitive(
     source: schema.Primitive, accessors: Accessors, morph_weights: tuple[float, ...], joints: np.ndarray | None
 ) -> Primitive | None:
@@ -35,8 +37,11 @@ def read_primitive(
             attributes[name][:, :3] += weight * offsets
     if joints is not None and "JOINTS_0" in attributes:
         _skin(attributes, joints)
-    if not np.isfinite(attributes["POSITION"]).all():
-        raise GltfError("a vertex position is not a finite number")
+    if not is_drawable(attributes["POSITION"]):
+        raise GltfError("a vertex position is not a finite number, or is too large to draw")
+    # Exporters do write such normals and tangents for triangles with no area.
+    for name in [name for name, values in attributes.items() if name != "POSITION" and not is_drawable(values)]:
+        attributes[name] = np.where(np.abs(attributes[name]) < FARTHEST, attributes[name], np.float32(0))
     colors = attributes.get("COLOR_0")
     if colors is not None and colors.shape[1] == 3:
         colors = np.pad(colors, ((0, 0), (0, 1)), constant_values=1)

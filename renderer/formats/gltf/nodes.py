@@ -10,6 +10,13 @@ from ..sidecar import ID_KEY
 from . import schema
 from .container import GltfError, pick
 
+# Squares and products of such numbers still fit in single precision.
+FARTHEST = 1e12
+
+
+def is_drawable(values: np.ndarray) -> bool:
+    return bool(values.min(initial=0) > -FARTHEST and values.max(initial=0) < FARTHEST)
+
 
 def node_id(node: schema.Node | schema.Material) -> str | None:
     """The id that Footcandle's exporter gave the node or material."""
@@ -51,7 +58,7 @@ class NodeTree:
         ANCESTORS.check(ancestors)
         if placed < len(nodes):
             raise GltfError(f"its nodes form a cycle, or are nested more than {NODE_DEPTH.most} deep")
-        if not (np.abs(self.world) < 1e15).all():
+        if not is_drawable(self.world):
             raise GltfError("a node's transform is too large to draw")
 
     def lineages(self, roots: Sequence[int]) -> dict[int, tuple[str, ...]]:
