@@ -15,6 +15,7 @@ import bpy
 from ...renderer.errors import FootcandleError
 from ..declared import ours
 from ..lights.power import sync_lamps
+from ..shadows.budget import rendered_objects
 from .hooks import glTF2ExportUserExtension
 from .panel import draw_options
 from .scene import Request, export_scene
@@ -26,9 +27,11 @@ _FORCED = {
     "gltf_format": "GLB",
     "gltf_yup": True,
     "gltf_apply": True,
+    "gltf_materials": "EXPORT",
     "gltf_lights": False,
     "gltf_cameras": False,
-    "gltf_renderable": True,
+    # Its own test of that takes as long as the whole export, so the hooks do it.
+    "gltf_renderable": False,
     "gltf_active_scene": True,
     "gltf_current_frame": True,
     "gltf_rest_position_armature": False,
@@ -44,6 +47,9 @@ _REFUSED = {
     "gltf_use_gltfpack": "gltfpack",
     "gltf_gpu_instances": "GPU Instances",
     "gltf_keep_original_textures": "Keep Original",
+    "gltf_loose_edges": "Loose Edges",
+    "gltf_loose_points": "Loose Points",
+    "gltf_trs_w_animation_pointer": "Convert TRS/Weights to Animation Pointer",
 }
 
 
@@ -68,7 +74,8 @@ class _Finisher:
         self._stock = Path(self._folder.name, "stock.glb")
         places = dict.fromkeys(("gltf_filedirectory", "gltf_texturedirectory"), self._folder.name + os.sep)
         options |= _FORCED | dict.fromkeys(_REFUSED, False) | places | {"gltf_filepath": str(self._stock), "log": self}
-        hooks.active = True
+        hooks.active, hooks.rendered = True, rendered_objects(bpy.context.view_layer.layer_collection)
+        hooks.chosen = self._request.objects
         sync_lamps(bpy.context.scene)
         self._return_to_frame()
 

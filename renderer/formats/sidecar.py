@@ -2,6 +2,7 @@
 
 import contextlib
 import difflib
+import functools
 import hashlib
 import math
 import os
@@ -224,6 +225,7 @@ def json_bytes(value: Any) -> bytes:
     return msgspec.json.format(msgspec.json.encode(value)) + b"\n"
 
 
+@functools.cache
 def schema_json() -> bytes:
     return json_bytes({"$schema": "https://json-schema.org/draft/2020-12/schema"} | msgspec.json.schema(Sidecar))
 

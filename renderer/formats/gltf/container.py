@@ -91,6 +91,11 @@ def naming_the_file(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise FootcandleError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
+    except ModuleNotFoundError as error:
+        # The extension does not bundle the decoders.
+        raise FootcandleError(
+            f"{path}: is compressed, and {error.name} is not installed to unpack it. Use an uncompressed copy."
+        ) from error
     except LimitError as error:
         raise FootcandleError(f"{path}: is too large: {error}. Split it, or simplify it.") from error
     except (GltfError, msgspec.DecodeError, RecursionError) as error:
