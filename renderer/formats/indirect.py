@@ -87,14 +87,15 @@ def add_indirect_entries(scene: Scene, sidecar: Sidecar) -> dict[str, bytes]:
     return files
 
 
+@np.errstate(invalid="ignore")
 def _decode_grid(content: bytes, count: int) -> Grid:
     if len(content) != count * (_LIGHT_BYTES + _FENCE_BYTES):
         raise FootcandleError(f"its size does not fit {count:,} samples")
     light = np.frombuffer(content, "<f4", 16 * count).reshape(-1, 4, 4)
-    fences = np.frombuffer(content, "<f2", offset=count * _LIGHT_BYTES).reshape(-1, FENCES, 4).astype(np.float32)
+    fences = np.frombuffer(content, "<f2", offset=count * _LIGHT_BYTES).reshape(-1, FENCES, 4)
     if not (np.abs(light).max() < 1e30 and np.isfinite(fences).all() and light[..., 0].min() >= 0):
         raise FootcandleError("it holds numbers that are not light")
-    return Grid(light, fences)
+    return Grid(light, fences.astype(np.float32))
 
 
 def _read_reflection(entry: ProbeEntry, read: Callable[[str], bytes]) -> Reflection:
@@ -128,7 +129,7 @@ def read_indirect(gltf_path: Path, sidecar: Sidecar, scene: Scene, say: Callable
                 grid = _decode_grid(read(entry.grid), math.prod(entry.samples))
                 volume.grid = digest(grid).hex()[:16]
                 scene.grids[volume.grid] = grid
-        except (FootcandleError, OSError) as error:
+        except FootcandleError as error:
             lose(entry.grid or "", error)
     for key, own in sidecar.probes.items():
         fields: dict[str, Any] = {"matrix": _matrix(own.matrix), "position": np.array(own.position)}
@@ -139,5 +140,5 @@ def read_indirect(gltf_path: Path, sidecar: Sidecar, scene: Scene, say: Callable
                 reflection = _read_reflection(own, read)
                 probe.reflection = digest(reflection).hex()[:16]
                 scene.reflections[probe.reflection] = reflection
-        except (FootcandleError, OSError) as error:
+        except FootcandleError as error:
             lose(own.picture or "", error)
