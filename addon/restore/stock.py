@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 
 from ...renderer.formats.gltf.animation import naming_the_file
-from ...renderer.formats.gltf.editor import Editor, Json
+from ...renderer.formats.gltf.editor import Editor, Json, json_id
 from ...renderer.formats.gltf.lights import AREA, IES, PUNCTUAL
 from ...renderer.formats.gltf.reader import Loaded
 from ...renderer.formats.rayrai import is_z_up
@@ -31,13 +31,14 @@ def _without_lights(document: Json) -> None:
 
 
 def _twins(nodes: list[Json], loaded: Loaded) -> list[int]:
-    """The bare nodes that Blender's exporter wrote for objects which we restore."""
+    """The bare nodes that Blender's exporter wrote for objects which have a node or an entry of ours too."""
     scene = loaded.scene
     tables: list[Any] = [scene.meters, scene.volumes, scene.probes, scene.decals, scene.fog_volumes]
     names = {thing.name for table in tables for thing in table.values()}
     own = {loaded.node_numbers.get(key) for key in (*scene.instances, *scene.lights, *scene.cameras, *scene.meters)}
-    names |= {nodes[number].get("name") for number in own - {None} if "mesh" not in nodes[number]} - {None}
-    return [number for number, node in enumerate(nodes) if number not in own and node.get("name") in names]
+    names |= {nodes[number].get("name") for number in own - {None} if json_id(nodes[number])} - {None}
+    bare = (number for number, node in enumerate(nodes) if number not in own and not node.keys() & {"mesh", "camera"})
+    return [number for number in bare if nodes[number].get("name") in names]
 
 
 def _by_id(blocks: Any, numbers: dict[str, Any]) -> dict[str, Any]:

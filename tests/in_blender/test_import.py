@@ -4,6 +4,7 @@ import bpy
 import numpy as np
 import pytest
 
+from support.releases import RELEASES
 from support.stage import Stage, addon_module, assign, error, feed, image, matt, node, principled
 
 
@@ -75,6 +76,7 @@ def test_baked_surfaces_come_back_with_their_lamp_counted_once(yard, kind):
     bpy.ops.footcandle.bake()
     before = yard.render()
     assert error(again(yard).exported(name="second.glb"), before) < 1
+    assert sorted(obj.name for obj in bpy.data.objects if obj.type == "MESH") == ["Cube", "Plane"]
     if kind == "lightmap":
         # A viewer that knows no sidecar draws the lamp itself.
         uses = [material.get("extensions", {}).get("MOZ_lightmap") for material in yard.document()["materials"]]
@@ -94,6 +96,14 @@ def test_animated_lamps_come_back_from_a_file_with_z_up(yard):
     assert fresh.scene.frame_current == 2
     fresh.scene.frame_set(5)
     assert error(fresh.render(), before) < 0.5
+
+
+def test_an_import_adds_its_bakes_to_those_of_the_file(stage):
+    bpy.ops.wm.open_mainfile(filepath=str(RELEASES[-1] / "scene.blend"))
+    bpy.ops.footcandle.import_scene(filepath=str(RELEASES[-1] / "scene.glb"))
+    stored = addon_module("addon.bakes.store").stored_bakes(stage.scene)
+    assert sorted(stored.bakes.volumes) == ["Volume", "Volume.001"]
+    assert stored.sources["Volume.001"].scene != stored.sources["Volume"].scene
 
 
 def test_a_broken_sidecar_changes_nothing(yard):
