@@ -70,7 +70,9 @@ def write(folder: Path) -> None:
     stripes = image(np.tile([[1, 1, 1, 1], [0.3, 0.5, 1, 1]], (4, 2, 1)), "Stripes")
     stage.world((1, 1, 1))
     sky = image(np.linspace([0.1, 0.1, 0.1, 1], [0.3, 0.5, 0.7, 1], 32).reshape(4, 8, 4), "Sky")
-    feed(stage.scene.world.node_tree.nodes["Background"], {"Color": node(stage.scene.world, "TexEnvironment", image=sky)})
+    feed(
+        stage.scene.world.node_tree.nodes["Background"], {"Color": node(stage.scene.world, "TexEnvironment", image=sky)}
+    )
     add_surfaces(stage)
     add_lamps(stage, stripes)
     add_markers(stage, stripes)

@@ -92,6 +92,9 @@ def test_bake_is_kept_goes_stale_and_clears(room):
     # The export is baked afresh, and the file's bake stays as it was.
     assert error(room.exported(), 2 * baked) < 1
     assert stamp() == first
+    bpy.ops.footcandle.bake()
+    assert stamp() != first
+    assert error(room.render(), 2 * baked) < 1
     bpy.ops.footcandle.clear_bakes()
     assert inventory() == before
     assert not bpy.context.scene.footcandle.is_property_set("bakes")

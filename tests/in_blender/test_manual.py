@@ -25,7 +25,9 @@ def lumens():
 PROMISES = {
     "lights": lambda: lumens() == [800, 10 * 683 / 2],
     "measuring": lambda: json.loads(bpy.context.object.footcandle.reading)["mean_lux"] > 100,
-    "decals": lambda: bpy.context.object.footcandle.decal.enabled and math.dist(bpy.context.object.location, (0, 1, 1.5)) < 0.01,
+    "decals": lambda: (
+        bpy.context.object.footcandle.decal.enabled and math.dist(bpy.context.object.location, (0, 1, 1.5)) < 0.01
+    ),
     "panels": lambda: len(addon_module("addon.check.stand_ins").stand_ins_of(bpy.context.scene)) == 1,
 }
 
