@@ -46,17 +46,22 @@ def files(folder):
     return {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
 
 
+def copy_scene(folder, name):
+    (copy := folder / name).parent.mkdir(parents=True, exist_ok=True)
+    shutil.copy(folder / f"scene{copy.suffix}", copy)
+    if copy.suffix == ".glb":
+        shutil.copy(folder / "scene.footcandle.json", copy.with_suffix(".footcandle.json"))
+        shutil.copytree(folder / "scene.footcandle", copy.with_suffix(".footcandle"))
+
+
 @pytest.fixture(scope="session")
 def named_files(blender, tmp_path_factory):
-    """All that the commands read."""
+    """What the commands read, but for scenes of other names."""
     folder = tmp_path_factory.mktemp("manual")
     made = blender("-b", "--python-exit-code", 1, "--python-expr", SCENE, "--", folder / "scene")
     assert made.returncode == 0, made.stdout
-    for name in ("room", "yard", "assets/props/crate", "levels/first", "scenes/first", "shot"):
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        for suffix in [".blend"] if name in ("scenes/first", "shot") else [".glb", ".footcandle.json", ".footcandle"]:
-            copy = shutil.copytree if suffix == ".footcandle" else shutil.copy
-            copy(folder / f"scene{suffix}", folder / f"{name}{suffix}")
+    for name in ("assets/props/crate.glb", "levels/first.glb", "scenes/first.blend"):
+        copy_scene(folder, name)
     (folder / "beach.hdr").write_bytes(encode_radiance(np.full((4, 8, 3), 0.5, np.float32)))
     (folder / "downlight.ies").write_text(ies_text())
     return folder
@@ -68,6 +73,8 @@ def named_files(blender, tmp_path_factory):
 def test_command(blender, named_files, run, tmp_path, command):
     shutil.copytree(named_files, tmp_path, dirs_exist_ok=True)
     program, *arguments = shlex.split(command, comments=True)
+    for name in set(re.findall(r"(?<!-o) (\w+\.(?:glb|blend))\b", command)) - {"scene.glb", "scene.blend"}:
+        copy_scene(tmp_path, name)
     if "--compare" in arguments:
         assert run("render", "levels", "-o", "approved", "--all-cameras")[0] == 0
     before = files(tmp_path)
