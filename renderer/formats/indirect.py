@@ -42,7 +42,9 @@ def lighting_sums(scene: Scene, settings: Settings) -> list[float]:
     sums = np.zeros(7)
     for light in scene.lights.values():
         brightness = math.log1p(light.intensity * (REC709_LUMINANCE @ light.color))
-        sums[:4] += brightness, light.color @ _MIXING, light.pose[:3, 3] @ _MIXING, light.pose[:3, 2] @ _MIXING
+        # glTF has no colour above 1, as a lamp that is set in Kelvin does.
+        hue = light.color @ _MIXING / max(*light.color, 1.0)
+        sums[:4] += brightness, hue, light.pose[:3, 3] @ _MIXING, light.pose[:3, 2] @ _MIXING
     world = scene.worlds.get(WORLD_ID)
     radiance = mean_radiance(scene, settings.world_color)
     sums[4:] = (
