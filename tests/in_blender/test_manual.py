@@ -54,6 +54,8 @@ def test_the_tutorial_ends_in_a_baked_export(tmp_path, monkeypatch):
     for code, _ in tutorial_steps():
         exec(code.replace("256", "64"), names)
     assert 200 < json.loads(names["desk"].footcandle.reading)["mean_lux"] < 500
-    scene, sidecar, messages, *_ = addon_module("renderer.formats.gltf.reader").read_gltf(tmp_path / "room.glb")
+    (scene, sidecar, messages, *_), _ = addon_module("renderer.formats.shot").load_scene(tmp_path / "room.glb")
+    # They would have been dropped if the lamps as read differed from those that they were baked under.
+    assert scene.volumes and all(volume.grid for volume in scene.volumes.values())
     assert (messages, len(scene.lightmaps), len(scene.instances)) == ([], 1, 3)
     assert (sidecar.settings.target, sidecar.baked_on_request, sidecar.settings.ev100 > 11) == ("threejs", True, True)
