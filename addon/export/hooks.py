@@ -44,7 +44,8 @@ class glTF2ExportUserExtension:
             if obj.type in ("LIGHT", "CAMERA") and (obj.animation_data or obj.parent or obj.constraints):
                 node.keep_tag = self.chosen is None or obj.name_full in self.chosen or _is_instanced(tree, node)
             elif obj.type == "ARMATURE":
-                node.keep_tag = node.keep_tag or (obj.hide_render and self.chosen is None)
+                poses = obj.hide_render or obj.visible_get() or _is_instanced(tree, node)
+                node.keep_tag = node.keep_tag and (poses or self.chosen is not None)
             elif obj not in rendered and not _is_instanced(tree, node):
                 node.keep_tag = False
 

@@ -127,7 +127,6 @@ def _stock_glb(path: Path) -> bytes:
             filepath=str(path),
             export_format="GLB",
             use_active_scene=True,
-            use_visible=True,
             export_apply=True,
             export_current_frame=True,
             export_rest_position_armature=False,
