@@ -16,7 +16,7 @@ from pathlib import Path
 
 import bpy
 
-ROUNDS = int(sys.argv[-1]) if "--" in sys.argv else 7
+ROUNDS = int(sys.argv[-1]) if sys.argv[-1].isdigit() else 7
 
 
 def stock(path: str, footcandle: bool = False, **options: bool) -> None:
@@ -28,7 +28,7 @@ def stock(path: str, footcandle: bool = False, **options: bool) -> None:
 CONTENDERS: dict[str, Callable[[str], object]] = {
     "stock": lambda path: stock(path, export_lights=True, export_cameras=True, export_apply=True),
     "stock_defaults": stock,
-    "section": lambda path: stock(path, footcandle=True),
+    "footcandle": lambda path: stock(path, footcandle=True),
     "operator": lambda path: bpy.ops.footcandle.export(filepath=path),
 }
 
@@ -46,4 +46,5 @@ bpy.context.scene.footcandle.indirect = "baked"
 rounds = [{name: processor_s(export) for name, export in CONTENDERS.items()} for _ in range(1 + ROUNDS)][1:]
 medians_s = {name: statistics.median(times_s[name] for times_s in rounds) for name in CONTENDERS}
 figures = {f"{name}_s": round(time_s, 3) for name, time_s in medians_s.items()}
-print(json.dumps(figures | {"added_percent": round(100 * (medians_s["section"] / medians_s["stock"] - 1), 1)}))
+figures["added_percent"] = round(100 * (medians_s["footcandle"] / medians_s["stock"] - 1), 1)
+print("RACE", json.dumps(figures))
