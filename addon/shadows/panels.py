@@ -51,7 +51,7 @@ class FOOTCANDLE_PT_sun_layout(LampPanel):
         fields = {
             "auto": ("cascade_count",),
             "cascades": ("cascade_count", "shadow_distance_m", "split_blend", *splits),
-            "box": ("box_size_m", "box_pinned"),
+            "box": ("box_size_m", "box_ahead", "box_pinned"),
         }
         self.draw_fields(context, ("sun_layout", *fields[group.sun_layout]))
 

@@ -84,7 +84,7 @@ class FOOTCANDLE_PT_sky(_WorldPanel):
         for group in (
             ("year", "month", "day", "hour", "utc_offset_h"),
             ("latitude_deg", "longitude_deg", "north_deg"),
-            ("turbidity", "strength", "horizon_tint", "ground_color"),
+            ("turbidity", "strength", "tint", "horizon_tint", "ground_color"),
         ):
             self.draw_fields(context, (f"sky_{name}" for name in group))
         place = place_of_sun(settings)

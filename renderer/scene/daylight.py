@@ -56,7 +56,7 @@ def _environment(settings: Settings) -> Environment:
     glow = _towards(place._replace(elevation_deg=max(place.elevation_deg, 0)), settings.sky_north_deg)
     sky = sky_colors(heights, towards @ glow, glow[1], settings.sky_turbidity)
     wanted = sky_lux(place, settings.sky_turbidity) * settings.sky_strength / LUMENS_PER_WATT
-    sky *= wanted / (weights @ sky.sum(axis=1) @ REC709_LUMINANCE)
+    sky *= np.multiply(settings.sky_tint, wanted) / (weights @ sky.sum(axis=1) @ REC709_LUMINANCE)
     sky *= 1 + np.exp(-heights / _TINT_HEIGHT)[..., None] * np.subtract(settings.sky_horizon_tint, 1)
     on_ground = weights @ sky.sum(axis=1) + (np.multiply(sun.irradiance, glow[1]) if sun else 0)
     pixels[upper], pixels[upper.stop :] = sky, on_ground * settings.sky_ground_color / math.pi

@@ -158,6 +158,9 @@ class ShadowOptions(Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
     split_2_m: Annotated[float, _length("Split 2", "Where the second cascade ends")] = 0.0
     split_3_m: Annotated[float, _length("Split 3", "Where the third cascade ends")] = 0.0
     box_size_m: Annotated[float, _length("Box Size", "The side of the box. 0 fits it to the scene")] = 0.0
+    box_ahead: Annotated[
+        float, about("Ahead", "The share of a following box that lies ahead of the camera", ge=0, le=2)
+    ] = 0.875
     box_pinned: Annotated[
         bool, about("Pinned", "Centre the box on the sun's object, rather than follow the camera")
     ] = False

@@ -130,6 +130,11 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     ] = 0.0
     sky_turbidity: Annotated[float, about("Turbidity", "2 is very clear air, and 10 is haze", ge=2, le=10)] = 2.5
     sky_strength: Annotated[float, about("Strength", "Scales sky and sun. 1 is real daylight", ge=0, le=1000)] = 1.0
+    sky_tint: Annotated[tuple[Share, Share, Share], about("Tint", "Filters the whole sky, but not the sun")] = (
+        1.0,
+        1.0,
+        1.0,
+    )
     sky_horizon_tint: Annotated[
         tuple[Share, Share, Share], about("Horizon Tint", "Filters the sky near the horizon")
     ] = (1.0, 1.0, 1.0)

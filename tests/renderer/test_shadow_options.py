@@ -121,7 +121,13 @@ def test_texels_stay_put_as_the_camera_moves(layout):
 
 
 @pytest.mark.parametrize(
-    ("options", "near", "far"), [({}, 0, 0), ({"box_size_m": 12}, 0, 1), ({"box_size_m": 12, "box_pinned": True}, 1, 0)]
+    ("options", "near", "far"),
+    [
+        ({}, 0, 0),
+        ({"box_size_m": 12}, 0, 1),
+        ({"box_size_m": 12, "box_pinned": True}, 1, 0),
+        ({"box_size_m": 12, "box_ahead": 2}, 1, 0),
+    ],
 )
 def test_one_box_fitted_following_or_pinned(options, near, far):
     scene = avenue(sun_layout="box", **options)

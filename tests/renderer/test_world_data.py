@@ -132,6 +132,9 @@ def test_tints_colour_the_horizon_and_the_ground():
     tinted = daylight_environment(Settings(sky_horizon_tint=(1, 0, 1), sky_ground_color=(0.4, 0, 0)))
     shares = tinted.lighting[[0, 255, 400], 0] / plain.lighting[[0, 255, 400], 0]
     assert shares == pytest.approx(np.array([[1, 1, 1], [1, 0, 1], [2, 0, 0]]), abs=0.02)
+    assert daylight_environment(Settings(sky_tint=(1, 0.5, 0))).lighting[0, 0] == pytest.approx(
+        plain.lighting[0, 0] * (1, 0.5, 0), rel=0.01
+    )
 
 
 @seeded

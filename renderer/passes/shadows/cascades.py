@@ -42,7 +42,8 @@ def sun_windows(light: Light, projector: Projector, camera: Camera, aspect: floa
             return [projector.window]
         if options.box_pinned:
             return [Window(*transform_points(projector.frame, light.pose[:3, 3])[:2].tolist(), half_size_m)]  # type: ignore[call-arg]
-        return [_snapped(projector, camera.pose[:3, 3] - camera.pose[:3, 2] * half_size_m * 0.75, half_size_m)]
+        ahead_m = options.box_size_m * (options.box_ahead - 0.5)
+        return [_snapped(projector, camera.pose[:3, 3] - camera.pose[:3, 2] * ahead_m, half_size_m)]
     centre, half_size = camera.window(aspect)
     diagonal, windows, start_m = math.hypot(*half_size), [], camera.near_m
     for end_m in split_distances_m(options, camera.near_m):
