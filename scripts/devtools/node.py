@@ -15,6 +15,8 @@ PACKAGES = (
     "ndarray-pixels@5.0.1",
 )
 _SHELL = "chromium-headless-shell"
+# The last two make the files that the host's own are mounted over.
+_ROOT_PACKAGES = [_SHELL, "libegl1", "libgl1-mesa-dri", "ca-certificates", "netbase"]
 
 
 def node_modules() -> Path:
@@ -52,4 +54,4 @@ def chromium_command() -> list[str]:
         return [path, *["--no-sandbox"] * (os.geteuid() == 0)]
     if not shutil.which("apt-get"):
         raise SetupError("There is no chromium on PATH. Install one, or set CHROMIUM to its executable.")
-    return [*debian_prefix(root, "trixie", [_SHELL, "libegl1", "libgl1-mesa-dri"]), _SHELL, "--no-sandbox"]
+    return [*debian_prefix(root, "trixie", _ROOT_PACKAGES), _SHELL, "--no-sandbox"]
