@@ -56,7 +56,8 @@ def delivered(gltf_path: Path, say: Callable[[str], None]) -> Iterator[Path]:
         stage, ours = stand_in.parent, _our_files(gltf_path)
         new = {gltf_path.parent / path.relative_to(stage): path for path in stage.rglob("*") if path.is_file()}
         for path in sorted(new.keys() - ours - {gltf_path}):
-            if path.is_file() and (content := path.read_bytes()) != new[path].read_bytes():
+            # A link is replaced, and what it leads to is neither changed nor copied.
+            if path.is_file() and not path.is_symlink() and (content := path.read_bytes()) != new[path].read_bytes():
                 backup = next(name for name in _backup_paths(path) if not os.path.lexists(name))
                 (stage / backup.relative_to(gltf_path.parent)).write_bytes(content)
                 say(f"{path.name} is not as Footcandle wrote it, so it is kept as {backup.name}.")
