@@ -6,8 +6,8 @@ from typing import Any
 
 import bpy
 
-from ...renderer.formats.gltf.animation import naming_the_file
 from ...renderer.formats.gltf.editor import Editor, Json
+from ...renderer.formats.gltf.embedding import editing
 from ...renderer.formats.gltf.lights import AREA, IES, PUNCTUAL
 from ...renderer.formats.gltf.reader import Loaded
 from ...renderer.formats.rayrai import is_z_up
@@ -30,6 +30,13 @@ def _without_lights(document: Json) -> None:
             part["attributes"].pop("_LIGHT", None)
 
 
+def _without_our_properties(document: Json) -> None:
+    """In Blender 4, such an extra would set ours, past all their limits."""
+    for part in (part for table in document.values() if isinstance(table, list) for part in table):
+        if isinstance(part, dict) and isinstance(part.get("extras"), dict):
+            part["extras"].pop("footcandle", None)
+
+
 def _twins(nodes: list[Json], loaded: Loaded) -> list[int]:
     """The bare nodes that Blender's exporter wrote for objects which we restore."""
     scene = loaded.scene
@@ -50,9 +57,10 @@ def _by_id(blocks: Any, numbers: dict[str, Any]) -> dict[str, Any]:
 
 def import_stock(context: bpy.types.Context, path: Path, loaded: Loaded) -> tuple[dict[str, Any], dict[str, Any]]:
     """The new objects and materials, by their ids in the loaded scene. A lamp's object is an empty."""
-    with naming_the_file(path):
+    with editing(path):
         editor = Editor(path.read_bytes(), 1.0, path.parent)
-    _without_lights(editor.document)
+        _without_lights(editor.document)
+        _without_our_properties(editor.document)
     twins = set(_twins(editor.nodes, loaded))
     for number in twins:
         editor.nodes[number]["name"] += " Pivot"
@@ -63,7 +71,8 @@ def import_stock(context: bpy.types.Context, path: Path, loaded: Loaded) -> tupl
     if is_z_up(path, loaded.sidecar):
         editor.turn_up("y")
     with tempfile.TemporaryDirectory() as folder, running_gltf_addon(f"importer failed on {path}"):
-        editor.write(copy := Path(folder, f"{path.stem}.glb"))
+        with editing(path):
+            editor.write(copy := Path(folder, f"{path.stem}.glb"))
         bpy.ops.import_scene.gltf(filepath=str(copy))
     for obj in [obj for obj in bpy.data.objects if obj.get(_NUMBER) in twins]:
         if not obj.children:
