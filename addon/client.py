@@ -60,7 +60,8 @@ class _Process:
     def __init__(self, live: bool, background: bool) -> None:
         command = [
             sys.executable,
-            *bpy.app.python_args,
+            # Blender 4.2 does not say, and isolates its Python as later ones do.
+            *getattr(bpy.app, "python_args", ["-I"]),
             str(Path(__file__).with_name("bootstrap.py")),
             *_library_folders(),
         ]
