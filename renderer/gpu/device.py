@@ -20,6 +20,8 @@ from ..scene.stats import Stats
 SHADERS = Path(__file__).parents[2] / "shaders"
 _MOST_EGL_DEVICES = 8
 _GL_DEPTH_CLAMP = 0x864F
+# Plain and array, each of floats, integers and unsigned integers.
+_SAMPLER_TYPES = (0x8B5E, 0x8DCA, 0x8DD2, 0x8DC1, 0x8DCF, 0x8DD7)
 _LINUX_REMEDY = (
     "Install your GPU's driver, or Mesa's software renderer "
     "(Debian and Ubuntu: apt install libegl1 libgl1 libgl1-mesa-dri; Fedora: dnf install mesa-libEGL mesa-libGL "
@@ -78,11 +80,23 @@ class Program:
     """A compiled program whose inputs are set by name. Inputs that the compiler dropped are ignored."""
 
     def __init__(self, gl: moderngl.Context, vertex: str, fragment: str, defines: tuple[str, ...]) -> None:
-        self.gl_program = gl.program(
-            vertex_shader=shader_source(vertex, defines), fragment_shader=shader_source(fragment, defines)
-        )
-        self._members: dict[str, Any] = {name: self.gl_program[name] for name in self.gl_program}
-        self._slots: dict[str, int] = {}
+        try:
+            self.gl_program = gl.program(
+                vertex_shader=shader_source(vertex, defines), fragment_shader=shader_source(fragment, defines)
+            )
+        except moderngl.Error as error:
+            log = " ".join(str(error).rpartition("===")[2].split())[:300]
+            raise FootcandleError(
+                f"The driver of {gl.info['GL_RENDERER']} cannot compile {fragment} ({log}). {_REMEDY}"
+            ) from error
+        members = self._members = {name: cast(Any, self.gl_program[name]) for name in self.gl_program}
+        blocks = [name for name, member in members.items() if isinstance(member, moderngl.UniformBlock)]
+        samplers = [name for name, member in members.items() if getattr(member, "gl_type", None) in _SAMPLER_TYPES]
+        # Even a sampler that is never set gets a unit, as strict drivers draw nothing if two kinds share unit 0.
+        # Blocks are counted apart, which keeps samplers off the last of macOS's 16 units, where moderngl works.
+        self._slots = {name: slot for names in (blocks, samplers) for slot, name in enumerate(names)}
+        for name, slot in self._slots.items():
+            members[name].value = slot
 
     def __contains__(self, name: str) -> bool:
         return name in self._members
@@ -92,12 +106,10 @@ class Program:
         for name, value in inputs.items():
             if (member := self._members.get(name)) is None:
                 continue
-            if isinstance(value, moderngl.Texture | moderngl.TextureArray | moderngl.Buffer):
-                slot = member.value = self._slots.setdefault(name, len(self._slots))
-                if isinstance(value, moderngl.Buffer):
-                    value.bind_to_uniform_block(slot)
-                else:
-                    value.use(slot)
+            if isinstance(value, moderngl.Buffer):
+                value.bind_to_uniform_block(self._slots[name])
+            elif isinstance(value, moderngl.Texture | moderngl.TextureArray):
+                value.use(self._slots[name])
             elif isinstance(value, bytes):
                 member.write(value)
             else:

@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 
 from footcandle.renderer.bake import patches
+from footcandle.renderer.errors import FootcandleError
 from footcandle.renderer.gpu import blurs, volumes
-from footcandle.renderer.gpu.device import SHADERS, shader_source
+from footcandle.renderer.gpu.device import SHADERS, shader_source, shared_device
 from footcandle.renderer.passes.tiles import DEFINES
 from footcandle.renderer.scene.materials import Slot
 
@@ -43,6 +44,8 @@ VARIANTS = [
     ("lighting.frag", [*LIGHTING, *EVERY_LAMP, *TARGETS, "VEILED", "ADDS_EMISSION"]),
     ("lighting.frag", [*LIGHTING, *EVERY_LAMP, *TARGETS, *LOBES, *LAYER, "CEL", "CLOUDS"]),
     *((f"{name}.frag", [*TARGETS, *LOBES, *LAYER]) for name in ("emission", "veil", "bending", "refraction")),
+    ("surface_passes.frag", MESH),
+    ("surface_passes.frag", ["NO_FACES"]),
     ("media.frag", [*MESH, *GLASS]),
     ("fog_lamps.frag", [*FOG, *LIGHTING, *EVERY_LAMP, "SHAFTS", "CLOUDS"]),
     ("fog_ambient.frag", [*FOG, *AMBIENT, "AMBIENT", "VOLUMES", "REFLECTIONS", "MIRRORS"]),
@@ -76,20 +79,34 @@ def test_shader_is_glsl_410_within_the_least_limits(tmp_path, name, defines):
     assert all(int(size) <= 16384 for size in re.findall(r"size (\d+),.*numMembers", result.stdout))
 
 
+def test_every_shader_has_a_variant():
+    compiled = {(SHADERS / "passes" / name).resolve() for name, _ in VARIANTS}
+    programs = {path.resolve() for path in SHADERS.rglob("*") if path.suffix in (".vert", ".frag")}
+    assert programs - compiled == set()
+
+
+def test_a_shader_that_does_not_compile_is_one_line():
+    with pytest.raises(FootcandleError, match=r"^The driver of .* cannot compile passes/display.frag \(.*absent.*\)"):
+        shared_device().program("passes/cover.vert", "passes/display.frag", ("VIEW_TRANSFORM absent",))
+
+
+# Instances, every kind of lamp, a texture, a decal, a probe, a grid that it bakes, fog and bloom.
 SCRIPT = """
-import sys, numpy
-from footcandle.renderer.gpu.device import shared_device
-from footcandle.renderer.scene.lights import Point
-from support.scenes import *
-scene = add(add(floor(), "ball", sphere()), "cubes", CUBE)
-scene.instances["cubes"].matrices = numpy.concatenate([placed((x, 0.3, 2), 0.3) for x in range(-2, 3)])
-scene.lights["bulb"] = lamp(Point(0.1), (2, 3, 3))
-numpy.save(sys.argv[1], render(scene, camera((0, 3, 6))))
-print(shared_device().gl.version_code, shared_device().name)
+import json, pathlib, sys, numpy, footcandle
+from support import damage, strict
+path = pathlib.Path(sys.argv[1])
+sidecar = {key: value for key, value in damage.full_sidecar().items() if key != "world"}
+sidecar["settings"] |= {"fog_density_per_m": 0.05, "bloom": 0.1, "size_px": [48, 48], "quality": "fast"}
+del sidecar["volumes"]["volume"]["grid"]
+stage = footcandle.load(damage.save(path.parent, json.loads(damage.full_gltf().text()), sidecar), "bake_quality=fast")
+with strict.strictly():
+    stage.bake()
+    numpy.save(path, stage.render())
+print(stage.studio.renderer.device.gl.version_code)
 """
 
 
-def test_gl_41_draws_the_same_picture(tmp_path):
+def test_gl_41_draws_the_same_picture_by_the_rules(tmp_path):
     def draw(name, **variables):
         environment = os.environ | variables | {"PYTHONPATH": os.pathsep.join(sys.path)}
         return subprocess.check_output([sys.executable, "-c", SCRIPT, tmp_path / name], env=environment, text=True)
@@ -97,5 +114,5 @@ def test_gl_41_draws_the_same_picture(tmp_path):
     if not draw("old.npy", MESA_GL_VERSION_OVERRIDE="4.1", MESA_GLSL_VERSION_OVERRIDE="410").startswith("410"):
         pytest.skip("Only Mesa can be held to an older version")
     draw("new.npy")
-    assert np.load(tmp_path / "old.npy")[..., :3].any()
+    assert np.load(tmp_path / "old.npy")[..., :3].all()
     assert np.array_equal(np.load(tmp_path / "old.npy"), np.load(tmp_path / "new.npy"))
