@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from ..errors import FootcandleError
-from ..formats.files import staged
+from ..formats.files import write_file
 from .jobs import Facts
 
 VERSION = 1
@@ -89,11 +89,6 @@ def read_reports(folder: Path) -> list[Report]:
         except (OSError, msgspec.DecodeError) as error:
             raise FootcandleError(f"{path}: is not a usable report ({error}). Restore it, or remove it.") from error
     return reports
-
-
-def write_file(path: Path, content: bytes) -> None:
-    with staged(path) as stand_in:
-        stand_in.write_bytes(content)
 
 
 def write_report(folder: Path, report: Report) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ..errors import FootcandleError
-from ..formats.files import check_place, sweep_stages
+from ..formats.files import check_place, sweep_stages, write_file
 from ..formats.links import real_path
 from ..scene.passes import pass_path
 from ..terminal import say
@@ -21,7 +21,7 @@ from .jobs import Facts, Job, Reply, Source
 from .planning import Planned, Planner, check_clashes, share_of
 from .previews import preview_path
 from .progress import Progress
-from .report import VERSION, FileEntry, Picture, Report, read_reports, write_file, write_report
+from .report import VERSION, FileEntry, Picture, Report, read_reports, write_report
 from .sheet import write_sheet
 from .workers import Workers
 

@@ -8,8 +8,9 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 import numpy as np
 import PIL.Image
 
+from ..formats.files import write_file
 from .previews import changed_pixels, encoded, read_preview
-from .report import Picture, Report, report_path, write_file
+from .report import Picture, Report, report_path
 
 _MOST_SIDE_PX = 400
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from ..errors import FootcandleError
-from .files import staged, sweep_stages
+from .files import sweep_stages, write_file
 
 DEFAULT_LIMIT_MB = 1024
 _SUFFIX = ".bake"
@@ -49,8 +49,7 @@ def write_cached(key: str, content: bytes) -> None:
     with contextlib.suppress(FootcandleError, OSError, ValueError):
         if len(content) > _limit_bytes():
             return
-        with staged(cache_folder() / f"{key}{_SUFFIX}") as stand_in:
-            stand_in.write_bytes(content)
+        write_file(cache_folder() / f"{key}{_SUFFIX}", content)
         trim_cache()
 
 

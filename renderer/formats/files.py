@@ -81,6 +81,11 @@ def staged(destination: Path) -> Iterator[Path]:
         raise FootcandleError(f"{destination}: cannot be written ({error.strerror or error}). {remedy}.") from error
 
 
+def write_file(path: Path, content: bytes | memoryview) -> None:
+    with staged(path) as stand_in:
+        stand_in.write_bytes(content)
+
+
 def check_writable(destination: Path) -> None:
     with staged(destination):
         sweep_stages(destination.parent)

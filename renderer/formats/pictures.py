@@ -1,6 +1,7 @@
 """The command line's pictures. The extension leaves that to Blender, and does not bundle OpenEXR."""
 
 import contextlib
+import io
 import os
 import tempfile
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ import PIL.Image
 
 from ..errors import FootcandleError
 from ..scene.panoramas import check_size, cleaned
-from .files import staged
+from .files import write_file
 from .links import read_whole
 from .radiance import decode_radiance
 
@@ -65,19 +66,24 @@ def _read_exr(path: Path) -> np.ndarray:
         raise FootcandleError("it is cut short or damaged") from error
 
 
+@contextlib.contextmanager
+def _encoded_for(path: Path) -> Iterator[io.BytesIO]:
+    """Given a file, the encoders take no notice if the disk fills during their last write."""
+    yield (stream := io.BytesIO())
+    write_file(path, stream.getbuffer())
+
+
 def write_exr(path: Path, pixels: np.ndarray) -> None:
     """Floats, top row first: RGBA with premultiplied alpha, RGB, or one number a pixel, which becomes channel Y."""
     channels = "Y" if pixels.ndim == 2 else "RGBA"[: pixels.shape[2]]
     header = {"compression": OpenEXR.ZIP_COMPRESSION, "type": OpenEXR.scanlineimage}
-    with staged(path) as stand_in:
-        try:
-            OpenEXR.File(header, {channels: np.ascontiguousarray(pixels)}).write(str(stand_in))
-        except RuntimeError as error:
-            raise OSError(str(error)) from error
+    with _encoded_for(path) as stream:
+        OpenEXR.File(header, {channels: np.ascontiguousarray(pixels)}).write(stream)
 
 
 def write_display_image(path: Path, pixels: np.ndarray, with_alpha: bool) -> None:
     """8-bit sRGB RGBA, top row first, as PNG or JPEG by the suffix."""
     image = PIL.Image.fromarray(np.ascontiguousarray(pixels))
-    with staged(path) as stand_in:
-        (image if with_alpha else image.convert("RGB")).save(stand_in, quality=95, compress_level=2)
+    kind = "PNG" if path.suffix.lower() == ".png" else "JPEG"
+    with _encoded_for(path) as stream:
+        (image if with_alpha else image.convert("RGB")).save(stream, kind, quality=95, compress_level=2)
