@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from footcandle.renderer.errors import FootcandleError
 from footcandle.renderer.formats.gltf.reader import read_gltf
 from footcandle.renderer.formats.shot import load_shot
+from support.damage import with_wrong_value
 from support.gltf import SQUARE, SQUARE_INDICES, Builder, encoded_image
 from support.scenes import renderer_for
 
@@ -203,20 +204,12 @@ def test_a_glb_cut_anywhere_is_refused(tmp_path):
             read_gltf(path)
 
 
-def places(value):
-    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
-        yield value, key
-        yield from places(value[key])
-
-
 @settings(max_examples=300, derandomize=True, deadline=None, database=None)
 @given(
     st.integers(0, 10**6), st.sampled_from([0, 1, 2, 3, -1, 10**9, 2**70, 0.5, 1e29, "", "\0", None, [], {}, [0, 0]])
 )
 def test_any_one_wrong_value_draws_or_gives_our_own_error(tmp_path_factory, choice, value):
-    document = json.loads(full_document().text())
-    holder, key = (found := list(places(document)))[choice % len(found)]
-    holder[key] = value
+    document = with_wrong_value(json.loads(full_document().text()), choice, value)
     path = tmp_path_factory.getbasetemp() / "changed.gltf"
     path.write_text(json.dumps(document))
     with contextlib.suppress(FootcandleError):

@@ -12,7 +12,29 @@ from .animated import add_channel
 from .gltf import SQUARE, SQUARE_INDICES, Builder, encoded_image
 
 IES = "IESNA:LM-63-2002\nTILT=NONE\n1 -1 1 3 1 1 2 0.1 0.1 0\n1 1 10\n0 45 90\n0\n900 600 0\n"
-WRONG_VALUES = [0, 1, 2, 3, -1, 10**9, 2**70, 0.5, 1e-30, 1e29, -1e29, 9e8, "", "\0", "1", "nan", None, True, [], {}, [0, 0]]
+WRONG_VALUES = [
+    0,
+    1,
+    2,
+    3,
+    -1,
+    10**9,
+    2**70,
+    0.5,
+    1e-30,
+    1e29,
+    -1e29,
+    9e8,
+    "",
+    "\0",
+    "1",
+    "nan",
+    None,
+    True,
+    [],
+    {},
+    [0, 0],
+]
 RAYRAI = {
     "lights": {
         "lights": [{"position": [0, -1, 1], "direction": [0, 1, 0], "up": [0, 0, 1], "size": [1, 1], "energy": 9}]
@@ -85,7 +107,9 @@ def full_gltf():
     }
     for key, extensions in lamps.items():
         gltf.add("nodes", **_named(key), translation=[0.3, 0.2, 2], scale=[1, 1, 1], extensions=extensions)
-    lens = gltf.add("cameras", type="perspective", perspective={"yfov": 0.8, "znear": 0.1, "zfar": 50, "aspectRatio": 1})
+    lens = gltf.add(
+        "cameras", type="perspective", perspective={"yfov": 0.8, "znear": 0.1, "zfar": 50, "aspectRatio": 1}
+    )
     gltf.add("nodes", **_named("camera"), camera=lens, translation=[0, 0, 3], rotation=[0, 0, 0, 1])
     gltf.front_camera()
     gltf.add("nodes", **_named("meter"), translation=[0, 0, 0.1])

@@ -76,6 +76,14 @@ def joint_matrices(
 def _attributes_and_indices(
     source: schema.Primitive, accessors: Accessors, widths: dict[str, tuple[int, ...]]
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    # Before any is made, as one that has no bytes behind it may claim any length.
+    lengths = {
+        name: accessors.describe(index).count for name, index in source.attributes.items() if _kind(name) in widths
+    }
+    if odd := [
+        name for name, length in lengths.items() if length != lengths["POSITION"] and not source.extensions.draco
+    ]:
+        raise GltfError(f"a mesh's {odd[0]} has the wrong type or length")
     decoded, indices = accessors.draco(source.extensions.draco) if source.extensions.draco else ({}, None)
     attributes = {
         name: as_floats(
