@@ -1,0 +1,189 @@
+"""The showroom in three.js and in Godot, beside Footcandle's own picture of it."""
+
+import numpy as np
+import pytest
+
+import footcandle
+from devtools.engines import ENGINES, TARGETS, EngineError, Shot
+from yardstick.measure import error_percent
+
+WIDTH, HEIGHT = 120, 80
+# The showroom's exposure is -1.
+EXPOSURE = 0.5
+BALL = "ball in the grid"
+PATCHES = {
+    BALL: np.s_[35:48, 27:39],
+    "crate with vertex light": np.s_[33:43, 62:73],
+    "lightmap under a baked lamp": np.s_[12:24, 46:58],
+    "pool of the spot": np.s_[66:72, 54:70],
+    "shadow of the sun": np.s_[57:60, 15:27],
+    "sky on the left": np.s_[0:5, 0:15],
+    "sky on the right": np.s_[10:50, 110:120],
+}
+# The side that shows the red wall.
+MIRROR = np.s_[46:51, 83:89]
+MOVED_BALL = np.s_[19:28, 35:44]
+DECAL = np.s_[8:34, 74:102]
+
+
+def without_sun_shadow_or_probes(sidecar):
+    sidecar["lights"]["Sun"]["casts_shadow"] = False
+    sidecar["probes"] = {}
+
+
+def without_ball_too(sidecar):
+    without_sun_shadow_or_probes(sidecar)
+    sidecar["objects"]["Ball"] = {"camera": False, "shadow": False}
+
+
+def with_slots_and_unknown_keys(sidecar):
+    slot = {"kind": "2d", "maps": 0, "size_px": 0, "memory_mb": 0, "casts": False}
+    sidecar["shadow_slots"] = [
+        slot | {"id": "Sun", "name": "Sun", "rank": 1, "lit": True},
+        slot | {"id": "Spot", "name": "Spot", "rank": 2, "lit": False},
+    ]
+    sidecar["new"] = sidecar["settings"]["new"] = sidecar["lights"]["Sun"]["new"] = {"a": 1}
+
+
+def with_more_samples_than_the_grid_has(sidecar):
+    for volume in sidecar["volumes"].values():
+        volume["samples"][0] += 1
+
+
+def with_a_missing_world(sidecar):
+    sidecar["world"]["lighting"] = "gone.hdr"
+
+
+def from_the_future(sidecar):
+    sidecar["version"] = 2
+
+
+FAULTS = {
+    with_more_samples_than_the_grid_has: r"grid-\w+\.bin: .*size does not fit",
+    with_a_missing_world: r"gone\.hdr: ",
+    from_the_future: r"generic\.footcandle\.json: .*version",
+}
+
+
+@pytest.fixture(scope="module", params=ENGINES)
+def engine(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def outcomes(engine, showroom, variant):
+    """One run of the engine draws all the shots."""
+    # Godot reads neither compressed nor quantised meshes.
+    transform, pack = ("reorder", "-noq") if engine == "Godot" else ("meshopt", "-cc")
+    shots = {
+        "generic": Shot(showroom),
+        "target": Shot(showroom.with_stem(TARGETS[engine])),
+        "z up": Shot(showroom.with_stem("z_up")),
+        "later": Shot(showroom, time_s=0.5),
+        "glTF-Transform": Shot(variant(transform=transform)),
+        "gltfpack": Shot(variant(pack=f"{pack} -kv -vtf")),
+        "no lightmap UVs": Shot(variant(pack=pack)),
+        "edited": Shot(variant(without_ball_too), ball=(-1.1, 0.7, 0.4, 0.5)),
+        "slots": Shot(variant(with_slots_and_unknown_keys)),
+    } | {fault: Shot(variant(fault)) for fault in FAULTS}
+    return dict(zip(shots, ENGINES[engine](list(shots.values()), 2 * WIDTH, 2 * HEIGHT), strict=True))
+
+
+@pytest.fixture(scope="module")
+def drawn(outcomes):
+    """A shot's picture, with its exposure taken out again."""
+
+    def picture(shot):
+        pixels = np.frombuffer(outcomes[shot].pixels, "f4").reshape(HEIGHT, 2, WIDTH, 2, 4)
+        return pixels.mean(axis=(1, 3))[..., :3] / EXPOSURE
+
+    return picture
+
+
+@pytest.fixture(scope="module")
+def reference(showroom, own_picture):
+    return own_picture(showroom)
+
+
+@pytest.fixture(scope="module")
+def edited_reference(variant, own_picture):
+    return own_picture(variant(without_sun_shadow_or_probes))
+
+
+@pytest.fixture(scope="module")
+def later_reference(showroom):
+    stage = footcandle.load(showroom, "quality=balanced", "indirect=baked")
+    stage.animate(fps=24)
+    stage.frame = 12
+    return stage.render()[..., :3]
+
+
+def color(picture, patch):
+    return picture[PATCHES[patch] if isinstance(patch, str) else patch].mean(axis=(0, 1))
+
+
+def assert_alike(picture, reference, patch):
+    assert color(picture, patch) == pytest.approx(color(reference, patch), rel=0.1)
+
+
+@pytest.mark.parametrize("shot", ["generic", "target", "z up"])
+def test_whole_picture_is_footcandles(drawn, reference, shot):
+    assert error_percent(drawn(shot), reference, columns=30) < 5
+
+
+@pytest.mark.parametrize("patch", PATCHES)
+@pytest.mark.parametrize("shot", ["generic", "target"])
+def test_each_kind_of_light_arrives_once(drawn, reference, shot, patch):
+    assert_alike(drawn(shot), reference, patch)
+
+
+@pytest.mark.parametrize("shot", ["glTF-Transform", "gltfpack"])
+def test_entries_are_found_after_an_optimiser(drawn, shot):
+    assert error_percent(drawn(shot), drawn("generic"), columns=30) < 1
+
+
+def test_grids_and_live_lamps_stand_in_for_a_lightmap_that_lost_its_uvs(drawn, variant, own_picture):
+    reference = own_picture(variant(pack="-noq"))
+    assert error_percent(drawn("no lightmap UVs"), reference, columns=30) < 5
+    assert_alike(drawn("no lightmap UVs"), reference, "lightmap under a baked lamp")
+
+
+def test_adopted_object_takes_the_grids_light_where_it_is_moved(drawn, edited_reference):
+    assert_alike(drawn("edited"), edited_reference, BALL)
+
+
+@pytest.mark.parametrize("patch", [MOVED_BALL, "pool of the spot"], ids=["object", "lamp"])
+def test_animation_keeps_its_light(drawn, reference, later_reference, patch):
+    assert color(later_reference, patch) != pytest.approx(color(reference, patch), rel=0.2)
+    assert_alike(drawn("later"), later_reference, patch)
+
+
+def test_metal_reflects_its_probe_or_else_the_world(drawn, reference, edited_reference):
+    assert color(reference, MIRROR) != pytest.approx(color(edited_reference, MIRROR), rel=0.2)
+    assert_alike(drawn("generic"), reference, MIRROR)
+    assert_alike(drawn("edited"), edited_reference, MIRROR)
+
+
+@pytest.mark.parametrize("shot", ["edited", "slots"], ids=["casts_shadow", "shadow_slots"])
+def test_shadow_can_be_taken_away(drawn, reference, edited_reference, shot):
+    assert color(edited_reference, "shadow of the sun").sum() > 1.3 * color(reference, "shadow of the sun").sum()
+    assert_alike(drawn(shot), edited_reference, "shadow of the sun")
+
+
+def test_lamp_that_the_budget_leaves_unlit_is_dark(drawn):
+    assert (color(drawn("slots"), "pool of the spot") < 0.8 * color(drawn("generic"), "pool of the spot")).all()
+
+
+@pytest.mark.parametrize("shot", ["generic", "z up"])
+def test_decal_lands_upright(drawn, shot):
+    strongest = drawn(shot)[DECAL].argmax(axis=-1)
+    red, blue = np.argwhere(strongest == 0), np.argwhere(strongest == 2)
+    assert len(red) > 30
+    assert len(blue) == pytest.approx(3 * len(red), rel=0.3)
+    assert (red.mean(axis=0) < blue.mean(axis=0) - 3).all()
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_file_at_fault_is_named(outcomes, fault):
+    with pytest.raises(EngineError, match=FAULTS[fault]):
+        _ = outcomes[fault].pixels
