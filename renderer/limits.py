@@ -31,6 +31,8 @@ VERTICES = Limit(200_000_000, "vertices")
 INDICES = Limit(600_000_000, "indices")
 COPIES = Limit(10_000_000, "placed primitives")
 TRIANGLES = Limit(20_000_000_000, "placed triangles")
+KEYFRAMES = Limit(50_000_000, "keyframes")
+ANIMATION_S = Limit(86_400, "seconds of animation")
 
 TEXTURE_PIXELS = Limit(16384**2, "pixels in one texture")
 PANORAMA_PIXELS = Limit(16384 * 8192, "pixels in one HDR picture")

@@ -161,7 +161,11 @@ def test_unusable_texture_is_named_and_left_out(gltf, tmp_path, uri):
 def test_text_as_editors_save_it(gltf, tmp_path):
     gltf.add("nodes", mesh=gltf.square(), name="Tür")
     path = tmp_path / "scene.gltf"
-    path.write_text(json.dumps(json.loads(gltf.text()), indent="\t", ensure_ascii=False), "utf-8-sig", newline="\r\n")
+    path.write_text(
+        json.dumps(json.loads(gltf.text(), parse_int=float), indent="\t", ensure_ascii=False),
+        "utf-8-sig",
+        newline="\r\n",
+    )
     assert corners(path) == pytest.approx(SQUARE[SQUARE_INDICES])
 
 

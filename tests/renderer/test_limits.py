@@ -12,9 +12,11 @@ from devtools.system import CHECKOUT
 from footcandle.renderer import limits
 from footcandle.renderer.errors import FootcandleError
 from footcandle.renderer.formats import bakes
+from footcandle.renderer.formats.gltf.animation import Animation
 from footcandle.renderer.formats.gltf.reader import read_gltf
 from footcandle.renderer.formats.luminaires.reader import read_luminaire
-from support.damage import full_sidecar, save
+from support.animated import add_channel
+from support.damage import IES, full_sidecar, save
 from support.gltf import Builder, encoded_image
 
 
@@ -148,6 +150,21 @@ def test_file(tmp_path, name, limit):
     with in_little_memory(), pytest.raises(FootcandleError, match=f"{limit.what}, above the limit"):
         read_luminaire(tmp_path / name) if name == "lamp.ies" else read_gltf(path)
     (tmp_path / name).unlink()
+
+
+@pytest.mark.parametrize("words", ["keyframes", "seconds of animation"])
+def test_animation(tmp_path, words):
+    gltf = Builder()
+    add_channel(gltf, gltf.add("nodes"), "translation", [0, 1e30], np.zeros((2, 3)))
+    if words == "keyframes":
+        gltf.json["animations"][0]["samplers"] = [{"input": zeros(gltf, 10**8, "SCALAR"), "output": zeros(gltf, 10**8)}]
+    with in_little_memory(), pytest.raises(FootcandleError, match=rf"scene\.gltf: .*{words}, above the limit"):
+        Animation(gltf.save(tmp_path / "scene.gltf"), None, 24)
+
+
+def test_a_million_blanks_do_not_hold_up_a_luminaire(tmp_path):
+    (tmp_path / "lamp.ies").write_text("\n" * 10**6 + "TILT=" + " " * 10**6 + "\n" + IES)
+    assert read_luminaire(tmp_path / "lamp.ies").peak_candela() == 900
 
 
 def test_stored_bakes(monkeypatch):

@@ -8,6 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ...errors import FootcandleError
+from ...limits import KEYFRAMES
 from ...scene.bakes import shallow_copy
 from ...scene.geometry import Mesh
 from ...scene.scene import Scene
@@ -60,7 +61,11 @@ class Animation(_Reader):
         with naming_the_file(path):
             document, text, binary_chunk = read_document(path)
             super().__init__(document, binary_chunk, path, read_sidecar(path))
-            for clip in _chosen(msgspec.json.decode(text, type=Clips, strict=False).animations, name, path):
+            clips = _chosen(msgspec.json.decode(text, type=Clips, strict=False).animations, name, path)
+            samplers = [pick(c.samplers, channel.sampler, "animation sampler") for c in clips for channel in c.channels]
+            describe = self._accessors.describe
+            KEYFRAMES.check(sum(max(describe(one.input).count, describe(one.output).count) for one in samplers))
+            for clip in clips:
                 self._add_curves(clip)
             self._moving = self._moving_nodes()
         owners = *self._curves.values(), *self._light_curves.values()

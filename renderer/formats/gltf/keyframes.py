@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 from msgspec import field
 
+from ...limits import ANIMATION_S
 from ...scene.transforms import normalized
 from .accessors import Accessors, as_floats
 from .container import GltfError
@@ -71,6 +72,7 @@ class Curve:
             raise GltfError(f"the {path} values of an animation do not fit its {keys} times")
         if (np.diff(self.times_s) < 0).any():
             raise GltfError("the times of an animation run backwards")
+        ANIMATION_S.check(int(np.abs(self.times_s).max()))
         self._keys = values.reshape(keys, rows, width).astype(float)
         self._values = self._keys[:, rows // 2]
 

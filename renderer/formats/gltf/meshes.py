@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...limits import NODES
 from ...scene.geometry import Primitive, Topology
 from ...scene.transforms import normalized
 from . import schema
@@ -30,11 +31,10 @@ def read_primitive(
         return None
     for weight, target in zip(morph_weights, source.targets, strict=False):
         for name in target.keys() & {"POSITION", "NORMAL", "TANGENT"} & attributes.keys() if weight else ():
-            offsets = accessors.floats(target[name], 3)
-            if len(offsets) != len(attributes[name]):
+            if accessors.describe(target[name]).count != len(attributes[name]):
                 raise GltfError("a morph target and its mesh differ in their number of vertices")
             attributes[name] = attributes[name].copy()
-            attributes[name][:, :3] += weight * offsets
+            attributes[name][:, :3] += weight * accessors.floats(target[name], 3)
     if joints is not None and "JOINTS_0" in attributes:
         _skin(attributes, joints)
     if not is_drawable(attributes["POSITION"]):
@@ -67,6 +67,7 @@ def joint_matrices(
     posed = world[list(skin.joints)]
     if skin.inverse_bind_matrices is None:
         return posed
+    NODES.check(accessors.describe(skin.inverse_bind_matrices).count)
     inverse_binds = accessors.floats(skin.inverse_bind_matrices, 16).reshape(-1, 4, 4).transpose(0, 2, 1)
     if len(inverse_binds) < len(posed):
         raise GltfError("a skin has fewer inverse bind matrices than joints")
@@ -76,21 +77,15 @@ def joint_matrices(
 def _attributes_and_indices(
     source: schema.Primitive, accessors: Accessors, widths: dict[str, tuple[int, ...]]
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    # Before any is made, as one that has no bytes behind it may claim any length.
-    lengths = {
-        name: accessors.describe(index).count for name, index in source.attributes.items() if _kind(name) in widths
-    }
-    if odd := [
-        name for name, length in lengths.items() if length != lengths["POSITION"] and not source.extensions.draco
-    ]:
-        raise GltfError(f"a mesh's {odd[0]} has the wrong type or length")
+    declared = {name: accessors.describe(index) for name, index in source.attributes.items() if _kind(name) in widths}
+    for name, accessor in declared.items():
+        # One with no bytes behind it may claim any length, at no cost to the file.
+        if accessor.buffer_view is None and accessor.count > declared["POSITION"].count and not source.extensions.draco:
+            raise GltfError(f"a mesh's {name} has the wrong type or length")
     decoded, indices = accessors.draco(source.extensions.draco) if source.extensions.draco else ({}, None)
     attributes = {
-        name: as_floats(
-            decoded[name] if name in decoded else accessors.raw(index), accessors.describe(index).normalized
-        )
-        for name, index in source.attributes.items()
-        if _kind(name) in widths
+        name: as_floats(decoded[name] if name in decoded else accessors.raw(source.attributes[name]), own.normalized)
+        for name, own in declared.items()
     }
     count = len(attributes["POSITION"])
     for name, values in attributes.items():

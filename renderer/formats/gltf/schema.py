@@ -12,7 +12,6 @@ Vec2 = tuple[Number, Number]
 Vec3 = tuple[Number, Number, Number]
 Vec4 = tuple[Number, Number, Number, Number]
 Color = tuple[Amount, Amount, Amount]
-ComponentType = Literal[5120, 5121, 5122, 5123, 5125, 5126]
 
 SUPPORTED_EXTENSIONS = {
     "EXT_lights_area",
@@ -40,6 +39,12 @@ SUPPORTED_EXTENSIONS = {
 
 class Part(Struct, rename="camel", frozen=True, kw_only=True):
     pass
+
+
+def _check_code(name: str, value: int, codes: tuple[int, ...]) -> None:
+    """glTF lets 5126 be written 5126.0, which a `Literal` would refuse."""
+    if value not in codes:
+        raise ValueError(f"`{name}` cannot be {value}")
 
 
 def _named(name: str, default: Any = None) -> Any:
@@ -76,7 +81,10 @@ class BufferView(Span, frozen=True):
 class SparseArray(Part, frozen=True):
     buffer_view: Index
     byte_offset: Index = 0
-    component_type: Literal[5121, 5123, 5125] = 5125
+    component_type: int = 5125
+
+    def __post_init__(self) -> None:
+        _check_code("componentType", self.component_type, (5121, 5123, 5125))
 
 
 class Sparse(Part, frozen=True):
@@ -86,13 +94,16 @@ class Sparse(Part, frozen=True):
 
 
 class Accessor(Part, frozen=True):
-    component_type: ComponentType
+    component_type: int
     count: Index
     type: Literal["SCALAR", "VEC2", "VEC3", "VEC4", "MAT2", "MAT3", "MAT4"]
     buffer_view: Index | None = None
     byte_offset: Index = 0
     normalized: bool = False
     sparse: Sparse | None = None
+
+    def __post_init__(self) -> None:
+        _check_code("componentType", self.component_type, (5120, 5121, 5122, 5123, 5125, 5126))
 
 
 class Draco(Part, frozen=True):
@@ -108,7 +119,7 @@ class Primitive(Part, frozen=True):
     attributes: dict[str, Index]
     indices: Index | None = None
     material: Index | None = None
-    mode: Literal[0, 1, 2, 3, 4, 5, 6] = 4
+    mode: Annotated[int, Meta(ge=0, le=6)] = 4
     targets: tuple[dict[str, Index], ...] = ()
     extensions: PrimitiveExtensions = PrimitiveExtensions()
 
@@ -133,8 +144,12 @@ class Resource(Part, frozen=True):
 
 class Sampler(Part, frozen=True):
     mag_filter: int = 9729
-    wrap_s: Literal[10497, 33071, 33648] = 10497
-    wrap_t: Literal[10497, 33071, 33648] = 10497
+    wrap_s: int = 10497
+    wrap_t: int = 10497
+
+    def __post_init__(self) -> None:
+        for name, value in (("wrapS", self.wrap_s), ("wrapT", self.wrap_t)):
+            _check_code(name, value, (10497, 33071, 33648))
 
 
 class ImageSource(Part, frozen=True):

@@ -9,7 +9,7 @@ import numpy as np
 from ...photometry.profiles import Profile, directions, full_circle, interpolated
 from .numbers import LuminaireError, Numbers
 
-TILT_LINE = re.compile(r"(?im)^[ \t]*TILT[ \t]*=[ \t]*(INCLUDE|NONE|.*\S)")
+TILT_LINE = re.compile(r"(?im)^[ \t]*TILT[ \t]*=[ \t]*+(INCLUDE|NONE|.*\S)")
 TYPE_C, TYPE_B, TYPE_A = 1, 2, 3
 _METRES_PER_FOOT = 0.3048
 
@@ -71,7 +71,7 @@ def read_ies(text: str) -> Profile:
         c_deg, gamma_deg, candela = _from_floodlight_angles(table, candela)
 
     def keyword(*names: str) -> str:
-        found = (re.search(rf"(?im)^\s*\[{name}\](.*(\n\[MORE\].*)*)", table.header) for name in names)
+        found = (re.search(rf"(?im)^[^\S\n]*\[{name}\](.*(\n\[MORE\].*)*)", table.header) for name in names)
         texts = (" ".join(re.sub(r"(?i)\[MORE\]", "", match[1]).split()) for match in found if match)
         return next(filter(None, texts), "")
 
