@@ -12,7 +12,7 @@ from pathlib import Path
 
 import msgspec
 
-from .files import staged
+from .files import staged, sweep_stages
 from .rayrai import rayrai_paths
 from .sidecar import content_name, json_digest, schema_path, sidecar_folder, sidecar_path
 
@@ -63,6 +63,7 @@ def delivered(gltf_path: Path, say: Callable[[str], None]) -> Iterator[Path]:
                 with staged(backup) as copy:
                     copy.write_bytes(content)
                 say(f"{path.name} is not as Footcandle wrote it, so it is kept as {backup.name}.")
+    sweep_stages(gltf_path.parent)
     # The export is complete, and a file that cannot be tidied away does it no harm.
     with contextlib.suppress(OSError):
         unneeded = ours - new.keys()
