@@ -12,7 +12,7 @@ from pathlib import Path
 
 import msgspec
 
-from .files import staged
+from .files import staged, sweep_stages
 from .rayrai import rayrai_paths
 from .sidecar import content_name, json_digest, schema_path, sidecar_folder, sidecar_path
 
@@ -56,12 +56,14 @@ def delivered(gltf_path: Path, say: Callable[[str], None]) -> Iterator[Path]:
         stage, ours = stand_in.parent, _our_files(gltf_path)
         new = {gltf_path.parent / path.relative_to(stage): path for path in stage.rglob("*") if path.is_file()}
         for path in sorted(new.keys() - ours - {gltf_path}):
-            if path.is_file() and (content := path.read_bytes()) != new[path].read_bytes():
+            # A link is replaced, and what it leads to is neither changed nor copied.
+            if path.is_file() and not path.is_symlink() and (content := path.read_bytes()) != new[path].read_bytes():
                 backup = next(name for name in _backup_paths(path) if not os.path.lexists(name))
                 # It is in place before the first file is replaced, wherever the export may be killed.
                 with staged(backup) as copy:
                     copy.write_bytes(content)
                 say(f"{path.name} is not as Footcandle wrote it, so it is kept as {backup.name}.")
+    sweep_stages(gltf_path.parent)
     # The export is complete, and a file that cannot be tidied away does it no harm.
     with contextlib.suppress(OSError):
         unneeded = ours - new.keys()

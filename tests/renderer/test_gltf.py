@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from footcandle.renderer.errors import FootcandleError
 from footcandle.renderer.formats.gltf.reader import read_gltf
 from footcandle.renderer.formats.shot import load_shot
+from support.damage import with_wrong_value
 from support.gltf import SQUARE, SQUARE_INDICES, Builder, encoded_image
 from support.scenes import renderer_for
 
@@ -160,7 +161,11 @@ def test_unusable_texture_is_named_and_left_out(gltf, tmp_path, uri):
 def test_text_as_editors_save_it(gltf, tmp_path):
     gltf.add("nodes", mesh=gltf.square(), name="Tür")
     path = tmp_path / "scene.gltf"
-    path.write_text(json.dumps(json.loads(gltf.text()), indent="\t", ensure_ascii=False), "utf-8-sig", newline="\r\n")
+    path.write_text(
+        json.dumps(json.loads(gltf.text(), parse_int=float), indent="\t", ensure_ascii=False),
+        "utf-8-sig",
+        newline="\r\n",
+    )
     assert corners(path) == pytest.approx(SQUARE[SQUARE_INDICES])
 
 
@@ -203,20 +208,12 @@ def test_a_glb_cut_anywhere_is_refused(tmp_path):
             read_gltf(path)
 
 
-def places(value):
-    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
-        yield value, key
-        yield from places(value[key])
-
-
 @settings(max_examples=300, derandomize=True, deadline=None, database=None)
 @given(
     st.integers(0, 10**6), st.sampled_from([0, 1, 2, 3, -1, 10**9, 2**70, 0.5, 1e29, "", "\0", None, [], {}, [0, 0]])
 )
 def test_any_one_wrong_value_draws_or_gives_our_own_error(tmp_path_factory, choice, value):
-    document = json.loads(full_document().text())
-    holder, key = (found := list(places(document)))[choice % len(found)]
-    holder[key] = value
+    document = with_wrong_value(json.loads(full_document().text()), choice, value)
     path = tmp_path_factory.getbasetemp() / "changed.gltf"
     path.write_text(json.dumps(document))
     with contextlib.suppress(FootcandleError):
