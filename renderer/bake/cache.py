@@ -20,6 +20,8 @@ _MOST_SWEEPS = 256
 _TOLERANCE = 0.002
 # A closed room that is perfectly white would never stop getting brighter.
 _SLOWEST_DECAY = 0.99
+# Rays that hit no patch count as the mean of those that did. With none of those, this few count as the world.
+STRAY_SHARE = 0.15
 _NO_PATCH, _THE_WORLD = -1, -2
 
 
@@ -46,6 +48,7 @@ class Gathered(NamedTuple):
 def _gathered(bounced: np.ndarray | float, others: list[np.ndarray], linked: np.ndarray) -> Gathered:
     glow, seen, all_seen, exact = others
     shares = np.divide(seen[:, :3], all_seen[:, :3], out=1 - glow[:, 3:] + 0 * seen[:, :3], where=all_seen[:, :3] > 0)
+    shares[~linked & (glow[:, 3] < STRAY_SHARE) & ~glow[:, :3].any(axis=1)] = 1
     return Gathered(bounced + glow[:, :3], exact[:, :3], shares, seen[:, 3], all_seen[:, 3], linked | (glow[:, 3] == 0))
 
 

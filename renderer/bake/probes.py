@@ -11,7 +11,7 @@ from ..gpu.tables import table
 from ..scene.geometry import islands
 from ..scene.transforms import transform_points
 from ..scene.volumes import FENCES, Grid, Volume
-from .cache import Cache
+from .cache import STRAY_SHARE, Cache
 from .tracer import Tracer
 
 _PROBES_AT_ONCE = 1 << 16
@@ -38,9 +38,11 @@ def trace_probes(tracer: Tracer, cache: Cache, volume: Volume, rays: int, span: 
     lights, fences, buried, slices = [], [], [], list(_slices(volume))
     for done, (count, inputs) in zip(np.linspace(*span, len(slices) + 1)[1:], slices, strict=True):
         tracer.expect(done)
-        *channels, counts = tracer.mean("probes", count, rays, 5, cache.defines, **inputs, **cache.inputs)
+        *channels, counts, lean = tracer.mean("probes", count, rays, 6, cache.defines, **inputs, **cache.inputs)
         light = np.stack(channels, axis=1)
+        light -= light[..., :1] * lean[:, None]
         light[:, :3] *= np.where(counts[:, 1] > 0, counts[:, 0] / (counts[:, 1] + 1e-9), 1)[:, None, None]
+        light[(counts[:, 1] == 0) & (counts[:, 0] < STRAY_SHARE) & ~light[:, :3].any(axis=(1, 2)), 3] = 1, 0, 0, 0
         feelers, _ = tracer.each("feelers", count, _FEELERS, 1, feeler_count=_FEELERS, **inputs)
         inputs |= {"feelers": table(tracer.device, feelers.transpose(1, 0, 2)), "feeler_count": _FEELERS}
         planes = np.stack(tracer.mean("fences", count, 1, FENCES, **inputs), axis=1)

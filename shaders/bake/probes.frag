@@ -6,6 +6,8 @@
 layout(location = 0) out vec4 out_light[4];
 // Whether the ray hit something, hit a patch, and hit a face from behind.
 layout(location = 4) out vec4 out_counts;
+// The gradient that these rays would find in an even light of 1.
+layout(location = 5) out vec4 out_lean;
 
 void main() {
     int job = job_number();
@@ -21,4 +23,5 @@ void main() {
 #endif
     for (int channel = 0; channel < 4; channel++) out_light[channel] = sum[channel];
     out_counts = vec4(hit, light.source >= 0, light.hit.from_behind, 0.0);
+    out_lean = vec4(0.0, 2.0 * direction);
 }

@@ -131,6 +131,8 @@ void main() {
     vec3 normal = face;
 #ifdef HAS_NORMAL
     if (dot(v_normal, v_normal) > 1e-12) normal = normalize(v_normal) * side;
+    // Seen edge-on, rounding decides which way the derivatives point.
+    if (dot(face, to_eye) < 0.02 && dot(face, normal) < 0.0) face = -face;
 #endif
     vec3 smooth_normal = normal;
 #ifdef NORMAL_UV

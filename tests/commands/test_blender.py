@@ -51,6 +51,7 @@ def test_sample_renders_or_has_no_camera_and_exports(blender, path, tmp_path):
         "-b", path, "-E", "FOOTCANDLE", "--python-expr", SMALL, "-F", "PNG", "-o", tmp_path / "f", "-f", 1
     ).stdout
     assert "Traceback" not in said
+    assert "no camera" in said.lower() or (tmp_path / "f0001.png").exists(), said
     assert "no camera" in said.lower() or np.asarray(PIL.Image.open(tmp_path / "f0001.png"))[..., :3].std() > 1
     assert blender("-c", "footcandle", "export", path, "-o", tmp_path / "scene.glb").returncode == 0
     assert main(["render", str(tmp_path / "scene.glb"), "-o", str(tmp_path / "x.png"), "--size", "64x48"]) == 0

@@ -42,6 +42,10 @@ def test_white_furnace(indirect):
             add(scene, f"{i} {metallic}", sphere(24), (2.2 * i - 4.4, 2.2 * metallic - 1.1, 0), material=material)
     pixels = picture(scene, camera((0, 0, 13)), size=160, world_color=WHITE_SKY, indirect=indirect)
     assert pixels == pytest.approx(1, abs=0.02)
+    for reflection in (
+        studio_for(scene).completed(settings_for(world_color=WHITE_SKY, indirect=indirect)).reflections.values()
+    ):
+        assert reflection.picture == pytest.approx(1, abs=0.02)
 
 
 @pytest.mark.parametrize("albedo", [0.5, 0.9])
