@@ -17,7 +17,8 @@ import validator from 'gltf-validator';
 const reports = {};
 for (const path of process.argv.slice(1)) {
   const externalResourceFunction = async (uri) => readFileSync(join(dirname(path), decodeURIComponent(uri)));
-  reports[basename(path)] = await validator.validateBytes(new Uint8Array(readFileSync(path)), { externalResourceFunction });
+  const bytes = new Uint8Array(readFileSync(path));
+  reports[basename(path)] = await validator.validateBytes(bytes, { externalResourceFunction });
 }
 console.log(JSON.stringify(reports));
 """
