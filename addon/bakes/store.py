@@ -106,7 +106,7 @@ def store_bakes(scene: bpy.types.Scene, stored: StoredBakes) -> None:
         holder.use_fake_user = False
         ours(scene).bakes = holder
     images = [{"id": key, "image": _image(*picture, old.pop(key, None))} for key, picture in _pictures(stored).items()]
-    # Blender 5 ends bytes at their first zero if they are written over others.
+    # Blender 4.3 ends bytes at their first zero if they are written over others.
     holder.pop("bakes", None)
     holder["bakes"], holder["stamp"] = content, hashlib.sha256(content).hexdigest()
     holder["sources"], holder["images"] = msgspec.json.encode(stored.sources).decode(), images

@@ -181,10 +181,7 @@ def allocate(scene: Scene, settings: Settings, scores: Scores, incumbents: Colle
             map_size_px(light, settings),
             0.0,
         )
-        while (
-            needed_mb := maps * slot.size_px**2 * BYTES_PER_TEXEL / 2**20
-        ) > limits.memory_mb - memory_mb and slot.size_px > _LEAST_SQUEEZED_PX:
-            slot.size_px //= 2
+        needed_mb = _memory_mb(maps, min(slot.size_px, _LEAST_SQUEEZED_PX))
         most_of_kind = limits.cube_maps if cube else limits.maps_2d
         if rank > limits.lights:
             slot.lit, slot.reason = False, f"not lit: over {limits.lights:g} lights"
@@ -197,13 +194,29 @@ def allocate(scene: Scene, settings: Settings, scores: Scores, incumbents: Colle
         elif needed_mb > limits.memory_mb - memory_mb:
             slot.reason = f"over {limits.memory_mb:g} MB of shadow memory"
         else:
-            slot.casts, slot.memory_mb = True, needed_mb
+            slot.casts, slot.memory_mb = True, _memory_mb(maps, slot.size_px)
             counts[slot.kind] += 1
             memory_mb += needed_mb
         if not slot.casts:
             slot.maps = slot.size_px = 0
         slots.append(slot)
+    _squeeze(slots, limits.memory_mb)
     return slots
+
+
+def _memory_mb(maps: int, size_px: int) -> float:
+    return maps * size_px**2 * BYTES_PER_TEXEL / 2**20
+
+
+def _squeeze(slots: list[Slot], most_mb: float) -> None:
+    """Halves the largest maps first, and among equals those of the lowest rank, until all fit."""
+    over_mb = sum(slot.memory_mb for slot in slots) - most_mb
+    while over_mb > 0:
+        largest_px = max(slot.size_px for slot in slots)
+        for slot in reversed(slots):
+            if over_mb > 0 and slot.size_px == largest_px:
+                over_mb -= slot.memory_mb * 3 / 4
+                slot.size_px, slot.memory_mb = largest_px // 2, slot.memory_mb / 4
 
 
 def has_budget(settings: Settings) -> bool:

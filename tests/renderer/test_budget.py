@@ -134,3 +134,10 @@ def test_resolution_scales_by_kind():
     )
     slots = slots_for(scene, VIEW, Settings(sun_shadow_scale=2, spot_shadow_scale=0.5, cube_shadow_scale=0.25))
     assert {slot.id: slot.size_px for slot in slots} == {"sun": 4096, "spot": 512, "cube": 256}
+
+
+def test_a_sun_does_not_take_all_the_memory_from_the_next_lamp():
+    scene = floor()
+    scene.lights = {"sun": lamp(Sun(), (1, 5, 0)), "bulb": lamp(Point(), (0, 2, 0))}
+    slots = slots_for(scene, camera((0, 3, 5)), Settings(shadow_budget="web"))
+    assert [(slot.casts, slot.size_px) for slot in slots] == [(True, 1024)] * 2
