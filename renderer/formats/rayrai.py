@@ -40,7 +40,8 @@ class _Probe(Struct, kw_only=True):
     def __post_init__(self) -> None:
         if self.box_projection and not (self.box_min and self.box_max and np.less(self.box_min, self.box_max).all()):
             raise ValueError("`box_projection` needs a `box_min` that is below its `box_max`")
-        if self.box_projection and (sides := np.ptp([self.box_min, self.box_max], axis=0)).max() >= 1e9 * sides.min():
+        sides = np.ptp(np.array([self.box_min, self.box_max]), axis=0) if self.box_projection else np.ones(3)
+        if sides.max() >= 1e9 * sides.min():
             raise ValueError("The box from `box_min` to `box_max` is flat")
 
 
