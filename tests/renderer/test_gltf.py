@@ -175,6 +175,7 @@ def test_text_as_editors_save_it(gltf, tmp_path):
         (lambda j: j.update(extensionsRequired=["KHR_texture_basisu"]), "KHR_texture_basisu"),
         (lambda j: j["asset"].update(version="1.0"), "version"),
         (lambda j: j["nodes"][0].update(children=[0]), "cycle"),
+        (lambda j: j.update(materials=[{"emissiveFactor": [1e29, 0, 0]}]), "emissiveFactor"),
         (lambda j: j["nodes"][0].update(mesh=7), "mesh 7"),
         (lambda j: j["nodes"][0].update(scale=[1, 1]), "scale"),
         (lambda j: j["accessors"][0].update(count=400), "past the end"),

@@ -8,10 +8,12 @@ from msgspec import Meta, Struct, field
 Index = Annotated[int, Meta(ge=0, le=2**53)]
 Number = Annotated[float, Meta(ge=-1e30, le=1e30)]
 Amount = Annotated[float, Meta(ge=0, le=1e30)]
+# Its square still fits in single precision.
+Brightness = Annotated[float, Meta(ge=0, le=1e18)]
 Vec2 = tuple[Number, Number]
 Vec3 = tuple[Number, Number, Number]
 Vec4 = tuple[Number, Number, Number, Number]
-Color = tuple[Amount, Amount, Amount]
+Color = tuple[Brightness, Brightness, Brightness]
 
 SUPPORTED_EXTENSIONS = {
     "EXT_lights_area",
@@ -166,9 +168,13 @@ class Texture(ImageSource, frozen=True):
 
 
 class TextureTransform(Part, frozen=True):
-    offset: Vec2 = (0.0, 0.0)
+    offset: # Its square still fits in single precision.
+Brightness = Annotated[float, Meta(ge=0, le=1e18)]
+Vec2 = (0.0, 0.0)
     rotation: Number = 0.0
-    scale: Vec2 = (1.0, 1.0)
+    scale: # Its square still fits in single precision.
+Brightness = Annotated[float, Meta(ge=0, le=1e18)]
+Vec2 = (1.0, 1.0)
     tex_coord: Index | None = None
 
 
@@ -200,7 +206,7 @@ class Specular(Part, frozen=True):
 
 
 class EmissiveStrength(Part, frozen=True):
-    emissive_strength: Amount = 1.0
+    emissive_strength: Brightness = 1.0
 
 
 class Ior(Part, frozen=True):
@@ -233,7 +239,7 @@ class Sheen(Part, frozen=True):
 
 
 class Lightmap(TextureInfo, frozen=True):
-    intensity: Amount = 1.0
+    intensity: Brightness = 1.0
 
 
 class MaterialExtensions(Part, frozen=True):
@@ -289,7 +295,7 @@ class Cone(Part, frozen=True):
 class Light(Part, frozen=True):
     type: Literal["directional", "point", "spot"]
     color: Color = (1.0, 1.0, 1.0)
-    intensity: Amount = 1.0
+    intensity: Brightness = 1.0
     range: Amount | None = None
     spot: Cone = Cone()
 
@@ -306,7 +312,7 @@ class AreaLight(Part, frozen=True):
     type: Literal["rect", "disk"]
     color: Color = (1.0, 1.0, 1.0)
     # In nits.
-    intensity: Amount = 1.0
+    intensity: Brightness = 1.0
     # A rectangle's height, or a disk's diameter.
     size: Annotated[float, Meta(gt=0, le=1e9)] = 1.0
     rect: Rect = Rect()
@@ -325,7 +331,7 @@ class Profiles(Part, frozen=True):
 
 
 class ProfileReference(LightReference, frozen=True):
-    multiplier: Amount = 1.0
+    multiplier: Brightness = 1.0
     color: Color = (1.0, 1.0, 1.0)
 
 
