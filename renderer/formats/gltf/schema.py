@@ -168,13 +168,9 @@ class Texture(ImageSource, frozen=True):
 
 
 class TextureTransform(Part, frozen=True):
-    offset: # Its square still fits in single precision.
-Brightness = Annotated[float, Meta(ge=0, le=1e18)]
-Vec2 = (0.0, 0.0)
+    offset: Vec2 = (0.0, 0.0)
     rotation: Number = 0.0
-    scale: # Its square still fits in single precision.
-Brightness = Annotated[float, Meta(ge=0, le=1e18)]
-Vec2 = (1.0, 1.0)
+    scale: Vec2 = (1.0, 1.0)
     tex_coord: Index | None = None
 
 
