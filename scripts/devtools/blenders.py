@@ -83,7 +83,8 @@ def debian_prefix(root: Path, suite: str, packages: list[str]) -> tuple[str, ...
     prefix = ["bwrap", "--die-with-parent", "--dev-bind", "/dev", "/dev", "--proc", "/proc"]
     for name in sorted(_FROM_ROOT):
         prefix += ["--ro-bind", str(root / name), f"/{name}"] * (root / name).exists()
-    named = [Path(word) for word in sys.argv if word.startswith("/")]
+    words = [*sys.argv, *(value for name, value in os.environ.items() if name.startswith("FOOTCANDLE_"))]
+    named = [Path(word).resolve() for word in words if word.startswith("/")]
     in_use = {part for path in (CHECKOUT, CACHE.absolute(), Path.cwd(), *named) for part in path.parts[1:2]}
     for name in sorted((_SHARED_WITH_HOST | in_use) - _FROM_ROOT - {"dev", "proc"}):
         prefix += ["--bind-try", f"/{name}", f"/{name}"]

@@ -80,6 +80,8 @@ def install(blender: Blender, archive: Path, profile: Path) -> dict[str, str]:
     """Installs and enables the zip as a user would. Returns the environment that selects the profile."""
     environment = os.environ | {"BLENDER_USER_RESOURCES": str(profile)}
     run(*blender.command, "-c", "extension", "install-file", "-r", "user_default", "--enable", archive, env=environment)
+    # The next start unpacks the wheels anew, which would break a second Blender that starts at the same time.
+    run(*blender.command, "-b", "--python-expr", "pass", env=environment)
     return environment
 
 

@@ -178,14 +178,15 @@ def bakes(track: Track) -> Iterator[Result]:
 
 
 def lightmap(track: Track) -> Iterator[Result]:
-    figures = json.loads(_after("RACE", track.script("lightmap_race.py")))
+    figures = json.loads(_after("RACE", track.script("lightmap_race.py", "--reference-samples", "512")))
     ours, cycles = figures["fast"], figures["cycles"]
     yield Result("512x512 lightmap / Cycles, 64 samples", ours["s"], cycles["s"])
-    yield Result("Its error / Cycles, 64 samples", ours["error_percent"], cycles["error_percent"], "%")
+    for key, texels in (("open_error_percent", "outside solids"), ("error_percent", "on all texels")):
+        yield Result(f"Its error {texels} / Cycles", ours[key], cycles[key], "%")
 
 
 def export(track: Track) -> Iterator[Result]:
-    figures = json.loads(_after("RACE", track.script("export_race.py")))
+    figures = json.loads(_after("RACE", track.script("export_race.py", "3")))
     yield Result("Export, bakes aside / Blender's exporter", figures["footcandle_s"], figures["stock_s"])
 
 

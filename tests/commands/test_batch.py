@@ -13,6 +13,7 @@ import OpenEXR
 import PIL.Image
 import pytest
 
+from devtools.node import chromium_command
 from footcandle.renderer.batch.progress import Progress
 from support.animated import sliding_card
 from support.gltf import Builder, encoded_image, wall
@@ -126,12 +127,9 @@ def test_comparison_and_its_sheet(run, tmp_path):
     assert run(*command)[0] == 1
     assert [*column("now", "change").values()] == ["appeared", "changed", "same"]
     assert report("now")["comparison"]["vanished"] == ["gone.exr"]
-    if chromium := shutil.which("chromium"):
-        sheet = shutil.copy("now/footcandle-report.html", tmp_path / "moved.html")
-        flags = "--headless", "--no-sandbox", "--disable-background-networking", f"--user-data-dir={tmp_path}/.profile"
-        page = subprocess.check_output([chromium, *flags, "--dump-dom", sheet.as_uri()], text=True, timeout=60)
-    else:
-        page = Path("now/footcandle-report.html").read_text("utf-8")
+    sheet = shutil.copy("now/footcandle-report.html", tmp_path / "moved.html")
+    flags = "--headless", "--disable-background-networking", f"--user-data-dir={tmp_path}/.profile"
+    page = subprocess.check_output([*chromium_command(), *flags, "--dump-dom", sheet.as_uri()], text=True, timeout=120)
     assert page.count("<img ") == page.count('<img src="data:image/jpeg') == 6
     assert f"<h2>{odd.replace('&', '&amp;').replace('<', '&lt;').replace('>', '&gt;')}.glb</h2>" in page
     Path(f"{odd}.glb").rename("gone.glb")
