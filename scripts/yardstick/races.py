@@ -10,15 +10,18 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from devtools.blenders import debian_blender
 from devtools.environment import FOOTCANDLE_COMMAND, blender_python
 from devtools.packaging import profile_environment
-from devtools.system import run
+from devtools.system import SetupError, run, say
 
 HERE = Path(__file__).parent
 FAST = "--size", "960x540", "--quality", "fast", "--set", "indirect=off"
 FLY_THROUGH_FRAMES, PEER_FRAMES = 48, 2
+_MOST_GODOT_S = 600
+_Figure = TypeVar("_Figure")
 # Linux gives the peak of the largest process that has ended, in KiB.
 _WITH_PEAK = """import resource, subprocess, sys
 code = subprocess.call(sys.argv[1:])
@@ -87,8 +90,13 @@ class Track:
     def file(self, suffix: str) -> Path:
         return self.blend.with_name(self.blend.stem + suffix)
 
-    def peer(self, measure: Callable[[], float]) -> float | None:
-        return measure() if self.with_peers else None
+    def peer(self, measure: Callable[[], _Figure]) -> _Figure | None:
+        """A peer that fails leaves our figure standing alone."""
+        try:
+            return measure() if self.with_peers else None
+        except SetupError as failure:
+            say(f"{self.blend.stem}: the peer failed or ran out of time: {failure}")
+            return None
 
     def script(self, name: str, *options: str | Path, before: tuple[str | Path, ...] = ()) -> str:
         return _blender("-b", self.blend, *before, "-P", HERE / name, "--", *options)
@@ -98,7 +106,8 @@ class Track:
         (folder / "project.godot").write_text("config_version=5\n")
         script = Path(shutil.copy(HERE / "godot_frames.gd", folder)).name
         godot = "godot", "--path", folder, "--audio-driver", "Dummy", "--rendering-method", "forward_plus", "-s", script
-        return _with_peak("xvfb-run", "-a", *godot, "--", self.stock, self.file(".png"), *options)
+        limited = "xvfb-run", "-a", "timeout", str(_MOST_GODOT_S)
+        return _with_peak(*limited, *godot, "--", self.stock, self.file(".png"), *options)
 
     @functools.cached_property
     def stock(self) -> Path:
@@ -122,9 +131,9 @@ class Track:
 
 def frame(track: Track) -> Iterator[Result]:
     ours = _footcandle("bench", track.stock, "--json", *FAST)
-    godots = track.godot() if track.with_peers else ""
+    godots = track.peer(track.godot)
     ours_s = json.loads(ours.partition("PEAK")[0])["median_s"]
-    yield Result("Frame / Godot", ours_s, track.peer(lambda: float(_after("median ", godots).removesuffix(" s"))))
+    yield Result("Frame / Godot", ours_s, float(_after("median ", godots).removesuffix(" s")) if godots else None)
     ours_mb, peers_mb = (float(_after("PEAK", printed)) / 1024 if printed else None for printed in (ours, godots))
     yield Result("Peak memory / Godot", ours_mb or 0, peers_mb, "MB")
 
