@@ -12,6 +12,7 @@ from ..limits import IMAGE_SIDE_PX, TEXTURE_PIXELS
 from ..scene.materials import Image
 
 PIL.Image.MAX_IMAGE_PIXELS = None  # Pillow's own limit is below a 16k texture; ours is checked before decoding.
+_PIXELS_AT_ONCE = 2**16
 
 
 @contextlib.contextmanager
@@ -35,7 +36,12 @@ def decode_texture(encoded: bytes | memoryview) -> Image:
     with _opened(encoded) as image:
         if image.mode.startswith("I"):  # Pillow would clip 16-bit grey rather than scale it.
             image = PIL.Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-        return Image(np.asarray(image.convert("RGBA")))
+        # Converting it whole would make three more copies, and each thread's heap would keep their room.
+        pixels = np.empty((image.height, image.width, 4), np.uint8)
+        rows = max(_PIXELS_AT_ONCE // image.width, 1)
+        for top in range(0, image.height, rows):
+            pixels[top : top + rows] = image.crop((0, top, image.width, min(top + rows, image.height))).convert("RGBA")
+        return Image(pixels)
 
 
 def encode_png(image: Image) -> bytes:
