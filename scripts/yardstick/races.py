@@ -158,7 +158,7 @@ def batch(track: Track) -> Iterator[Result]:
         printed = track.script("fly_through.py", str(count), before=("-E", engine, "-o", track.file("-")))
         return json.loads(_after("FRAMES", printed))
 
-    peers_s = track.peer(lambda: frames_s("BLENDER_EEVEE", PEER_FRAMES)[-1] * FLY_THROUGH_FRAMES)
+    peers_s = track.peer(lambda: min(frames_s("BLENDER_EEVEE", PEER_FRAMES)) * FLY_THROUGH_FRAMES)
     yield Result(f"{FLY_THROUGH_FRAMES} frames / EEVEE", sum(frames_s("FOOTCANDLE", FLY_THROUGH_FRAMES)), peers_s)
 
 
@@ -201,14 +201,14 @@ def export(track: Track) -> Iterator[Result]:
 
 def error(track: Track) -> Iterator[Result]:
     def eevee_percent(suffix: str) -> float:
-        track.script("peer.py", "eevee", picture, *["--lamps-only"] * bool(suffix))
+        track.script("peer.py", "eevee-tuned", picture, *["--lamps-only"] * bool(suffix))
         return track.error_percent(picture, suffix)
 
     picture = track.file("-picture.exr")
     for label, indirect, suffix in (("lamps only", "off", "-lamps"), ("all light", "auto", "")):
         _footcandle("render", track.own, "-o", picture, "--size", "480x270", "--set", f"indirect={indirect}")
         ours = track.error_percent(picture, suffix)
-        yield Result(f"Error, {label} / EEVEE", ours, track.peer(functools.partial(eevee_percent, suffix)), "%")
+        yield Result(f"Error, {label} / EEVEE, tuned", ours, track.peer(functools.partial(eevee_percent, suffix)), "%")
 
 
 RACES = {race.__name__: race for race in (frame, cold, still, batch, edit, bakes, lightmap, export, error)}
