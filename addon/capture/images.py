@@ -12,7 +12,7 @@ from ...renderer.scene.materials import Image, Lightmap, linear_to_srgb, srgb_to
 from ...renderer.scene.panoramas import cleaned, reduced
 from .recent import Recent
 
-_ROWS_AT_ONCE = 256
+_PIXELS_AT_ONCE = 2**15
 
 
 class Channel(NamedTuple):
@@ -62,14 +62,17 @@ def _has_opacity(image: bpy.types.Image) -> bool:
     return image.alpha_mode in ("STRAIGHT", "PREMUL") and not image.colorspace_settings.is_data
 
 
+def _strips(pixels: np.ndarray) -> list[np.ndarray]:
+    """Views that each stay in the processor's cache."""
+    return np.array_split(pixels, min(len(pixels), 1 + pixels[..., 0].size // _PIXELS_AT_ONCE))
+
+
 def _bytes(image: bpy.types.Image, premultiplied: bool, inverted: bool, srgb: bool) -> np.ndarray:
     """Top row first, encoded as asked, so that a shader gets the values that Cycles does."""
     pixels = floats(image)[::-1]
     encoded = is_color(image)
     result = np.empty(pixels.shape, np.uint8)
-    # In strips, which stay in the processor's cache.
-    for row in range(0, len(pixels), _ROWS_AT_ONCE):
-        strip = pixels[row : row + _ROWS_AT_ONCE]
+    for strip, target in zip(_strips(pixels), _strips(result), strict=True):
         if image.is_float:
             strip = np.clip(np.nan_to_num(strip), 0, 1)
             if _has_opacity(image) and not premultiplied:
@@ -82,15 +85,38 @@ def _bytes(image: bpy.types.Image, premultiplied: bool, inverted: bool, srgb: bo
             strip = 1 - strip
         if srgb and (inverted or not encoded):
             strip[..., :3] = linear_to_srgb(strip[..., :3])
-        result[row : row + _ROWS_AT_ONCE] = strip * 255 + 0.5
+        strip *= 255
+        strip += 0.5
+        target[:] = strip
     return result
+
+
+def _gathered(channels: tuple[Channel | None, ...], srgb: bool) -> np.ndarray:
+    """As large as the largest of their images."""
+    wanted = {(channel.image, channel.premultiplied, channel.inverted) for channel in channels if channel}
+    sources = {source: _bytes(*source, srgb) for source in wanted}
+    # Most textures are one image as it stands, which needs no copy.
+    in_place = len(sources) == 1 and all(channel.number == i for i, channel in enumerate(channels) if channel)
+    height, width = np.max([source.shape[:2] for source in sources.values()], axis=0)
+    pixels = next(iter(sources.values())) if in_place else np.empty((height, width, 4), np.uint8)
+    for number, channel in enumerate(channels):
+        if not channel:
+            pixels[..., number] = 255
+        elif not in_place:
+            values = sources[channel.image, channel.premultiplied, channel.inverted][..., channel.number]
+            if values.shape != (height, width):
+                rows, columns = (
+                    np.arange(new) * old // new for old, new in zip(values.shape, (height, width), strict=True)
+                )
+                values = values[rows][:, columns]
+            pixels[..., number] = values
+    return pixels
 
 
 def panorama_pixels(image: bpy.types.Image) -> np.ndarray:
     """As an Environment Texture shows it."""
     pixels = floats(image)[::-1]
-    for row in range(0, 0 if image.is_float else len(pixels), _ROWS_AT_ONCE):
-        strip = pixels[row : row + _ROWS_AT_ONCE]
+    for strip in () if image.is_float else _strips(pixels):
         colors = strip[..., :3] * strip[..., 3:] if _has_opacity(image) else strip[..., :3]
         strip[..., :3] = srgb_to_linear(colors) if is_color(image) else colors
     return reduced(cleaned(pixels), MOST_BACKGROUND_WIDTH_PX)
@@ -157,20 +183,9 @@ class Images:
         """
         key = repr([srgb, clipped, *(channel and (channel.image.name_full, *channel[1:]) for channel in channels)])
         if key not in self.by_id:
-            wanted = {(channel.image, channel.premultiplied, channel.inverted) for channel in channels if channel}
-            sources = {source: _bytes(*source, srgb) for source in wanted}
-            height, width = np.max([source.shape[:2] for source in sources.values()], axis=0)
-            pixels = np.full((height, width, 4), 255, np.uint8)
-            for number, channel in enumerate(channels):
-                if channel:
-                    values = sources[channel.image, channel.premultiplied, channel.inverted][..., channel.number]
-                    if values.shape != (height, width):
-                        rows, columns = (
-                            np.arange(new) * old // new for old, new in zip(values.shape, (height, width), strict=True)
-                        )
-                        values = values[rows][:, columns]
-                    pixels[..., number] = values
+            pixels = _gathered(channels, srgb)
             if clipped:
+                height, width = pixels.shape[:2]
                 inner, pixels = pixels, np.empty((height + 2, width + 2, 4), np.uint8)
                 pixels[:] = [255 * (not channel or channel.inverted) for channel in channels]
                 pixels[1:-1, 1:-1] = inner
