@@ -40,7 +40,8 @@ def decode_texture(encoded: bytes | memoryview) -> Image:
         pixels = np.empty((image.height, image.width, 4), np.uint8)
         rows = max(_PIXELS_AT_ONCE // image.width, 1)
         for top in range(0, image.height, rows):
-            pixels[top : top + rows] = image.crop((0, top, image.width, min(top + rows, image.height))).convert("RGBA")
+            strip = image.crop((0, top, image.width, min(top + rows, image.height)))
+            pixels[top : top + rows] = np.asarray(strip.convert("RGBA"))
         return Image(pixels)
 
 
