@@ -23,7 +23,7 @@ def python_in(folder: Path) -> Path:
 
 
 def _install(python: list[str], requirements: list[str]) -> None:
-    run(*python, "-m", "pip", "install", *requirements)
+    run(*python, "-m", "pip", "install", "--no-compile", *requirements)
     site_packages = run(*python, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))")
     once(LINKS, "", lambda: (LINKS / "footcandle").symlink_to(CHECKOUT, target_is_directory=True))
     Path(site_packages.strip(), "footcandle.pth").write_text(f"{LINKS}\n", "utf-8")

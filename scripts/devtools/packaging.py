@@ -72,7 +72,7 @@ def write_zip(path: Path, target: str, wheels: Iterable[Path]) -> Path:
     with zipfile.ZipFile(unfinished, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
         archive.writestr("blender_manifest.toml", manifest)
         for name, file in ({file.relative_to(CHECKOUT).as_posix(): file for file in shipped_files()} | named).items():
-            archive.write(file, name)
+            archive.write(file, name, zipfile.ZIP_STORED if name in named else None)
     return unfinished.replace(path)
 
 

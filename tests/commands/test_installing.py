@@ -1,5 +1,6 @@
 """The zip and the pip package, away from the checkout."""
 
+import contextlib
 import shutil
 import subprocess
 import sys
@@ -11,16 +12,26 @@ import numpy as np
 import PIL.Image
 import pytest
 
+from devtools.blender_tests import SERIES, real_blender
 from devtools.environment import python_in
 from devtools.packaging import OFFICIAL_PYTHONS, PLATFORM_TAGS, install, own_platform
-from devtools.system import CHECKOUT, run
+from devtools.system import CHECKOUT, SetupError, run
 from support.gltf import Builder
 
 
-def test_zips_have_every_wheel_and_one_renders_in_a_clean_profile(blender, tmp_path):
-    run(sys.executable, CHECKOUT / "scripts/build", "-o", tmp_path)
+@pytest.fixture(scope="module")
+def zips(tmp_path_factory):
+    # This machine's zip has wheels for the Blenders that are there when it is built.
+    for series in SERIES:
+        with contextlib.suppress(SetupError):
+            real_blender(series)
+    run(sys.executable, CHECKOUT / "scripts/build", "-o", folder := tmp_path_factory.mktemp("zips"))
+    return folder
+
+
+def test_zips_have_every_wheel_and_one_renders_in_a_clean_profile(blender, zips, tmp_path):
     for target in PLATFORM_TAGS:
-        (path,) = tmp_path.glob(f"*{target}.zip")
+        (path,) = zips.glob(f"*{target}.zip")
         with zipfile.ZipFile(path) as archive:
             wheels = tomllib.loads(archive.read("blender_manifest.toml").decode())["wheels"]
             assert {wheel.removeprefix("./") for wheel in wheels} <= set(archive.namelist())
@@ -31,7 +42,7 @@ def test_zips_have_every_wheel_and_one_renders_in_a_clean_profile(blender, tmp_p
 
     profile = tmp_path / "a profile ä"
     profile.mkdir()
-    install(blender.blender, next(tmp_path.glob(f"*{own_platform()}.zip")), profile)
+    install(blender.blender, next(zips.glob(f"*{own_platform()}.zip")), profile)
     small = "import bpy; bpy.context.scene.render.resolution_percentage = 10"
     blender(
         "-b",
@@ -53,16 +64,17 @@ def test_pip_package_renders(tmp_path, source):
     copy = shutil.copytree(
         CHECKOUT, tmp_path / "copy", ignore=shutil.ignore_patterns(".*", "dist", "out", "__pycache__")
     )
-    venv.create(tmp_path / "venv", with_pip=True)
+    venv.create(tmp_path / "venv")
     python = python_in(tmp_path / "venv")
+    pip = sys.executable, "-m", "pip", "--python", python
     if source == "wheel":
-        run(python, "-m", "pip", "wheel", "--no-deps", "-w", tmp_path, copy)
+        run(*pip, "wheel", "--no-deps", "-w", tmp_path, copy)
         (requirement,) = tmp_path.glob("*.whl")
     else:
         for step in (["init"], ["add", "."], ["commit", "-m", "All"]):
             run("git", "-c", "user.name=Test", "-c", "user.email=test@example.org", *step, cwd=copy)
         requirement = f"git+{copy.as_uri()}"
-    run(python, "-m", "pip", "install", requirement)
+    run(*pip, "install", "--no-compile", requirement)
     shutil.rmtree(copy)
     gltf = Builder()
     gltf.add("nodes", mesh=gltf.square())

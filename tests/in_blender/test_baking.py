@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 import pytest
 
-from support.stage import addon_module, aim, assign, error, feed, image, matt, principled, read_pixels
+from support.stage import addon_module, aim, assign, error, feed, image, in_one_series, matt, principled, read_pixels
 
 
 @pytest.fixture
@@ -55,6 +55,7 @@ def inventory():
     return [sorted(getattr(bpy.data, kind).keys()) for kind in kinds], [len(m.attributes) for m in bpy.data.meshes]
 
 
+@in_one_series
 def test_no_set_up_looks_like_cycles_and_so_does_the_export(room):
     room.scene.footcandle.indirect = "auto"
     room.world((0.3, 0.4, 0.6))
@@ -180,6 +181,7 @@ def mirror_floor(stage):
     aim(assign(stage.camera, location=(0.4, -1.7, 1.4)), (0, 1, 0))
 
 
+@in_one_series
 def test_suggested_box_probe_lines_up_with_cycles(stage):
     mirror_floor(stage)
     bpy.ops.footcandle.suggest_probes()

@@ -3,7 +3,7 @@ import math
 import bpy
 import pytest
 
-from support.stage import matt, node, principled, set_surface, with_nodes
+from support.stage import in_one_series, matt, node, principled, set_surface, with_nodes
 
 HEIGHT = 4.0
 # Irradiance in W/m2 straight under a lamp of 1 W. A white plane shows it divided by pi.
@@ -47,6 +47,7 @@ SHAPED = {
 
 
 @pytest.mark.parametrize("name", SHAPED)
+@in_one_series
 def test_shape_and_shadow_match_cycles(stage, name):
     kind, settings, scale = SHAPED[name]
     stage.shape("plane", principled({"Roughness": 0.6}), size=12)

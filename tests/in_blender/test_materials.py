@@ -2,7 +2,7 @@ import bpy
 import numpy as np
 import pytest
 
-from support.stage import assign, error, feed, image, matt, node, principled, set_surface
+from support.stage import assign, error, feed, image, in_one_series, matt, node, principled, set_surface
 
 
 def pattern(seed, size=4, low=0.1):
@@ -33,6 +33,7 @@ def texture(material, seed, data=False, inputs=None, alpha=False, **properties):
     ],
     ids=str,
 )
+@in_one_series
 def test_principled_matches_cycles(stage, inputs):
     stage.shape(
         "uv_sphere", principled({"Base Color": (0.7, 0.4, 0.15, 1)} | inputs), radius=1.7, segments=96, ring_count=48
