@@ -6,7 +6,8 @@ import bpy
 import numpy as np
 import pytest
 
-from support.stage import addon_module, aim, assign, error, feed, image, in_one_series, matt, principled, read_pixels
+from support.series import in_one_series
+from support.stage import addon_module, aim, assign, error, feed, image, matt, principled, read_pixels
 
 
 @pytest.fixture

@@ -3,7 +3,8 @@ import math
 import bpy
 import pytest
 
-from support.stage import in_one_series, matt, node, principled, set_surface, with_nodes
+from support.series import in_one_series
+from support.stage import matt, node, principled, set_surface, with_nodes
 
 HEIGHT = 4.0
 # Irradiance in W/m2 straight under a lamp of 1 W. A white plane shows it divided by pi.

@@ -2,7 +2,8 @@ import bpy
 import numpy as np
 import pytest
 
-from support.stage import assign, error, feed, image, in_one_series, matt, node, principled, set_surface
+from support.series import in_one_series
+from support.stage import assign, error, feed, image, matt, node, principled, set_surface
 
 
 def pattern(seed, size=4, low=0.1):

@@ -7,14 +7,11 @@ import subprocess
 
 import bpy
 import numpy as np
-import pytest
 from mathutils import Vector
 
 from yardstick.measure import error_percent
 
 PACKAGE = "bl_ext.user_default.footcandle"
-# For slow tests of the renderer's light, where other tests cover how each Blender's scene is read.
-in_one_series = pytest.mark.skipif(bpy.app.version < (5, 0), reason="The renderer is the same in both series")
 
 
 def addon_module(name):
