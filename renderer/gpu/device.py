@@ -17,6 +17,7 @@ from ..scene.settings import Region
 from ..scene.stats import Stats
 from .contexts import DRIVER_REMEDY, best_context
 from .layouts import GENERATED
+from .slicing import Slicer
 
 SHADERS = Path(__file__).parents[2] / "shaders"
 _GL_DEPTH_CLAMP = 0x864F
@@ -103,6 +104,7 @@ class Device:
         self.max_texture_px: int = self.gl.info["GL_MAX_TEXTURE_SIZE"]
         self.program = functools.cache(functools.partial(Program, self.gl))
         self._covers: dict[Program, moderngl.VertexArray] = {}
+        self.slicer = Slicer(self.gl)
         self.start_stats(timed=False)
 
     def cover(self, target: moderngl.Framebuffer, name: str, defines: tuple[str, ...] = (), /, **inputs: Any) -> None:
@@ -113,7 +115,7 @@ class Device:
     def cover_area(
         self,
         target: moderngl.Framebuffer,
-        area: list[Region],
+        area: Iterable[Region],
         name: str,
         defines: tuple[str, ...],
         inputs: dict[str, Any],
@@ -125,7 +127,7 @@ class Device:
     def cover_parts(
         self,
         target: moderngl.Framebuffer,
-        parts: list[Region],
+        parts: Iterable[Region],
         name: str,
         defines: tuple[str, ...],
         inputs: dict[str, Any],

@@ -9,12 +9,12 @@ a blurred foreground keeps a sharp outline against what is in focus.
 import moderngl
 
 from ..gpu.device import Device, texture_of
+from ..gpu.slicing import Work
 from ..scene.cameras import Aperture
 from .sampler import Sampler
 from .view import View
 
-# Keeps each call short, for Windows' GPU watchdog.
-_MAX_PIXELS_A_CALL = 1_000_000
+_FILTERING = Work("defocus", 1e7)
 
 
 class Defocus:
@@ -46,10 +46,5 @@ class Defocus:
         target = device.target(picture.size, "f4")
         inputs = {"picture": texture_of(picture), "radii_px": texture_of(self._radii), "ratio": self._aperture.ratio}
         device.state()
-        width, height = picture.size
-        rows = max(_MAX_PIXELS_A_CALL // width, 1)
-        for row in range(0, height, rows):
-            target.viewport = 0, row, width, min(rows, height - row)
-            device.cover(target, "defocus", **inputs)
-            device.gl.finish()
+        device.cover_area(target, device.slicer.strips(_FILTERING, (0, 0, *picture.size)), "defocus", (), inputs)
         return target

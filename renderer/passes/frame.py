@@ -18,6 +18,7 @@ from ..gpu.device import shared_device
 from ..gpu.drawing import Drawing
 from ..gpu.light_maps import LightMaps
 from ..gpu.light_table import LightTable
+from ..gpu.slicing import LIVE_SLICE_S
 from ..gpu.surface_layout import surface_features
 from ..gpu.weather import WeatheredWorld
 from ..raytrace.cache import Cache
@@ -36,7 +37,7 @@ from .defocus import Defocus
 from .fog import Fog
 from .frame_request import FrameRequest, shining
 from .light_tiles import Receivers
-from .lighting import MAX_LIGHT_PIXELS_A_CALL, Lighting, Sample
+from .lighting import Lighting, Sample
 from .mirrors import mirror_inputs
 from .sample_passes import Passes, SamplePasses
 from .sampler import sampler_for
@@ -51,8 +52,6 @@ from .view import View
 _TRACING_SHARE = 0.55
 _MAX_MIRROR_SAMPLES = 4
 _MAX_SPARE_PIXELS = 6_000_000
-# A frame can be stopped only between calls, and a software renderer takes seconds over one that suits a GPU.
-_LIVE_SOFTWARE_LIGHT_PIXELS_A_CALL, _LIVE_SOFTWARE_RAYS_A_CALL = 500_000, 1 << 14
 _GEOMETRY_TABLES = "images", "materials", "meshes", "instances", "decals", "profiles"
 _NO_LAMPS = "SHOW_PART", "SHOWN_LIGHT no_light"
 _VIEW_DEFINES: dict[str, tuple[str, ...]] = {
@@ -96,14 +95,12 @@ class Renderer:
         self._targets = LruCache[Targets](
             4, lambda spare: sum(math.prod(own.opaque.size_px) for own in spare) <= _MAX_SPARE_PIXELS
         )
-        self._light_pixels_a_call = MAX_LIGHT_PIXELS_A_CALL
 
     def set_draft(self, draft: bool) -> None:
         """Drafts have hard shadows. Only a viewport asks for one, and an edit must stop its other frames quickly."""
         self.shadows.draft = draft
-        if draft and "llvmpipe" in self.device.name:
-            self._light_pixels_a_call = _LIVE_SOFTWARE_LIGHT_PIXELS_A_CALL
-            self.tracer.max_rays_a_call = _LIVE_SOFTWARE_RAYS_A_CALL
+        if draft:
+            self.device.slicer.slice_s = LIVE_SLICE_S
 
     def _move(self, changes: Changes) -> None:
         self.scene.apply(changes)
@@ -239,9 +236,7 @@ class Renderer:
 
         def sample_of(view: View, number: int, share: float) -> Sample:
             checkpoint, lights = functools.partial(progress, share), self._lights[kind]
-            return Sample(
-                film.target, targets.tiles, view, lights, defines, number, checkpoint, style, self._light_pixels_a_call
-            )
+            return Sample(film.target, targets.tiles, view, lights, defines, number, checkpoint, style)
 
         if request.cache:
             view = View(request.camera, settings, request.region_px, np.zeros(2))

@@ -9,8 +9,9 @@ import numpy as np
 from ..gpu.brdf_tables import ggx_tables
 from ..gpu.device import Device
 from ..gpu.drawing import Drawing
-from ..gpu.layouts import BATCH_LIGHTS, NONE, TILE_PX
+from ..gpu.layouts import BATCH_LIGHTS, NONE
 from ..gpu.light_table import LightBatch, LightTable, light_mask
+from ..gpu.slicing import Work
 from ..scene.lightmap_texels import MASK_CHANNELS
 from ..scene.lights import Sun, is_baked
 from ..scene.settings import Region
@@ -19,9 +20,8 @@ from .gbuffer import GBuffer
 from .shadows.maps import Shadows
 from .view import View
 
-# Keeps each call short, for Windows' GPU watchdog and for cancelling.
-MAX_LIGHT_PIXELS_A_CALL = 24_000_000
-
+# Its unit is one light on one pixel.
+_SHADING = Work("shading", 2e8)
 
 # Some lamps of a batch, and what gives a texture of the share of their light that reaches each pixel.
 TracedGroup = tuple[LightBatch, np.ndarray, Callable[[dict[str, Any]], moderngl.Texture]]
@@ -39,7 +39,6 @@ class Sample(NamedTuple):
     checkpoint: Callable[[], None]
     # The defines that change the light but not the G-buffer.
     style: tuple[str, ...] = ()
-    light_pixels_a_call: int = MAX_LIGHT_PIXELS_A_CALL
     # For a see-through layer: the part of the picture that it covers.
     layer_px: Region | None = None
 
@@ -59,13 +58,9 @@ class Sample(NamedTuple):
 
     def strips(self, device: Device, cost: int) -> Iterator[None]:
         """Sets the picture's viewport to one strip after another. `cost` is a pixel's, in lights."""
-        left, bottom, width, height = self.area_px
-        rows = max(self.light_pixels_a_call // (width * cost), TILE_PX)
-        for row in range(0, height, rows):
-            if row:
-                device.gl.finish()
+        for strip in device.slicer.strips(_SHADING, self.area_px, cost):
             self.checkpoint()
-            self.picture.viewport = left, bottom + row, width, min(rows, height - row)
+            self.picture.viewport = strip
             yield
 
 

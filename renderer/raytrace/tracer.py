@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from ..gpu.device import Device
 from ..gpu.layouts import FAR, NONE
 from ..gpu.materials import Materials, head_on_reflectance, is_clear, is_filled, is_glass
+from ..gpu.slicing import Work
 from ..gpu.tables import entries, table
 from ..scene.decal_meshes import with_decals_as_meshes
 from ..scene.geometry import Visibility
@@ -31,8 +32,7 @@ from .micromaps import glow_maps, is_glowing, is_passable, passage_maps
 from .parts import Part, traced_parts
 from .progress import RayProgress
 
-# Keeps each call short, for Windows' GPU watchdog and for cancelling.
-_MAX_RAYS_A_CALL, _ROWS_A_STEP = 1 << 18, 16
+_ASSUMED_RAYS_PER_S = 2e6
 _RAYS_AT_ONCE = 1 << 19
 _TABLES = ("images", "materials", "meshes", "instances", "decals")
 _HIT_NAMES = "hit_ids", "hit_place", "hit_normal", "hit_glow", "hit_tint"
@@ -126,7 +126,6 @@ class Tracer:
         self._stale = True
         # Whoever traces sets this to their own.
         self.progress = RayProgress()
-        self.max_rays_a_call, self._pending_rays = _MAX_RAYS_A_CALL, 0
         self._scratch: dict[tuple[int, int], dict[tuple[str, ...], tuple[moderngl.Framebuffer, dict[str, Any]]]] = {}
 
     def follow(self, changes: Changes) -> None:
@@ -337,20 +336,12 @@ class Tracer:
         defines: tuple[str, ...],
         inputs: dict[str, Any],
     ) -> None:
-        slices = [
-            (left, row, width, min(rows, bottom + height - row))
-            for left, bottom, width, height in area
-            for rows in [max(self.max_rays_a_call // width // _ROWS_A_STEP, 1) * _ROWS_A_STEP]
-            for row in range(bottom, bottom + height, rows)
-        ]
+        work = Work(name, _ASSUMED_RAYS_PER_S)
+        strips = (strip for part in area for strip in self.device.slicer.strips(work, part))
         for _, _, width, height in self.device.cover_parts(
-            target, slices, f"raytrace/{name}", self._defines + defines, self._inputs | inputs
+            target, strips, f"raytrace/{name}", self._defines + defines, self._inputs | inputs
         ):
-            self._pending_rays += width * height
-            if self._pending_rays >= self.max_rays_a_call // 2:
-                self.device.gl.finish()
-                traced, self._pending_rays = self._pending_rays, 0
-                self.progress(traced)
+            self.progress(width * height)
 
 
 def _with_decals(scene: Scene) -> Scene:

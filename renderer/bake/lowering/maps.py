@@ -9,13 +9,13 @@ from msgspec import Struct
 
 from ...gpu.device import Device
 from ...gpu.materials import Materials
+from ...gpu.slicing import Work
 from ...gpu.vertices import layout_of, vertex_attributes
 from ...scene.materials import Image, Material, linear_to_srgb
 from .dependencies import MapName
 from .domains import MARGIN_PX, Flattened
 
-# Keeps each call short, for the GPU's watchdog and for Esc.
-_TEXELS_A_CALL, _TRACED_TEXELS_A_CALL = 2**19, 2**15
+_ASSUMED_TEXELS_PER_S, _ASSUMED_TRACED_TEXELS_PER_S = 5e6, 3e5
 _ONE = 65535
 # Less than this between a channel's extremes cannot be seen. A dielectric's reflectance is itself only a few per cent.
 _UNSEEN, _UNSEEN_REFLECTANCE = 1.5 / 255, 0.002
@@ -72,13 +72,12 @@ def draw_maps(
     program.set(
         **inputs, eye=tuple(rows[:3, 3]), opacity=1.0, half_size=(0, 0, 0), mip_bias=0.0, view_cosine=view_cosine
     )
-    texels = _TRACED_TEXELS_A_CALL if "triangles" in program else _TEXELS_A_CALL
-    for top in range(0, height, step := max(texels // width, 1)):
-        target.scissor = 0, top, width, min(step, height - top)
+    # Graphs differ too much for one's speed to say anything of another's.
+    speed = _ASSUMED_TRACED_TEXELS_PER_S if "triangles" in program else _ASSUMED_TEXELS_PER_S
+    for target.scissor in device.slicer.strips(Work(program, speed), (0, 0, width, height)):
         triangles.render(moderngl.TRIANGLES)
         # moderngl would go on clipping when the next target is cleared.
         target.scissor = None  # type: ignore[assignment]
-        gl.finish()
         checkpoint()
     margins = _Margins(np.frombuffer(depths.read(), "f4").reshape(height, width) < 1)
     return {name: _read(name, texture, margins) for name, texture in zip(names, textures, strict=True)}
