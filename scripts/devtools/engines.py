@@ -58,6 +58,17 @@ def job_json(shots: Sequence[RenderSetup], width: int, height: int) -> str:
     return json.dumps({"width": width, "height": height, "shots": described})
 
 
+def engine_processor_s() -> float:
+    """The processor time of the engine that is running, with all its helpers, as Linux counts it."""
+    rows = {}
+    for path in Path("/proc").glob("[0-9]*/stat"):
+        with contextlib.suppress(OSError):
+            rows[path.parent.name] = path.read_text().rpartition(")")[2].split()
+    # A row has the parent at 1, the session at 3, and the user's and the system's ticks at 11 and 12.
+    sessions = {pid for pid, row in rows.items() if row[1] == str(os.getpid())}
+    return sum(int(row[11]) + int(row[12]) for row in rows.values() if row[3] in sessions) / os.sysconf("SC_CLK_TCK")
+
+
 def run_engine(command: Sequence[str], home: str, is_done: Callable[[], bool] = lambda: False) -> str:
     """Until it ends or `is_done`. Returns what it printed."""
     log, deadline_s = Path(home, "log.txt"), time.monotonic() + _TIMEOUT_S

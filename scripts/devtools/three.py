@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import unquote
 
-from .engines import READERS, YARDSTICK, EngineError, Outcome, RenderSetup, job_json, run_engine
+from .engines import READERS, YARDSTICK, EngineError, Outcome, RenderSetup, engine_processor_s, job_json, run_engine
 from .node import chromium_command, node_modules, run_javascript
 from .system import CHECKOUT, WORKSPACE, once, run
 from .viewer import reader_sources
@@ -47,7 +47,7 @@ class ThreeSetup(RenderSetup):
     script: str = ""
     # The canvas's sRGB colours, from 0 to 1, in place of the scene-linear light.
     shown: bool = False
-    # The name of a plain glTF beside it. The outcome is then JSON: by camera, the seconds of a frame of each.
+    # The name of a plain glTF beside it. The outcome is then JSON: by camera, each one's processor seconds a frame.
     stock: str = ""
 
 
@@ -90,7 +90,9 @@ def _run_page(
 
         def do_GET(self) -> None:
             top, *rest = unquote(self.path).split("/")[1:]
-            if top in texts:
+            if top == "processor_s":
+                self.reply(200, str(engine_processor_s()).encode())
+            elif top in texts:
                 self.reply(200, texts[top].encode())
             elif top in folders and ".." not in rest and (file := folders[top].joinpath(*rest)).is_file():
                 self.reply(200, file.read_bytes())

@@ -16,22 +16,28 @@ function canvasPixels() {
   return Float32Array.from(canvas.getImageData(0, 0, width, height).data, (byte) => byte / 255);
 }
 
-/** The median seconds of a frame of each, from each camera. They take turns, so that both meet the same load. */
-function race(THREE, rivals, count) {
-  const gl = renderer.getContext(), median = (times) => times.sort((a, b) => a - b)[times.length >> 1], rows = {};
+/** The processor seconds of a frame of each, from each camera: the least of a few rounds, in which they take turns. */
+async function race(THREE, rivals) {
+  const gl = renderer.getContext(), processorS = async () => (await fetch('/processor_s')).json(), rows = {};
   const mixers = rivals.map(({ scene }) => new THREE.AnimationMixer(scene));
   rivals.forEach(({ gltf }, i) => gltf.animations.forEach((clip) => mixers[i].clipAction(clip).play()));
-  const frameS = ({ scene, cameras }, name) => {
-    const camera = Object.assign(cameras.find((own) => own.name === name), { aspect: width / height }), start = performance.now();
+  const frameS = async (i, name, frames) => {
+    const { scene, cameras } = rivals[i], start = await processorS();
+    const camera = Object.assign(cameras.find((own) => own.name === name), { aspect: width / height });
     camera.updateProjectionMatrix();
-    renderer.render(scene, camera);
-    gl.readPixels(0, 0, 1, 1, gl.RGBA, gl.UNSIGNED_BYTE, new Uint8Array(4));
-    return (performance.now() - start) / 1000;
+    for (let frame = 1; frame <= frames; frame++) {
+      mixers[i].update(1 / 60);
+      renderer.render(scene, camera);
+      gl.readPixels(0, 0, 1, 1, gl.RGBA, gl.UNSIGNED_BYTE, new Uint8Array(4));
+    }
+    return ((await processorS()) - start) / frames;
   };
   for (const { name } of rivals[0].cameras) {
-    // The first frame compiles the shaders.
-    const frames = Array.from({ length: count + 1 }, (_, frame) => rivals.map((rival, i) => (mixers[i].setTime(frame / 24), frameS(rival, name)))).slice(1);
-    rows[name] = rivals.map((_, i) => median(frames.map((times) => times[i])));
+    rows[name] = rivals.map(() => Infinity);
+    // The first round compiles the shaders.
+    for (const frames of [1, 2, 2]) {
+      for (const i of rivals.keys()) rows[name][i] = Math.min(rows[name][i], await frameS(i, name, frames));
+    }
   }
   return JSON.stringify(rows);
 }
@@ -50,7 +56,7 @@ async function draw(url, shot) {
     lighting.scene.add(ball);
   }
   lighting = (await new AsyncFunction('THREE', 'reader', 'lighting', 'renderer', 'url', shot.script ?? '')(THREE, reader, lighting, renderer, url)) ?? lighting;
-  if (shot.stock) return race(THREE, [lighting, await loadStock(THREE, url.replace(/[^/]*$/, encodeURIComponent(shot.stock)))], 5);
+  if (shot.stock) return race(THREE, [lighting, await loadStock(THREE, url.replace(/[^/]*$/, encodeURIComponent(shot.stock)))]);
   const camera = lighting.cameras.find(({ userData }) => userData.footcandle_id === shot.camera) ?? lighting.camera;
   camera.aspect = width / height;
   camera.updateProjectionMatrix();
