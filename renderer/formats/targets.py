@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ..scene.bakes import shallow_copy, wants_surface_light
 from ..scene.cameras import Film
 from ..scene.geometry import Visibility
-from ..scene.lights import Area, Light, LightOptions, is_baked
+from ..scene.lights import Area, Light, LightOptions, is_baked, is_wide
 from ..scene.materials import Material
 from ..scene.scene import TABLES, Scene
 from ..scene.settings import Settings
@@ -84,6 +84,10 @@ def _has_narrow_spread(light: Light) -> bool:
     return isinstance(light.emitter, Area) and light.emitter.spread_rad <= 3 and not light.profile
 
 
+def _has_soft_shadow(light: Light) -> bool:
+    return light.casts_shadow and is_wide(light.emitter) and light.shadow.shadow_filter == "soft"
+
+
 def _any(*strips: _Strip) -> _Strip:
     return lambda draft: sum(strip(draft) for strip in strips) > 0
 
@@ -138,6 +142,10 @@ FEATURES = {
     "spreads": Feature(
         "the shapes of live area lamps with a narrow spread",
         _lamps(_has_narrow_spread, lambda light, _: as_punctual(light)),
+    ),
+    "soft_shadows": Feature(
+        "the soft edges of wide lamps' live shadows",
+        _lamps(_has_soft_shadow, lambda light, _: replace(light, shadow=replace(light.shadow, shadow_filter="pcf"))),
     ),
     "cookies": Feature("cookies", _lamps(lambda light: light.cookie, lambda light, _: replace(light, cookie=None))),
     "linking": Feature(

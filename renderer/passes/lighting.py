@@ -13,7 +13,7 @@ from ..gpu.layouts import BATCH_LIGHTS, NONE
 from ..gpu.light_table import LightBatch, LightTable, light_mask
 from ..gpu.slicing import Work
 from ..scene.lightmap_texels import MASK_CHANNELS
-from ..scene.lights import Sun, is_baked
+from ..scene.lights import Sun, is_baked, takes_soft_edge_from_mask
 from ..scene.settings import Region
 from . import light_tiles as tiles
 from .gbuffer import GBuffer
@@ -96,7 +96,7 @@ class Lighting:
                 self._device.cover(picture, "emission", gbuffer.defines + sample.attenuation(inputs), **inputs)
         elif glows:
             defines += ("ADDS_EMISSION",)
-        channels = self._mask_channels(table) if "g_baked" in inputs else {}
+        channels = self._mask_channels(table, is_cel="CEL" in defines) if "g_baked" in inputs else {}
         defines += ("SHADOW_MASK",) * bool(channels)
         first = True
         for batch in table.batches:
@@ -138,10 +138,14 @@ class Lighting:
                         **own,
                     )
 
-    def _mask_channels(self, table: LightTable) -> dict[int, int]:
+    def _mask_channels(self, table: LightTable, is_cel: bool) -> dict[int, int]:
         """The lamps that take their shadow from the mask. Those of one channel all do, as it holds only their sum."""
         channels = {i: light.mask_channel for i, light in enumerate(table.lights) if light.mask_channel is not None}
-        in_use = {channel for i, channel in channels.items() if not self._shadows.casts(i)}
+        in_use = {
+            channel
+            for i, channel in channels.items()
+            if not self._shadows.casts(i) or (takes_soft_edge_from_mask(table.lights[i]) and not is_cel)
+        }
         return {i: channel for i, channel in channels.items() if channel in in_use}
 
     @staticmethod

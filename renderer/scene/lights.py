@@ -265,3 +265,16 @@ def physical(light: Light) -> Light:
         shadow=ShadowOptions(),
         options=LightOptions(**{name: getattr(light.options, name) for name in kept}),
     )
+
+
+def is_wide(emitter: Emitter) -> bool:
+    """Whether a sun's or a bulb's shadows are plainly softer than a shadow map's own edge."""
+    if isinstance(emitter, Sun):
+        return emitter.angular_diameter_rad > 0.05
+    return isinstance(emitter, Point) and emitter.radius_m > 0.15
+
+
+def takes_soft_edge_from_mask(light: Light) -> bool:
+    """A wide sun whose map is filtered evenly, as in an engine, has its true shadows only in the shadow mask."""
+    is_first_sun = isinstance(light.emitter, Sun) and light.mask_channel == 0
+    return is_first_sun and is_wide(light.emitter) and light.shadow.shadow_filter == "pcf"

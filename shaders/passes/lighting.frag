@@ -86,7 +86,8 @@ void main() {
 #ifdef SHADOW_MASK
             vec4 channel = vec4(uvec4(masked_lamps[0][i >> 5], masked_lamps[1][i >> 5], masked_lamps[2][i >> 5], masked_lamps[3][i >> 5]) >> (i & 31) & 1u);
             bool masked = baked.has_mask && channel != vec4(0.0);
-            s.takes_shadows = takes_shadows && !masked;
+            // Clear of its baked shadows, a wide sun's map still adds those of what moves.
+            s.takes_shadows = takes_shadows && (!masked || (i == masked_sun && baked.shadow_mask.r > 0.98));
             if (masked) share *= dot(channel, baked.shadow_mask);
 #endif
             if ((bits >> k & 1u) == 0u) continue;

@@ -11,10 +11,12 @@ from footcandle.renderer.formats.gltf.pairing import write_pair
 from footcandle.renderer.formats.gltf.reader import read_gltf
 from footcandle.renderer.formats.gltf.writer import new_gltf, write_scene
 from footcandle.renderer.formats.sidecar import VERSION, Sidecar, sidecar_folder
+from footcandle.renderer.formats.targets import as_previewed
 from footcandle.renderer.scene.lightmap_texels import blended, decode_direction, encode_direction
 from footcandle.renderer.scene.lights import Point, Sun
 from footcandle.renderer.scene.materials import Image, Lightmap, LightmapUse, Material, Texture
 from footcandle.renderer.scene.scene import Scene
+from footcandle.renderer.scene.settings import Settings
 from support.rooms import grey, picture
 from support.scenes import QUAD, add, camera, from_above, lamp
 
@@ -60,6 +62,17 @@ def test_lamps_of_a_channel_take_the_mask_once_one_has_no_live_shadow():
     assert middle(max_shadowed_lights=0) == pytest.approx([0.2, 0.4, 0.4], abs=0.01)
     scene.lights["blue"].casts_shadow = False
     assert middle() == pytest.approx([1, 0.4, 0.4], abs=0.01)
+
+
+@pytest.mark.parametrize(("mask", "beside", "beneath"), [(102, 0.4, 0.4), (255, 1, 0)], ids=["penumbra", "in the open"])
+def test_an_engine_takes_a_wide_suns_soft_edge_from_the_mask(mask, beside, beneath):
+    scene = mapped(Lightmap(np.zeros((2, 2, 3), "f4"), shadow_mask=np.full((2, 2, 4), mask, np.uint8)), grey(1))
+    add(scene, "roof", QUAD, (1, 1, 0), (1, 1, 2))
+    scene.lights["sun"] = lamp(Sun(0.2), (0, 1, 0), 683 * math.pi, mask_channel=0)
+    drawn, _ = as_previewed(scene, Settings(target="godot", preview_target=True))
+    row = picture(drawn, camera((0, 0.5, 0.01), degrees=60), indirect="baked").mean(axis=(0, 2))
+    third = len(row) // 3
+    assert (row[:third].mean(), row[-third:].mean()) == pytest.approx((beside, beneath), abs=0.02)
 
 
 @pytest.mark.parametrize("compressed", [False, True])
