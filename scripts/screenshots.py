@@ -15,28 +15,25 @@ IMAGES = Path(__file__).absolute().parents[1] / "docs" / "images"
 SCREENS_PX = {"viewport": (1200, 760), "panels": (900, 1300), "tutorial": (1200, 600), "export": (1200, 900)}
 # The Properties editor of Blender's default layout, on a screen 1920 pixels wide.
 EDITOR_PX = 340
-# For each picture, its columns: a tab, the active object, and our panels.
+# For each picture, its columns: a tab, the active object, and our panels. "NAME*" takes its subpanels too.
 PAGES = {
-    "render": [
-        ("RENDER", "Cube", "render light_paths exposure film indirect"),
-        ("RENDER", "Cube", "budget wind meters stats"),
-        ("WORLD", "Cube", "world sky"),
+    "render": [("RENDER", "Cube", "render"), ("RENDER", "Cube", "film light_paths")],
+    "lamp": [("DATA", "Light", "light"), ("DATA", "Sun", "light cookie light_influence")],
+    "luminaire": [("DATA", "Downlight", "light luminaire")],
+    "measuring": [("RENDER", "Cube", "exposure meters"), ("DATA", "Work Plane", "meter")],
+    "shadows": [
+        ("RENDER", "Cube", "budget*"),
+        ("DATA", "Sun", "lamp_shadow*"),
+        ("OBJECT", "Cube", "object_shadows"),
     ],
-    "lamp": [
-        ("DATA", "Light", "light"),
-        ("DATA", "Light", "lamp_shadow lamp_bake"),
-        ("DATA", "Sun", "lamp_shadow"),
-    ],
-    "object": [
-        ("OBJECT", "Cube", "object_shadows object_bake"),
-        ("MATERIAL", "Cube", "emission material_world material_lightmap"),
-        ("DATA", "Work Plane", "meter"),
-    ],
-    "probes": [("DATA", name, "probe") for name in ("Volume", "Sphere", "Plane")],
+    "world": [("WORLD", "Cube", "world"), ("WORLD", "Cube", "sky")],
+    "baking": [("RENDER", "Cube", "indirect"), ("DATA", "Volume", "probe")],
+    "lightmaps": [("RENDER", "Cube", "indirect*"), ("OBJECT", "Cube", "object_bake")],
+    "probes": [("DATA", name, "probe") for name in ("Sphere", "Plane")],
 }
 # The tab and the panel that each of the tutorial's pictures shows beside the viewport.
 TUTORIAL_PANELS = {
-    "tutorial-lamp.jpg": ("DATA", "light"),
+    "tutorial-lamp.jpg": ("DATA", "light luminaire"),
     "tutorial-meter.jpg": ("DATA", "meter"),
     "tutorial-daylight.jpg": ("WORLD", "sky"),
     "tutorial-baked.jpg": ("RENDER", "indirect"),
@@ -61,14 +58,14 @@ def _trimmed(pixels: Any) -> Any:
 
 
 def _show_only(space: str, names: str) -> None:
-    """Of the editor's panels, with all their subpanels open. Blender remembers a closed panel by its id."""
+    """Of the editor's panels, all open. Blender remembers a closed panel by its id."""
     for panel in _panels:
         if panel.bl_space_type == space and panel.is_registered:
             bpy.utils.unregister_class(panel)
     shown = [getattr(panel, "bl_idname", panel.__name__) for panel in _panels]
     wanted = {f"FOOTCANDLE_PT_{name}" for name in names.split()}
     for name, panel in zip(shown, _panels, strict=True):
-        if name in wanted or getattr(panel, "bl_parent_id", "") in wanted:
+        if wanted & {name, f"{name}*", f"{getattr(panel, 'bl_parent_id', '')}*"}:
             panel.bl_options = set()
             bpy.utils.register_class(panel)
 
@@ -123,14 +120,23 @@ def _furnish() -> None:
     bpy.data.objects["Volume"].data.use_data_display, bpy.data.objects["Volume"].data.data_display_size = True, 0.2
     bpy.data.objects["Sphere"].data.footcandle.resolution_px = 32
     bpy.ops.object.light_add(type="SUN")
+    bpy.ops.object.light_add(type="POINT", location=(-3, 0, 2))
+    bpy.context.object.name = bpy.context.object.data.name = "Downlight"
+    (path := Path(os.environ["TMPDIR"], "downlight.ies")).write_text(ies_text(), "utf-8")
+    bpy.ops.footcandle.load_luminaire(filepath=str(path))
     bpy.ops.footcandle.add_meter(shape="plane")
-    bpy.data.lights["Light"].type = "SPOT"
+    bpy.context.object.location, bpy.context.object.footcandle.target_lux = (-3, 0, 0), 500
+    bpy.ops.footcandle.measure()
+    lamp = bpy.data.lights["Light"]
+    lamp.type, lamp.footcandle.kelvin, lamp.footcandle.unit = "SPOT", 3000, "LUMENS"
+    lamp.footcandle.intensity, scene.footcandle.shadow_budget = 8000, "web"
 
 
 def _fault() -> None:
-    scene, tree = bpy.context.scene, bpy.data.materials["Material"].node_tree
-    tree.links.new(tree.nodes.new("ShaderNodeTexNoise").outputs[1], tree.nodes["Principled BSDF"].inputs[0])
-    scene.footcandle.max_shadowed_lights, scene.view_settings.exposure = 1, 5
+    scene = bpy.context.scene
+    bpy.data.objects.remove(bpy.data.objects["Sphere"])
+    bpy.data.objects["Cube"].location.x += 1
+    scene.footcandle.max_shadowed_lights, scene.view_settings.exposure = 2, 5
 
 
 def _split_off_editor() -> Generator[None, None, Any]:
@@ -210,8 +216,6 @@ def _panel_pages() -> Iterator[None]:
     editor = yield from _split_off_editor()
     with inside():
         bpy.ops.footcandle.bake("INVOKE_DEFAULT")
-    yield from turns(30)
-    _save("baking.png", screen()[window().height - 26 : window().height, :600])
     yield from until(lambda: bpy.context.scene.footcandle.bakes)
     yield from turns()
     view = screen(region())
@@ -228,15 +232,17 @@ def _panel_pages() -> Iterator[None]:
         bpy.ops.footcandle.check()
         bpy.ops.object.select_by_type(type="LIGHT")
         bpy.ops.footcandle.light_group(action="ADD", group="Key")
+        for state in ("Day", "Night"):
+            bpy.ops.footcandle.lighting_state(action="ADD", state=state)
     # A plain backdrop shows where the sidebar ends.
     area().spaces.active.region_3d.view_location.z = 1e4
     yield from clear_view()
     yield from _open_sidebar()
     pictures = []
-    for panels in ("preview mixer", "check"):
+    for panels in ("mixer*", "preview check"):
         _show_only("VIEW_3D", panels)
         yield from turns()
-        pictures.append(screen(region("UI"))[:560])
+        pictures.append(screen(region("UI"))[:640])
     _save("panels-sidebar.png", *pictures)
     yield from _preferences()
 
@@ -268,12 +274,14 @@ def main() -> None:
 
 
 if "bpy" in sys.modules:
+    sys.path.append(str(IMAGES.parents[1] / "tests"))
     import bpy
     import numpy as np
     from PIL import Image
 
     from bl_ext.user_default.footcandle.addon.ui.preferences import known_gpus
     from devtools.manual import tutorial_steps
+    from support.luminaires import ies_text
     from yardstick.driving import (
         PACKAGE,
         area,

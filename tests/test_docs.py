@@ -19,10 +19,22 @@ def test_generated_page_is_current(path):
     assert path.read_text("utf-8") == pages()[path], "Run scripts/write_reference.py"
 
 
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.+)", page.read_text("utf-8"))
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / (name or page.name)
+        assert target.exists() and (not anchor or anchor in anchors(target)), f"{name}#{anchor}"
+
+
+def test_every_page_and_picture_is_linked():
+    text = "".join(page.read_text("utf-8") for page in PAGES)
+    files = [*PAGES[1:], *SIDECAR_PAGE.parent.glob("images/*")]
+    assert [path.name for path in files if not re.search(rf"[(/]{re.escape(path.name)}[)#]", text)] == []
 
 
 def test_the_sidecar_page_has_valid_examples_and_every_key():

@@ -52,7 +52,7 @@ def test_examples_do_what_the_page_says(stage, monkeypatch, page):
 def test_the_tutorial_ends_in_a_baked_export(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     bpy.ops.wm.read_homefile(use_factory_startup=True)
-    assign(bpy.context.scene.footcandle, quality="fast", bake_quality="fast")
+    assign(bpy.context.scene.footcandle, quality="fast", bake_quality="fast", lightmap_size_px=64)
     names = {}
     for code, _ in tutorial_steps():
         exec(code.replace("256", "64"), names)
