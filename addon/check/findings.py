@@ -12,7 +12,6 @@ from ...renderer.core.diagnostics import Diagnostic
 from ...renderer.core.errors import FootcandleError
 from ...renderer.figures.luminaire import amount
 from ...renderer.formats.bakes.review import Status
-from ...renderer.formats.engines import PROFILES
 from ...renderer.photometry.units import metered_ev100
 from ...renderer.protocol.messages import Reply
 from ...renderer.scene.bake_orders import AUTOMATIC
@@ -23,7 +22,6 @@ from ..bakes.baking import Baking
 from ..bakes.lowering import ask_for_lowering, has_graphs
 from ..capture.cameras import active_camera
 from ..capture.context import Capture
-from ..capture.settings import VIEW_TRANSFORMS
 from ..capture.sync import SceneSync
 from ..client.client import Client, Exchange
 from ..properties.declared import ours
@@ -90,20 +88,6 @@ def _losses(capture: Capture, missing: dict[str, Finding]) -> Iterator[Finding]:
             yield Finding("export", "warning", message.text)
         elif message.subject not in missing:
             yield Finding("file", "error", message.text)
-    view: Any = capture.scene.view_settings
-    # The readers show any view transform, through its table.
-    has_reader = PROFILES[ours(capture.scene).target].has("indirect")
-    if not has_reader and (view.view_transform not in VIEW_TRANSFORMS or view.look != "None"):
-        kept = view.view_transform if view.view_transform in VIEW_TRANSFORMS else "AgX"
-        fix = _setting(
-            f"Use {kept}",
-            "Show what the export will",
-            lambda c: c.scene.view_settings,
-            view_transform=kept,
-            look="None",
-        )
-        text = f"The view transform '{view.view_transform}', look '{view.look}', is exported as plain {kept}."
-        yield Finding("export", "warning", text, (fix,))
 
 
 def _stale_bakes(source: bpy.types.Scene, scene: Scene, settings: Settings) -> Iterator[Finding]:

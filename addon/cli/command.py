@@ -3,7 +3,7 @@
 import argparse
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import bpy
 
@@ -12,11 +12,14 @@ from ...renderer.batch.options import add_accept_arguments, add_batch_arguments,
 from ...renderer.batch.report_options import add_report_arguments
 from ...renderer.core.crashes import current_internal_error
 from ...renderer.core.errors import FootcandleError
-from ...renderer.scene.settings import Settings, with_assignments
+from ...renderer.core.terminal import say
+from ...renderer.scene.settings import Settings, Target, with_assignments
 from ..client.client import Client, wait_for
 from ..client.doctor import ask_for_examination, report_text
+from ..export.report import last_report
 from ..export.scene import export_scene
 from ..properties.declared import ours
+from .batch.settings import apply_assignments
 from .check import add_check_arguments, print_check
 from .opening import open_blend
 
@@ -24,9 +27,12 @@ _handles: list[Any] = []
 
 
 def _export(arguments: argparse.Namespace) -> None:
+    assignments = [f"target={arguments.target}"] * bool(arguments.target) + arguments.set
     open_blend(arguments.file)
+    apply_assignments(bpy.context.scene, assignments)
     for message in export_scene(bpy.context, arguments.output.absolute()):
-        print(f"footcandle: {arguments.file}: {message}", file=sys.stderr)
+        say(f"{arguments.file}: {message}")
+    say(f"{arguments.output}: exported {last_report(bpy.context.scene).size}.")
 
 
 def _bake(arguments: argparse.Namespace) -> None:
@@ -93,6 +99,8 @@ def run(argv: list[str]) -> int:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     export = commands.add_parser("export", help="write glTF and sidecar")
     export.add_argument("-o", "--output", type=Path, required=True, help="a .glb or .gltf file")
+    export.add_argument("--target", choices=get_args(Target), help="the engine; default: the file's")
+    export.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting, for this export")
     bake = commands.add_parser("bake", help="bake all that is stale, and save it in a .blend")
     add_bake_arguments(bake)
     bake.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting, which is saved too")

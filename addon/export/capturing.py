@@ -23,7 +23,6 @@ from ..capture.placements import Placement
 from ..capture.power import sync_lamps
 from ..capture.quiet import unwatched
 from ..capture.render_depsgraph import Rendered, read_as_rendered
-from ..capture.settings import VIEW_TRANSFORMS
 from ..capture.sync import SceneSync, Snapshot
 from ..capture.unsupported import report_unsupported
 from .cast import Cast, Options
@@ -76,7 +75,7 @@ def _evaluated(depsgraph: bpy.types.Depsgraph) -> set[int]:
 def _capture(rendered: Rendered, chosen: set[str] | None, options: Options) -> tuple[Captured, set[int]]:
     capture = SceneSync(whole=True, images=(images := DeferredImages())).capture(rendered.depsgraph)
     scene, settings = SceneSync.read(capture)
-    _note_settings(capture, settings.view_transform)
+    _note_settings(capture)
     scene, used = only_rendered_cameras(scene, rendered.depsgraph), _evaluated(rendered.depsgraph) - rendered.own
     # Blender evaluates the shapes of bones for a render, though it draws none.
     bones = (bone for obj in bpy.data.objects if obj.pose for bone in obj.pose.bones)
@@ -146,14 +145,8 @@ def _forget(*_: Any) -> None:
     _kept.clear()
 
 
-def _note_settings(capture: Capture, view_transform: str) -> None:
-    view, layer = capture.scene.view_settings, capture.depsgraph.view_layer
-    if view.view_transform not in VIEW_TRANSFORMS or view.look != "None":
-        text = (
-            f"The view transform '{view.view_transform}', look '{view.look}', reaches three.js and Godot as a table. "
-            f"Footcandle's command line draws it as {view_transform}."
-        )
-        capture.say(Diagnostic("note", "", text))
+def _note_settings(capture: Capture) -> None:
+    layer = capture.depsgraph.view_layer
     if capture.scene.render.use_motion_blur:
         capture.say(Diagnostic("note", "", "Motion blur is not exported."))
     if not layer.use:

@@ -35,7 +35,7 @@ class Report(NamedTuple):
         return in_words(self.size_bytes)
 
     def losses(self) -> list[str]:
-        return [*(f"Lost in {self.engine}: {what}." for what in self.lost), f"The download is {self.size}."]
+        return [f"Lost in {self.engine}: {what}." for what in self.lost]
 
     def excess(self) -> list[str]:
         if not self.budget_mb or self.size_bytes <= 1e6 * self.budget_mb:

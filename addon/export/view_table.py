@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import bpy
 import numpy as np
 
-from ...renderer.formats.display import TABLE_SIZE, table_colors
+from ...renderer.formats.display import TABLE_SIZE, ViewTable, table_colors
 from ..capture.color_space import wide_working_space, working_from_rec709
 
 
@@ -29,11 +29,11 @@ _CURVE_OPTIONS = (
 )
 
 
-def view_table(scene: bpy.types.Scene) -> np.ndarray:
-    """The sRGB colour that is shown for each of `table_colors`."""
+def view_table(scene: bpy.types.Scene) -> ViewTable:
     view: Any = scene.view_settings
     curves = _read_curves(view.curve_mapping) if view.use_curve_mapping else None
-    return _table(view.view_transform, view.look, view.gamma, curves, wide_working_space())
+    colors = _table(view.view_transform, view.look, view.gamma, curves, wide_working_space())
+    return ViewTable(colors.reshape(*[TABLE_SIZE] * 3, 3), blender_view=(view.view_transform, view.look))
 
 
 def _read_curves(mapping: Any) -> _Curves:

@@ -9,6 +9,7 @@ import mathutils
 import numpy as np
 
 from ...renderer.formats.engines import PROFILES, surfaces_for
+from ...renderer.formats.sidecar import DisplayEntry
 from ...renderer.scene.environment import Environment, environment_of, from_pictures
 from ...renderer.scene.panoramas import reduced
 from ...renderer.scene.scene import Scene
@@ -32,7 +33,7 @@ def restore_state_settings(scene: bpy.types.Scene, settings: Settings) -> None:
         group.ev100 = settings.ev100
 
 
-def restore_settings(scene: bpy.types.Scene, settings: Settings) -> None:
+def restore_settings(scene: bpy.types.Scene, settings: Settings, display: DisplayEntry | None) -> None:
     render, group = scene.render, ours(scene)
     view: Any = scene.view_settings
     put_declared(settings, group)
@@ -47,6 +48,8 @@ def restore_settings(scene: bpy.types.Scene, settings: Settings) -> None:
     # An older Blender, or another colour configuration, may lack it.
     with contextlib.suppress(TypeError):
         view.view_transform = next(name for name, key in VIEW_TRANSFORMS.items() if key == settings.view_transform)
+        if display and display.blender_view:
+            view.view_transform, view.look = display.blender_view
     if hasattr(view, "use_white_balance"):
         view.use_white_balance = settings.white_balance_k is not None
         if view.use_white_balance:

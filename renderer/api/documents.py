@@ -11,8 +11,9 @@ import msgspec
 
 from ..core.diagnostics import Diagnostic
 from ..core.errors import FootcandleError
+from ..formats.display import display_entry
 from ..formats.export_files import staged_export
-from ..formats.folder import read_named_files
+from ..formats.folder import FolderFiles, read_named_files
 from ..formats.gltf.builder import Builder, json_id
 from ..formats.gltf.container import glb_pieces, naming_the_file
 from ..formats.gltf.editor import Editor
@@ -70,6 +71,8 @@ class Document:
         sidecar = Sidecar(version=VERSION, settings=settings, compressed=compressed, baked_on_request=True)
         sidecar.active_camera = stage.active_camera if stage.active_camera in scene.cameras else None
         files = write_scene(gltf := new_gltf(compressed), pruned(scene, settings), sidecar, Hierarchy(), {})
+        sidecar.display = display_entry(settings, stage.view_table, folder := FolderFiles(sidecar))
+        files |= folder.contents
         return cls(_as_objects(gltf), sidecar, files)
 
     def node(self, key: str) -> "Node":

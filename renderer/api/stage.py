@@ -15,6 +15,7 @@ from ..core.diagnostics import Diagnostic
 from ..core.errors import FootcandleError
 from ..core.progress import Progress
 from ..figures.report.contents import Report, check_reportable
+from ..formats.display import ViewTable
 from ..formats.encoding import digest
 from ..formats.gltf.animation import Animation
 from ..formats.pictures import PICTURE_SUFFIXES, write_display_image, write_exr
@@ -65,6 +66,7 @@ def load(
     setup = load_setup(Path(path), camera, assignments, panorama, variant)
     stage = Stage(setup.scene, setup.settings)
     stage.path, stage.variant, stage.diagnostics = Path(path), variant, setup.messages
+    stage.view_table = setup.view_table
     stage.states, stage._switch = setup.states, StateSwitch(Path(path), assignments, panorama, variant)
     stage.active_camera = next((key for key, own in setup.scene.cameras.items() if own is setup.camera), None)
     return stage
@@ -80,6 +82,8 @@ class Stage:
         self.variant: str | None = None
         self.diagnostics: list[Diagnostic] = []
         self.active_camera: str | None = None
+        # An export's own view transform. It is used until `view_transform` is set.
+        self.view_table: ViewTable | None = None
         # The frame of the animation that is shown. With none, the scene stands in its stored pose.
         self.frame: int | None = None
         # The names of the file's lighting states.
@@ -105,6 +109,8 @@ class Stage:
             self.settings = msgspec.convert(asdict(self.settings) | settings, Settings)
         except msgspec.ValidationError as error:
             raise FootcandleError(f"A setting is wrong: {error}. See docs/settings.md.") from None
+        if "view_transform" in settings:
+            self.view_table = None
         self._anchoring = Anchoring()
 
     def set_state(self, state: State) -> None:
@@ -194,7 +200,7 @@ class Stage:
     def display(self, pixels: np.ndarray, ev100: float | None = None) -> np.ndarray:
         """8-bit sRGB RGBA, after exposure and the view transform."""
         ev100 = self.exposure(pixels) if ev100 is None else ev100
-        return developed(pixels, self.settings, ev100, self.settings.transparent_film)
+        return developed(pixels, self.settings, ev100, self.settings.transparent_film, self.view_table)
 
     def save(self, path: str | Path, pixels: np.ndarray, ev100: float | None = None) -> float | None:
         """As PNG, JPEG or EXR. Returns the exposure, if one was applied."""
@@ -206,7 +212,8 @@ class Stage:
         ev100 = self.exposure(pixels) if ev100 is None else ev100
         of_light = self.settings.view not in MEASURED_VIEWS + DIAGRAM_VIEWS
         with_alpha = self.settings.transparent_film and suffix == ".png" and of_light
-        write_display_image(Path(path), developed(pixels, self.settings, ev100, with_alpha), with_alpha)
+        shown = developed(pixels, self.settings, ev100, with_alpha, self.view_table)
+        write_display_image(Path(path), shown, with_alpha)
         return ev100
 
     @staticmethod

@@ -35,12 +35,16 @@ def compress_grid(grid: Grid) -> bytes:
     return gzip.compress(b"".join(own.T.tobytes() for own in rows), 6, mtime=0)
 
 
-def _expanded(content: bytes, count: int) -> bytes:
-    size = count * (_LIGHT_BYTES + _FENCE_BYTES)
+def gunzipped(content: bytes, max_bytes: int) -> bytes:
     try:
-        planes = np.frombuffer(zlib.decompressobj(_GZIP_WINDOW).decompress(content, size + 1), np.uint8)
+        return zlib.decompressobj(_GZIP_WINDOW).decompress(content, max_bytes)
     except zlib.error:
         raise FootcandleError("it is damaged") from None
+
+
+def _expanded(content: bytes, count: int) -> bytes:
+    size = count * (_LIGHT_BYTES + _FENCE_BYTES)
+    planes = np.frombuffer(gunzipped(content, size + 1), np.uint8)
     if len(planes) != size:
         return planes.tobytes()
     return b"".join(own.T.tobytes() for own in np.split(planes.reshape(-1, count), [_LIGHT_BYTES]))

@@ -20,6 +20,7 @@ from ..scene.staging import STUDIO_WORLD_COLOR, framing_camera, studio_lights
 from ..scene.state_choice import Choice, split_choice
 from ..scene.world import WORLD_SUN_ID
 from .bakes.digests import light_settings
+from .display import ViewTable, read_view_table, white_balance_rows
 from .engines import with_target_defaults
 from .gltf.reader import Loaded, read_gltf
 from .gltf.state_reader import States, forget_surface_light
@@ -37,6 +38,8 @@ class RenderSetup(NamedTuple):
     messages: list[Diagnostic]
     # The names of the file's lighting states.
     states: tuple[str, ...] = ()
+    # Blender's own view transform, in place of the settings'.
+    view_table: ViewTable | None = None
 
 
 def load_scene(
@@ -76,6 +79,10 @@ def light_as_asked(loaded: Loaded, assignments: Sequence[str], panorama: Path | 
     set_world(loaded.scene, environment, settings.world_color)
     for key, sun in suns.items() if not (panorama or asked.sky) else ():
         loaded.scene.lights[key] = replace(sun, color=tuple(np.multiply(sun.color, settings.world_color).tolist()))
+    if loaded.sidecar and (display := loaded.sidecar.display):
+        display.white_balance = white_balance_rows(settings)
+        if "view_transform" in (assignment.partition("=")[0].strip() for assignment in assignments):
+            display.table = display.blender_view = None
     if loaded.sidecar:
         # The world's colour is in the sums that `is_lit_as_baked` compares.
         same = light_settings(replace(settings, world_color=stored.world_color)) == light_settings(stored)
@@ -150,4 +157,5 @@ def load_setup(
     if not scene.instances:
         messages.append(Diagnostic("note", "", "There is nothing to draw."))
     scene, settings = as_previewed(scene, settings)
-    return RenderSetup(scene, camera, settings, messages, tuple(sidecar.states) if sidecar else ())
+    table = read_view_table(path, sidecar.display, messages.append) if sidecar and sidecar.display else None
+    return RenderSetup(scene, camera, settings, messages, tuple(sidecar.states) if sidecar else (), table)

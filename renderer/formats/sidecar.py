@@ -253,6 +253,7 @@ class StateEntry(Struct, omit_defaults=True, forbid_unknown_fields=True):
 
 
 _Triple = tuple[Coordinate, Coordinate, Coordinate]
+_Stop = Annotated[float, Meta(ge=-32, le=32)]
 
 
 class DisplayEntry(Struct, forbid_unknown_fields=True):
@@ -262,9 +263,11 @@ class DisplayEntry(Struct, forbid_unknown_fields=True):
     table: FileName | None = None
     size: Annotated[int, Meta(ge=2, le=129)] = 33
     # Light x lies at log2(1 + x / 2^low) / log2(1 + 2^high / 2^low) along each axis.
-    stops: tuple[Coordinate, Coordinate] = (-8.0, 6.0)
+    stops: tuple[_Stop, _Stop] = (-8.0, 6.0)
     # The rows of the matrix that comes first.
     white_balance: tuple[_Triple, _Triple, _Triple] = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
+    # Blender's names for the view transform and the look that the table holds.
+    blender_view: tuple[str, str] | None = None
 
 
 class Sidecar(Struct, forbid_unknown_fields=True, kw_only=True):

@@ -7,9 +7,19 @@ uniform sampler2D picture;
 uniform mat3 exposure;
 // Of this piece of the picture.
 uniform vec2 corner_px;
+// sRGB colours, spaced between these two stops as docs/sidecar.md says.
+uniform sampler3D view_table;
+uniform vec2 stops;
 out vec4 out_color;
 
 vec3 standard(vec3 color) { return color; }
+
+vec3 from_table(vec3 color) {
+    vec3 share = min(log2(1.0 + color / exp2(stops.x)) / log2(1.0 + exp2(stops.y - stops.x)), 1.0);
+    float size = float(textureSize(view_table, 0).x);
+    vec3 shown = textureLod(view_table, (share * (size - 1.0) + 0.5) / size, 0.0).rgb;
+    return mix(shown / 12.92, pow((max(shown, 0.0) + 0.055) / 1.055, vec3(2.4)), step(0.04045, shown));
+}
 
 // The Khronos PBR Neutral specification.
 vec3 neutral(vec3 color) {

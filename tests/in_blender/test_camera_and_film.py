@@ -72,8 +72,16 @@ def test_border_is_that_part_of_the_whole_picture(props, crop):
     assert np.abs(ours - reference).mean() < 0.006
 
 
-@pytest.mark.parametrize(("view", "most_steps"), [("Standard", 1), ("Khronos PBR Neutral", 1.5), ("AgX", 3)])
-def test_command_line_shows_what_blender_shows(stage, view, most_steps):
+@pytest.mark.parametrize(
+    ("view", "look", "formula", "most_steps"),
+    [
+        ("Standard", "None", "standard", 1),
+        ("Khronos PBR Neutral", "None", "neutral", 1.5),
+        ("AgX", "None", "agx", 3),
+        ("Filmic", "High Contrast", None, None),
+    ],
+)
+def test_command_line_shows_what_blender_shows(stage, view, look, formula, most_steps):
     """The same exposure and view transform, on colours from near black to far past white."""
     colours = np.random.default_rng(0).uniform(0.02, 1, (48, 3)) ** 2
     for i, colour in enumerate(colours):
@@ -81,5 +89,13 @@ def test_command_line_shows_what_blender_shows(stage, view, most_steps):
         stage.shape("plane", principled(glow), (i % 8 - 3.5, i // 8 - 2.5, 0), size=1)
     stage.look_down(8)
     stage.scene.footcandle.quality = "fast"
-    assign(stage.scene.view_settings, view_transform=view, exposure=0.7)
-    assert np.abs(stage.exported(suffix=".png") - stage.render(suffix=".png"))[..., :3].mean() * 255 < most_steps
+    assign(stage.scene.view_settings, view_transform=view, look=look, exposure=0.7)
+    shown = stage.render(suffix=".png")
+    assert np.abs(stage.exported(suffix=".png") - shown)[..., :3].mean() * 255 < 1.5
+    if formula:
+        picture = stage.rendered_export("--set", f"view_transform={formula}", suffix=".png")
+        assert np.abs(picture - shown)[..., :3].mean() * 255 < most_steps
+    else:
+        assign(stage.scene.view_settings, view_transform="Standard", look="None")
+        bpy.ops.footcandle.import_scene(filepath=str(stage.folder / "scene.glb"))
+        assert (stage.scene.view_settings.view_transform, stage.scene.view_settings.look) == (view, look)

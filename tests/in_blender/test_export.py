@@ -422,7 +422,7 @@ def test_previewing_the_target_changes_renders_but_not_exports_or_bakes(lit):
     shown = lit.render()
     messages = lit.export()
     assert contents(lit.folder)["scene.footcandle.json"] == first
-    assert "Lost in Godot: bloom." in messages and messages[-1].startswith("The download is")
+    assert "Lost in Godot: bloom." in messages
     stored = stored_sources(lit.scene)
     bpy.ops.footcandle.bake(what="ALL")
     assert stored_sources(lit.scene) == stored

@@ -58,7 +58,7 @@ def test_the_check_finds_each_fault_and_fixes_it(stage, capsys):
     stage.lamp("SUN", energy=300)
     stage.lamp("POINT", energy=10)
     assign(stage.scene.footcandle, shadow_budget="mobile", indirect="off")
-    stage.scene.view_settings.view_transform = "Filmic"
+    negative = stage.lamp("AREA", energy=-1)
     lost = assign(bpy.data.images.new("Lost", 1, 1), source="FILE", filepath=str(stage.folder / "lost.png"))
     stage.lamp("SPOT", use_shadow=False).data.footcandle.cookie = lost
     command.add_check_arguments(parser := argparse.ArgumentParser())
@@ -68,9 +68,9 @@ def test_the_check_finds_each_fault_and_fixes_it(stage, capsys):
         return code, [finding["kind"] for finding in json.loads(capsys.readouterr().out.splitlines()[-1])["findings"]]
 
     assert run() == (3, ["file", "export", "scale", "shadow", "exposure"])
-    for finding, fix in ((4, 0), (3, 1), (2, 0), (1, 0)):
+    for finding, fix in ((4, 0), (3, 1), (2, 0)):
         ops.fix(finding=finding, fix=fix)
-    bpy.data.images.remove(lost)
+    bpy.data.batch_remove([lost, negative])
     assert run() == (0, [])
 
 

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 import footcandle as fc
 from footcandle.renderer.formats.compact_hdr import decode_compact, encode_compact
+from footcandle.renderer.formats.display import ViewTable
 from footcandle.renderer.formats.gltf.container import unwrap
 from footcandle.renderer.formats.gltf.reader import read_gltf
 from footcandle.renderer.formats.grid_files import compress_grid, decode_grid
@@ -185,3 +186,19 @@ def test_webp_blurs_neither_a_palette_nor_noisy_normals():
     for pixels, is_color in ((palette, True), (dice.integers(0, 255, (160, 160, 4), np.uint8), False)):
         content, media_type = texture_file(fc.Image(pixels), is_color, compressed=True)
         assert media_type == "image/webp" and np.array_equal(decode_texture(content).pixels, pixels)
+
+
+@pytest.mark.parametrize("compressed", [False, True])
+def test_a_stage_shows_the_exports_view_transform_until_another_is_set(tmp_path, compressed):
+    stage, red = fc.Stage(settings=fc.Settings(ev100=9.153)), np.float32([[[1, 0, 0, 1]]])
+    # Its index is blue, green and red, so this table swaps red and blue.
+    stage.view_table = ViewTable(np.indices((2, 2, 2), np.float32).transpose(1, 2, 3, 0), (-8, 0))
+    fc.Document.of(stage, compressed).save(path := tmp_path / "scene.glb")
+    loaded = fc.load(path)
+    assert loaded.display(red)[0, 0].tolist() == [0, 0, 255, 255]
+    loaded.set(view_transform="standard")
+    for plain in (loaded, fc.load(path, "view_transform=standard")):
+        assert plain.display(red)[0, 0].tolist() == [255, 0, 0, 255]
+    (table,) = tmp_path.glob("scene.footcandle/view-*")
+    table.write_bytes(table.read_bytes()[:20])
+    assert ("unreadable_file", table.name) in [(own.code, own.subject) for own in fc.load(path).diagnostics]

@@ -34,7 +34,7 @@ def import_scene(context: bpy.types.Context, path: Path) -> list[str]:
     alone = not any(obj.type in ("MESH", "LIGHT") for obj in context.scene.objects)
     objects, materials = import_stock(context, path, loaded)
     if loaded.sidecar:
-        restore_settings(context.scene, loaded.sidecar.settings)
+        restore_settings(context.scene, loaded.sidecar.settings, loaded.sidecar.display)
         restore_world(context.scene, loaded.scene, loaded.sidecar.settings)
     markers = add_markers(context, loaded.scene)
     # A material can hold one lightmap only, which would be wrong in every other state.
