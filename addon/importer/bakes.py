@@ -1,4 +1,4 @@
-"""A sidecar's grids, reflections and vertex light, as the bakes of the scene that was just imported."""
+"""What a sidecar has baked, as the stored bakes of the scene that was just imported."""
 
 from typing import Any
 
@@ -19,6 +19,7 @@ from ..bakes.store import mark_edited, store_bakes
 from ..capture.quiet import unwatched
 from ..capture.states import every_state
 from ..capture.sync import SceneSync
+from .lightmaps import lightmap_layout
 from .markers import Markers
 
 _OFFSET_M = 1e-3
@@ -30,9 +31,11 @@ def _offset_vertices(part: Primitive, matrix: np.ndarray) -> list[list[float]]:
     return (transform_points(matrix, part.positions) + offset).tolist()
 
 
-def _vertex_light(old: Scene, by_mesh: dict[str, list[Any]], new: Scene, objects: dict[str, Any]) -> SurfaceLight:
+def _vertex_light(
+    old: Scene, by_mesh: dict[str, list[Any]], new: Scene, objects: dict[str, Any]
+) -> dict[str, list[np.ndarray]]:
     """Blender orders and splits vertices its own way, so each takes the light of the nearest in the file."""
-    surfaces = SurfaceLight()
+    by_place = {}
     for key, item in old.instances.items():
         lit = zip(old.meshes[item.mesh].primitives, by_mesh.get(item.mesh, ()), strict=False)
         parts = [replace(part, light=light) for part, light in lit if light is not None]
@@ -43,10 +46,10 @@ def _vertex_light(old: Scene, by_mesh: dict[str, list[Any]], new: Scene, objects
         for number, point in enumerate(point for part in parts for point in _offset_vertices(part, item.matrices[0])):
             tree.insert(point, number)
         tree.balance()
-        surfaces.vertex_light[place_id(shape_id(mesh), matrix)] = [
+        by_place[place_id(shape_id(mesh), matrix)] = [
             light[[tree.find(point)[1] for point in _offset_vertices(part, matrix)]] for part in mesh.primitives
         ]
-    return surfaces
+    return by_place
 
 
 def _in_file(scene: Scene) -> Bakes:
@@ -80,18 +83,25 @@ def restore_bakes(
     `layers` has the id of each group's layer.
     """
     old = file.loaded.scene
-    if not ((whole := _in_file(old)).grids or whole.reflections or whole.surfaces.vertex_light):
+    pages = file.own_pages
+    if not ((whole := _in_file(old)).grids or whole.reflections or whole.surfaces.vertex_light or pages):
         return
     with every_state(context) as states:
         new, settings = SceneSync(whole=True).read_outside_a_render(context)
     by_state = {name: file.lighting(name).bakes for name in file.names}
     if len(by_state) <= 1:
         by_state = {states.active: next(iter(by_state.values()), whole)}
+    used, layout = sorted(set(pages.values())), SurfaceLight()
+    if pages:
+        sides_px = [max(len(own.surfaces.pages[page].pixels) for own in by_state.values()) for page in used]
+        layout = lightmap_layout(old, new, objects, {key: used.index(page) for key, page in pages.items()}, sides_px)
 
     def restored(source: Bakes, baking: Baking) -> tuple[Bakes, list[str]]:
         bakes, keys = _renamed(source, baking, markers, alone)
-        if source.surfaces.vertex_light and SURFACES in baking.all and SURFACES not in baking.review.found:
-            bakes.surfaces = _vertex_light(old, source.surfaces.vertex_light, new, objects)
+        if (source.surfaces.vertex_light or pages) and SURFACES in baking.all and SURFACES not in baking.review.found:
+            vertex_light = _vertex_light(old, source.surfaces.vertex_light, new, objects)
+            own_pages = [source.surfaces.pages[page] for page in used]
+            bakes.surfaces = replace(layout, pages=own_pages, vertex_light=vertex_light)
             keys.append(SURFACES)
         return bakes, keys
 
@@ -101,10 +111,13 @@ def restore_bakes(
         bakes, keys = restored(by_state[name], baking)
         if not keys:
             continue
-        bakes.layers = {layers[k]: restored(own, baking)[0] for k, own in by_state[name].layers.items() if k in layers}
+        bakes.layers = {
+            layers[group]: restored(own, baking)[0].as_layer()
+            for group, own in by_state[name].layers.items()
+            if group in layers
+        }
         stored = baking.merged(keys, bakes)
-        # Lightmaps that the file's states had are not restored, so the surfaces are not all baked.
-        unsure = keys if not alone else [SURFACES] * (SURFACES in keys and bool(file.names and old.lightmaps))
+        unsure = [] if alone else keys
         stored.sources |= {key: replace(stored.sources[key], scene="") for key in unsure}
         with unwatched():
             store_bakes(context.scene, stored, baking.state)

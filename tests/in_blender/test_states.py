@@ -143,14 +143,21 @@ def test_all_states_are_baked_exported_and_imported(yard):
     scene, group = bpy.context.scene, bpy.context.scene.footcandle_groups["Bar"]
     assert (scene.footcandle_states.keys(), group.is_layer, group.dimmer) == (["Night", "Day"], True, 0)
     assert [bpy.data.lights[name].energy for name in ("Sun", "Spot")] == pytest.approx([2, 0])
+    yard.size(48, 36)
+    assert error(yard.render(), day) < 2
     switch("Night")
-    assert Baking(scene, *SceneSync().read_outside_a_render(bpy.context)).lacking == ["<surfaces>"]
+    assert Baking(scene, *SceneSync().read_outside_a_render(bpy.context)).lacking == []
+    assert error(yard.render(), night) < 2
+    surfaces = stored_bakes(scene).bakes.surfaces
+    assert surfaces.mask_channels and surfaces.pages[0].direction is not None
     assert list(stored_bakes(scene).bakes.layers) == [group.uid]
     assert [bpy.data.lights[name].energy for name in ("Sun", "Spot")] == pytest.approx([0, 60])
     assert (bpy.data.lights["Point"].footcandle.intensity, scene.footcandle.ev100) == pytest.approx(
         (30000, 7), rel=1e-4
     )
     assert np.isclose(strength().default_value, 0.02)
+    assign(group, dimmer=0.3, tint=(0.2, 1, 1))
+    assert error(yard.render(), dimmed) < 2
 
 
 @in_one_series

@@ -6,7 +6,6 @@ from typing import Any
 import bpy
 from bpy_extras.io_utils import ImportHelper
 
-from ....renderer.core.diagnostics import Diagnostic
 from ....renderer.core.errors import FootcandleError
 from ....renderer.formats.gltf.animation import Animation
 from ....renderer.formats.gltf.reader import read_gltf
@@ -37,11 +36,10 @@ def import_scene(context: bpy.types.Context, path: Path) -> list[str]:
         restore_settings(context.scene, loaded.sidecar.settings, loaded.sidecar.display)
         restore_world(context.scene, loaded.scene, loaded.sidecar.settings)
     markers = add_markers(context, loaded.scene)
-    # A material can hold one lightmap only, which would be wrong in every other state.
+    # A material can hold one lightmap only, so those of states become their stored bakes.
     shown = loaded._replace(scene=shallow_copy(loaded.scene))
     if states.names and loaded.own_lightmaps and forget_surface_light(shown):
         shown.scene.lightmaps = {k: v for k, v in shown.scene.lightmaps.items() if k not in loaded.own_lightmaps}
-        messages.append(Diagnostic("note", "", "The lightmaps of lighting states are not imported. Press Bake."))
     lamps = restore_objects(context, shown, animation, objects, materials, markers)
     layers = restore_states(context, states, lamps) if states.names else {}
     restore_bakes(context, states, layers, objects, markers, alone)

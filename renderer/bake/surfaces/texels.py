@@ -49,10 +49,14 @@ def triangles_of(tracer: Tracer, copies: list[Copy], light: SurfaceLight, whole:
     for copy in copies:
         regions = light.regions[copy.place]
         unwrap = light.unwraps[regions.unwrap]
+        # In an imported layout, a back that borrows its front's texels is a later chart in the same place.
+        owns_texels = np.zeros(len(regions.rects_px), bool)
+        owns_texels[np.unique(regions.rects_px @ np.exp2([0, 13, 26, 39]), return_index=True)[1]] = True
         for i, part in enumerate(copy.mesh.primitives):
             if part.topology != "triangles":
                 continue
             indices, charts = unwrap.indices[i].reshape(-1, 3), unwrap.charts[i]
+            indices = indices[owns_texels[charts[indices[:, 0]]]]
             if first := unwrap.first_backs.get(i):
                 # Some twins only borrow their front's texels.
                 indices = indices[

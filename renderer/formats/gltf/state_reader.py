@@ -52,6 +52,17 @@ class States:
             pages.setdefault(tuple(own and (own.picture, own.strength) for own in entries), []).append(key)
         self._pages = [keys for pictures, keys in pages.items() if any(pictures)]
 
+    @property
+    def own_pages(self) -> dict[str, int]:
+        """For each material whose lightmap a bake of ours made: the number of its page in each state's bakes."""
+        materials, ours = self.loaded.scene.materials, self.loaded.own_lightmaps
+        return {
+            key: number
+            for number, keys in enumerate(self._pages)
+            for key in keys
+            if (use := materials[key].lightmap) and use.lightmap in ours
+        }
+
     def lighting(self, name: str, choice: Choice | None = None) -> Lighting:
         """That state with its bakes, under the choice's dimmers."""
         entry, dimmers = self._entries[name], choice.dimmers if choice else {}
