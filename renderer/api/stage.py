@@ -27,7 +27,7 @@ from ..scene.geometry import Instance
 from ..scene.meters import Meter, MeterOptions, Reading
 from ..scene.passes import PassName, pass_path
 from ..scene.probes import Probe, Reflection
-from ..scene.scene import Scene, changes_between
+from ..scene.scene import TABLES, Scene, changes_between
 from ..scene.settings import DIAGRAM_VIEWS, MEASURED_VIEWS, Settings, needs_automatic_bakes, picture_aspect
 from ..scene.staging import framing_camera, studio_lights
 from ..scene.state_choice import Choice, State, checked_dimmer
@@ -180,11 +180,19 @@ class Stage:
             return framing_camera(self.scene, picture_aspect(self.settings))
         if name is None:
             name = self.active_camera if self.active_camera in self.scene.cameras else next(iter(self.scene.cameras))
-        return self._now()[0].cameras[self._find(Camera, name or "")[1]]
+        scene = self.scene if self.frame is None else self._now()[0]
+        return scene.cameras[self._find(Camera, name or "")[1]]
 
-    def render(self, camera: str | Camera | None = None, progress: Progress = lambda _: None) -> np.ndarray:
-        """Height x width x 4 floats, top row first: scene-linear, premultiplied RGBA, in which 1 is 683 nits."""
-        return self.session.picture(self._camera(camera), self._show(), progress=progress)
+    def render(
+        self, camera: str | Camera | None = None, progress: Progress = lambda _: None, exact: bool = False
+    ) -> np.ndarray:
+        """Height x width x 4 floats, top row first: scene-linear, premultiplied RGBA, in which 1 is 683 nits.
+
+        At one sample, a `Camera` that has moved a little since the last picture shares that one's planning of shadows,
+        unless the picture is to be `exact`.
+        """
+        follows = isinstance(camera, Camera) and self.frame is None and not exact
+        return self.session.picture(self._camera(camera), self._show(), progress=progress, follows=follows)
 
     def render_cameras(self, names: Iterable[str] | None = None) -> dict[str, np.ndarray]:
         """By default from all, by id."""
@@ -318,6 +326,8 @@ class Stage:
 
     def _show(self) -> Settings:
         """Gives the renderer the scene as it is to be drawn."""
+        if self.frame is None and not any(map(changes_between(self.session.scene, self.scene).ids, TABLES)):
+            return self.settings
         scene, settings = self._now()
         number, frames = self.frame, self._animation.frames if self._animation else range(0)
         if number is not None and needs_automatic_bakes(settings) and is_between_anchors(number, frames):

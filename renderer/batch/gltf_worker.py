@@ -82,7 +82,7 @@ class _Open:
         ev100 = self._sequence_ev100(job.camera) if job.in_sequence else None
         stage.frame = job.frame
         camera = self._camera(job)
-        pixels, path = stage.render(camera), folder / f"picture{job.suffix}"
+        pixels, path = stage.render(camera, exact=True), folder / f"picture{job.suffix}"
         ev100 = stage.exposure(pixels) if ev100 is None else ev100
         stage.save(path, pixels, ev100)
         stage.save_passes(path, stage.passes(*job.passes, camera=camera) if job.passes else {})

@@ -57,7 +57,7 @@ def run_bench(
         if not times_s:
             # As in an animation, the bake of the first frame serves the rest.
             session.update(Changes(session.completed(setup.settings)))
-        pixels = session.picture(camera, setup.settings)
+        pixels = session.picture(camera, setup.settings, follows=True)
         times_s.append(time.perf_counter() - start_s)
     figures = {
         "first_s": times_s[0],

@@ -80,18 +80,15 @@ class Program:
 
     def set(self, **inputs: Any) -> None:
         """Values are textures, buffers for uniform blocks, bytes or plain numbers, or functions that give those."""
-        for name, value in inputs.items():
-            if (member := self._members.get(name)) is None:
-                continue
+        for name in inputs.keys() & self._members.keys():
+            value = inputs[name]
             value = value() if callable(value) else value
-            if isinstance(value, moderngl.Buffer):
-                value.bind_to_uniform_block(self._slots[name])
-            elif isinstance(value, moderngl.Texture | moderngl.TextureArray | moderngl.Texture3D):
-                value.use(self._slots[name])
+            if (slot := self._slots.get(name)) is not None:
+                value.bind_to_uniform_block(slot) if isinstance(value, moderngl.Buffer) else value.use(slot)
             elif isinstance(value, bytes):
-                member.write(value)
+                self._members[name].write(value)
             else:
-                member.value = value
+                self._members[name].value = value
 
 
 class Device:

@@ -38,6 +38,10 @@ class Slicer:
         # What the GPU has been given since it was last waited for.
         self._queued_s = 0.0
 
+    def note_idle(self) -> None:
+        """A picture has been read, so the GPU has done all its work."""
+        self._queued_s = 0.0
+
     def strips(self, work: Work, area_px: Region, units_a_pixel: int = 1) -> Iterator[Region]:
         """Draw each before asking for the next."""
         left, row, width, height = area_px

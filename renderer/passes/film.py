@@ -38,6 +38,7 @@ class Film:
         pixels = np.empty((*self.target.size[::-1], 4), np.float32)
         with self._device.timing("readback"):
             texture_of(picture).read_into(pixels)
+        self._device.slicer.note_idle()
         self._device.check_memory()
         if self.samples_done != self._planned:
             pixels *= self._planned / self.samples_done

@@ -26,7 +26,6 @@ from .view import View
 _STEPS, _ALL_LAMP_STEPS = 24, 40
 # A medium with a grid of densities is cut into this many even stretches, or half as many where there are several.
 _GRID_STRETCHES, _MAX_GRIDS_A_RAY = 6, 8
-_EVERYWHERE = np.array([np.zeros(3), np.full(3, 1e9)])
 _VIEWS_WITH_FOG = ("lit", "luminance")
 
 
@@ -129,7 +128,7 @@ class Fog:
             if not (shining := np.flatnonzero(weights).tolist()):
                 continue
             # A lamp that reaches no surface in the picture may still light the air in it.
-            own |= batch.inputs | shadows.inputs(batch, shining if self._shafts else [], _EVERYWHERE)
+            own |= batch.inputs | shadows.inputs(batch, shining if self._shafts else [])
             device.state(blend=(moderngl.ONE, moderngl.ONE))
             for _ in sample.strips(device, cost=len(shining) * steps["lamp_steps"] + self._steps):
                 device.cover(sample.picture, "fog_lamps", defines, **steps, **inputs | own)

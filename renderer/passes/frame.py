@@ -126,6 +126,7 @@ class Renderer:
         self.tracer.follow(changes)
         if any(map(changes.ids, ("lights", "profiles", "images"))):
             self._lights.clear()
+            self.shadows.forget_lamps(changes.put.lights.values())
         if changes.ids("decals"):
             self._decals.update(self.scene.decals)
         if changes.ids("materials") or changes.ids("decals"):
@@ -141,12 +142,14 @@ class Renderer:
         baked: Scene | None = None,
         receivers: Receivers | None = None,
         cache: Cache | None = None,
+        follows: bool = False,
     ) -> np.ndarray:
         """Scene-linear, premultiplied float RGBA, top row first. It bakes nothing.
 
         `progress` may raise to stop the frame. `scores` rank the lights under a budget, in place of this frame's own.
         `baked` has volumes and probes to use in place of the scene's. With a `cache` from `new_cache`, indirect light
-        is traced instead. The illuminance view holds irradiance.
+        is traced instead. The illuminance view holds irradiance. A frame that `follows` others from a moving camera may
+        share their planning of shadows, and is the one kind that depends on what was drawn before.
         """
         slots = []
         if has_budget(settings):
@@ -159,7 +162,7 @@ class Renderer:
         if settings.indirect != "off" and settings.view != "illuminance" and not cache:
             draw = functools.partial(self._mirrored, request, lambda _: progress(0))
             mirrors = mirror_inputs(self.device, request.baked.probes.values(), camera, settings, region_px, draw)
-        return self.draw(request._replace(receivers=receivers, cache=cache), progress, mirrors)
+        return self.draw(request._replace(receivers=receivers, cache=cache, follows=follows), progress, mirrors)
 
     def new_cache(self, settings: Settings, measured: bool = False) -> Cache:
         """An empty radiance cache for the scene as it stands. With `measured`, all lamps are physical and bounce."""

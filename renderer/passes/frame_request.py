@@ -43,6 +43,8 @@ class FrameRequest(NamedTuple):
     receivers: Receivers | None = None
     # Stop once the tiles' depths are known.
     depths_only: bool = False
+    # It is the next of a moving camera's frames, and may share their planning.
+    follows: bool = False
     # For a final picture, whose indirect light is traced.
     cache: Cache | None = None
     # Stop once that has been seeded from the surfaces in view.

@@ -11,7 +11,6 @@ from ..gpu.device import Device, texture_of
 from ..gpu.layouts import FAR, TILE_PX
 from ..gpu.light_table import LightBatch, light_mask
 from ..scene.settings import Region
-from ..scene.transforms import box_around
 from .gbuffer import GBuffer
 from .view import View
 
@@ -22,29 +21,37 @@ class Receivers(NamedTuple):
     positions: np.ndarray
     footprints_m: np.ndarray
     box: np.ndarray
-    empty: bool
 
 
 @functools.lru_cache(maxsize=4)
 def _centres_px(rows: int, columns: int) -> np.ndarray:
-    return (np.mgrid[:rows, :columns][::-1].reshape(2, -1).T + 0.5) * TILE_PX
+    """With a third row of ones."""
+    ys, xs = (np.mgrid[:rows, :columns].reshape(2, -1) + 0.5) * TILE_PX
+    return np.array([xs, ys, np.ones(len(xs))])
 
 
-def receivers_of(depths_m: np.ndarray, view: View) -> Receivers:
+def receivers_of(depths_m: np.ndarray, view: View, max_count: float = math.inf) -> Receivers:
     """From the least, the greatest and the middle depth of each tile."""
-    centres_px = _centres_px(*depths_m.shape[:2])
+    rows, columns, _ = depths_m.shape
+    centres_px = _centres_px(rows, columns)
     least_m, greatest_m, centre_m, _ = depths_m.reshape(-1, 4).T
-    filled, hit = least_m <= greatest_m, centre_m < FAR / 2
+    filled, hit = np.flatnonzero(least_m <= greatest_m), (centre_m < FAR / 2).reshape(rows, columns)
     box = np.zeros((2, 3))
-    if filled.any():
-        ends = [view.positions(centres_px[filled], ends_m[filled]) for ends_m in (least_m, greatest_m)]
-        box = box_around(np.concatenate(ends))
-        box[1] += TILE_PX * view.footprints_m(greatest_m[filled]).max()
-    positions = view.positions(centres_px[hit] + 0.5, centre_m[hit])
-    return Receivers(positions, view.footprints_m(centre_m[hit]) * view.detail, box, not filled.any())
+    if len(filled):
+        ends_m = np.array([least_m[filled], greatest_m[filled]])
+        ends = view.position_columns(centres_px.take(filled, axis=1), ends_m[:, None])
+        low, high = ends.min(axis=2).min(axis=0), ends.max(axis=2).max(axis=0)
+        box = np.array([high + low, high - low]) / 2
+        box[1] += TILE_PX * view.footprints_m(ends_m[1]).max()
+    step = max(math.ceil(math.sqrt(np.count_nonzero(hit) / max_count)), 1)
+    kept = np.arange(rows * columns).reshape(rows, columns)[::step, ::step][hit[::step, ::step]]
+    positions = view.position_columns(centres_px.take(kept, axis=1) + np.array([[0.5], [0.5], [0]]), centre_m[kept])
+    return Receivers(positions.T, view.footprints_m(centre_m[kept]) * view.detail, box)
 
 
 class Tiles:
+    """The host must wait for the GPU to learn any of this, so nothing is read until it is asked for."""
+
     def __init__(self, device: Device, size_px: tuple[int, int]) -> None:
         self._device, self._size_px = device, size_px
         columns, rows = (math.ceil(side / TILE_PX) for side in size_px)
@@ -52,11 +59,24 @@ class Tiles:
         self._masks = device.target((columns, rows), "u4")
         self.masks: moderngl.Texture = texture_of(self._masks)
 
-    def measure(self, gbuffer: GBuffer, view: View) -> Receivers:
+    def measure(self, gbuffer: GBuffer, view: View) -> None:
         self._device.state()
-        self._device.cover(self._depths, "tile_depths", **gbuffer.textures)
-        self.depths_m = np.frombuffer(texture_of(self._depths).read(), "f4").reshape(*self._depths.size[::-1], 4)
-        return receivers_of(self.depths_m, view)
+        self._device.cover(self._depths, "tile_depths", g_depth=gbuffer.textures["g_depth"])
+        self._view = view
+        for name in ("depths_m", "receivers"):
+            vars(self).pop(name, None)
+
+    @functools.cached_property
+    def depths_m(self) -> np.ndarray:
+        return np.frombuffer(texture_of(self._depths).read(), "f4").reshape(*self._depths.size[::-1], 4)
+
+    @functools.cached_property
+    def receivers(self) -> Receivers:
+        return receivers_of(self.depths_m, self._view)
+
+    @property
+    def empty(self) -> bool:
+        return not (self.depths_m[..., 0] <= self.depths_m[..., 1]).any()
 
     @property
     def filled_px(self) -> Region:
@@ -66,8 +86,8 @@ class Tiles:
         width, height = min((right + 1) * TILE_PX, self._size_px[0]), min((top + 1) * TILE_PX, self._size_px[1])
         return left * TILE_PX, bottom * TILE_PX, width - left * TILE_PX, height - bottom * TILE_PX
 
-    def cull(self, batch: LightBatch, shining: np.ndarray, view: View) -> list[int]:
-        """Fills `masks` for the G-buffer last measured. Returns which of the `shining` lights reach it."""
+    def cull(self, batch: LightBatch, shining: np.ndarray, view: View) -> None:
+        """Fills `masks` with the `shining` lights that reach the G-buffer last measured."""
         self._device.state()
         depths = texture_of(self._depths)
         self._device.cover(
@@ -78,7 +98,9 @@ class Tiles:
             **batch.inputs,
             **view.inputs,
         )
-        bits = int.from_bytes(
-            np.bitwise_or.reduce(np.frombuffer(self.masks.read(), "<u4").reshape(-1, 4)).tobytes(), "little"
-        )
-        return [i for i in range(len(batch.numbers)) if bits >> i & 1]
+
+    def reaching(self) -> list[int]:
+        """The places in their batch of the lights that were last culled and reach some tile."""
+        words = np.ascontiguousarray(np.frombuffer(self.masks.read(), "<u4").reshape(-1, 4).T)
+        bits = np.unpackbits(np.bitwise_or.reduce(words, axis=1).view(np.uint8), bitorder="little")
+        return np.flatnonzero(bits).tolist()

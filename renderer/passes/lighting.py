@@ -79,11 +79,10 @@ class Lighting:
         self,
         sample: Sample,
         gbuffer: GBuffer,
-        receivers: tiles.Receivers,
         inputs: dict[str, Any],
         traced: Sequence[TracedGroup] = (),
     ) -> None:
-        """The sample's tiles have just measured `gbuffer`, and gave `receivers`. Other lamps than `traced` use maps."""
+        """The sample's tiles have just measured `gbuffer`. Other lamps than `traced` use maps."""
         picture, screen, table, view = sample.picture, sample.tiles, sample.lights, sample.view
         defines = (*gbuffer.defines, *table.defines, *sample.defines)
         defines += sample.attenuation(inputs) + ("LINKS",) * (len(self._drawing.items.receiver_classes) > 1)
@@ -109,7 +108,8 @@ class Lighting:
                 if not (shining := members & (weights > 0)).any() and not needed:
                     continue
                 with self._device.timing("light culling"):
-                    reaching = screen.cull(batch, shining, view)
+                    screen.cull(batch, shining, view)
+                    reaching = np.flatnonzero(shining).tolist() if self._shadows.all_ready else screen.reaching()
                 if not reaching and not needed:
                     continue
                 own, first = batch.inputs | weighting | {"first_batch": first}, False
@@ -117,7 +117,7 @@ class Lighting:
                     own |= (
                         {"traced_visibility": visibility(inputs)}
                         if visibility
-                        else self._shadows.inputs(batch, reaching, receivers.box)
+                        else self._shadows.inputs(batch, reaching, lambda: screen.receivers.box)
                     )
                 if "g_baked" in inputs:
                     own["baked_lamps"] = self._baked_lamps(table, batch)

@@ -23,10 +23,9 @@ from .decals import Decals
 from .fog import Fog
 from .frame_request import FrameRequest
 from .gbuffer import GBuffer
-from .light_tiles import Receivers
 from .lighting import Lighting, Sample
 from .sampler import Sampler
-from .shadows.maps import Shadows
+from .shadows.maps import ShadowJob, Shadows
 from .subsurface import add_subsurface, scatters
 from .targets import Targets
 from .traced.light import TracedLight
@@ -75,7 +74,8 @@ class SamplePasses:
         """Before the samples, with a view through the middles of the pixels."""
         passes, targets, self._traced = self._passes, self._targets, traced
         blended, clear = self.draw_surfaces(sample, inputs)
-        self._plan(sample, targets.tiles.measure(targets.opaque, sample.view))
+        targets.tiles.measure(targets.opaque, sample.view)
+        self._plan(sample)
         groups = (
             shadow_groups(sample.lights, passes.shadows.needs.sizes_rad) if self._rays_see_the_casters(sample) else []
         )
@@ -105,66 +105,68 @@ class SamplePasses:
         unlike = request.slots or items.sways.any() or items.limits_casting.any() or request.camera.motion is not None
         return not (unlike or {"CEL", "SHOW_PART"} & {*sample.style, *sample.defines})
 
-    def _plan(self, sample: Sample, receivers: Receivers) -> None:
+    def _plan(self, sample: Sample) -> None:
         passes, request = self._passes, self._request
         with self._timing("shadow maps"):
-            whole = request.receivers or receivers
-            passes.shadows.plan(sample.lights, whole, request.camera, request.settings, request.slots, self._sampler)
+            job = ShadowJob(sample.lights, request.camera, request.settings, request.slots, self._sampler)
+            if request.follows and self._sampler.count == 1 and not request.cache:
+                passes.shadows.follow(job, sample.tiles, sample.view)
+            else:
+                passes.shadows.plan(job, request.receivers or sample.tiles.receivers)
         passes.fog.plan(request.settings, self._sampler, passes.scene.fog_volumes, sample.view, wanted=request.styled)
 
-    def _add_lamps(
-        self, sample: Sample, gbuffer: GBuffer, receivers: Receivers, inputs: dict[str, Any], layer: int
-    ) -> None:
+    def _add_lamps(self, sample: Sample, gbuffer: GBuffer, inputs: dict[str, Any], layer: int) -> None:
         traced = [
             (group.batch, group.members, functools.partial(shadows.visibility, number, sample, gbuffer, layer))
             for shadows in filter(None, [self._traced_shadows])
             for number, group in enumerate(shadows.groups)
         ]
-        self._passes.lighting.shade(sample, gbuffer, receivers, inputs, traced)
+        self._passes.lighting.shade(sample, gbuffer, inputs, traced)
 
     def add(self, sample: Sample, inputs: dict[str, Any]) -> None:
         passes, request, targets, view = self._passes, self._request, self._targets, sample.view
         blended, clear = self.draw_surfaces(sample, inputs)
         with self._timing("light culling"):
-            receivers = targets.tiles.measure(targets.opaque, view)
+            targets.tiles.measure(targets.opaque, view)
         if request.depths_only:
             return
         if not sample.number and not self._traced:
-            self._plan(sample, receivers)
+            self._plan(sample)
         with self._timing("shadow maps"):
             passes.shadows.start_sample(sample.number)
         if not len(blended) and not passes.fog.kinds:
-            self._add_opaque(sample, receivers, inputs)
+            self._add_opaque(sample, inputs)
             targets.film.add_depths(view, targets.opaque.textures)
             return
         transmittance = targets.transmittance
         transmittance.start(passes.drawing, sample, clear)
         if len(blended):
             with self._timing("see-through layers"):
-                for number, (within, own) in enumerate(self._peeled(blended, sample, inputs), start=1):
+                for number, within in enumerate(self._peeled(blended, sample, inputs), start=1):
                     self._add_air(within, targets.layer, inputs)
-                    self._add_lamps(within, targets.layer, own, inputs | transmittance.inputs, number)
+                    self._add_lamps(within, targets.layer, inputs | transmittance.inputs, number)
                     self._add_indirect(within, targets.layer, inputs | transmittance.inputs, number)
                 targets.tiles.measure(targets.opaque, view)
         targets.film.add_depths(view, targets.opaque.textures | transmittance.inputs)
         self._add_air(sample, targets.opaque, inputs)
         if transmittance.bends:
-            self._add_opaque(sample._replace(picture=transmittance.behind), receivers, inputs)
+            self._add_opaque(sample._replace(picture=transmittance.behind), inputs)
             transmittance.refract(sample, targets.opaque, inputs)
         else:
-            self._add_opaque(sample, receivers, inputs | transmittance.inputs)
+            self._add_opaque(sample, inputs | transmittance.inputs)
 
-    def _peeled(self, items: np.ndarray, sample: Sample, inputs: dict[str, Any]) -> Iterator[tuple[Sample, Receivers]]:
+    def _peeled(self, items: np.ndarray, sample: Sample, inputs: dict[str, Any]) -> Iterator[Sample]:
         """Draws one layer after another. Each is added to the transmittance once the caller has shaded it."""
         drawing, targets = self._passes.drawing, self._targets
         layer, transmittance = targets.layer, targets.transmittance
         inputs = inputs | {"opaque_depth": targets.opaque.textures["g_depth"]}
         for number in range(1, MAX_LAYERS + 1):
             layer.draw_layer(drawing, items, sample.view, sample.defines, inputs | transmittance.inputs)
-            if (receivers := targets.tiles.measure(layer, sample.view)).empty:
+            targets.tiles.measure(layer, sample.view)
+            if targets.tiles.empty:
                 return
             sample = sample._replace(layer_px=targets.tiles.filled_px)
-            yield sample, receivers
+            yield sample
             transmittance.pass_layer(drawing, sample, layer)
             if self._traced:
                 self._traced.hide_behind_glass(transmittance.target, sample, layer, number)
@@ -179,12 +181,12 @@ class SamplePasses:
         elif sample.number < self._sampler.smooth_count:
             self._traced.shade(sample, gbuffer, inputs | {"sample_weight": 1 / self._sampler.smooth_count}, layer)
 
-    def _add_opaque(self, sample: Sample, receivers: Receivers, inputs: dict[str, Any]) -> None:
+    def _add_opaque(self, sample: Sample, inputs: dict[str, Any]) -> None:
         passes, opaque = self._passes, self._targets.opaque
         with self._timing("lighting"):
-            self._add_lamps(sample, opaque, receivers, inputs, 0)
+            self._add_lamps(sample, opaque, inputs, 0)
             if scatters(sample, opaque):
-                add_lamps = functools.partial(self._add_lamps, gbuffer=opaque, receivers=receivers, layer=0)
+                add_lamps = functools.partial(self._add_lamps, gbuffer=opaque, layer=0)
                 add_subsurface(passes.device, sample, self._targets, inputs, add_lamps)
         with self._timing("indirect light"):
             self._add_indirect(sample, opaque, inputs, 0)

@@ -79,6 +79,7 @@ def render_any_size(
     progress: Progress,
     scores: Scores | None,
     baked: Scene | None,
+    follows: bool = False,
 ) -> np.ndarray:
     """As `Renderer.render`. A final picture's tiles are smaller, as rays take memory, and they share one cache."""
     size_px, traced = region_px[2:], is_traced(settings)
@@ -86,7 +87,7 @@ def render_any_size(
         renderer.tracer.progress = RayProgress(lambda _: progress(0))
     cache = renderer.new_cache(settings, measured=settings.view == "illuminance") if traced else None
     if fits(renderer.device, size_px) and not (traced and math.prod(size_px) > _MAX_TRACED_PIXELS):
-        return renderer.render(camera, settings, region_px, progress, scores, baked, cache=cache)
+        return renderer.render(camera, settings, region_px, progress, scores, baked, cache=cache, follows=follows)
     if cache:
         _seed(renderer, FrameRequest(camera, settings, region_px, renderer.scene, styled=True, cache=cache), progress)
     pixels = np.empty((size_px[1], size_px[0], 4), np.float32)

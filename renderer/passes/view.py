@@ -70,8 +70,11 @@ class View:
         }
 
     def positions(self, pixels: np.ndarray, depths_m: np.ndarray) -> np.ndarray:
-        homogeneous = np.column_stack([pixels, np.ones(len(pixels))])
-        return homogeneous @ self._origins.T + homogeneous @ self._directions.T * depths_m[:, None]
+        return self.position_columns(np.vstack([pixels.T, np.ones(len(pixels))]), depths_m).T
+
+    def position_columns(self, pixels: np.ndarray, depths_m: np.ndarray) -> np.ndarray:
+        """A column for each of `pixels`, which are columns of X, Y and 1."""
+        return self._origins @ pixels + self._directions @ pixels * depths_m
 
     def depths_m(self, positions: np.ndarray) -> np.ndarray:
         return (self._pose[:3, 3] - positions) @ self._pose[:3, 2]

@@ -1,11 +1,9 @@
 """Finds what changed in a scene since it was last sent."""
 
-import operator
-
 from msgspec import Struct
 
 from ..formats.encoding import digest
-from ..scene.scene import TABLES, Changes, Scene
+from ..scene.scene import TABLES, Changes, Scene, hold_the_same
 
 # The very same object comes back on every frame of an animation.
 _LARGE_TABLES = ("images", "panoramas", "grids", "reflections", "lightmaps")
@@ -25,7 +23,7 @@ class ChangeTracker:
         for name, known in self._digests.items():
             table = getattr(scene, name)
             same = self._last.get(name, {})
-            if same and list(same) == list(table) and all(map(operator.is_, same.values(), table.values())):
+            if same and hold_the_same(same, table):
                 continue
             digests = {key: known[key] if same.get(key) is item else digest(item) for key, item in table.items()}
             setattr(changes.put, name, {key: table[key] for key in table if digests[key] != known.get(key)})

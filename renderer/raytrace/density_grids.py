@@ -50,13 +50,6 @@ def _copies(scene: Scene) -> list[Part]:
     ]
 
 
-def density_messages(scene: Scene) -> list[Diagnostic]:
-    if (count := len(_copies(scene))) <= MAX_MEDIA_BOXES:
-        return []
-    text = f"{count} objects have a volume with a density from nodes. Only {MAX_MEDIA_BOXES} are drawn. Join some."
-    return [Diagnostic("unsupported", "", text)]
-
-
 def _slices(primitive: Primitive, side: int) -> Primitive:
     """A triangle through each layer of the box's voxels. Weights up to 1 each reach all of that layer."""
     low, size = primitive.positions.min(axis=0), np.ptp(primitive.positions, axis=0)
@@ -131,6 +124,13 @@ class DensityGrids:
             ]
             if sources != self._sources or changes.ids("images"):
                 self._built, self._sources = None, sources
+
+    @property
+    def messages(self) -> list[Diagnostic]:
+        if (count := len(self._sources)) <= MAX_MEDIA_BOXES:
+            return []
+        text = f"{count} objects have a volume with a density from nodes. Only {MAX_MEDIA_BOXES} are drawn. Join some."
+        return [Diagnostic("unsupported", "", text)]
 
     @property
     def grids(self) -> _Grids:

@@ -1,5 +1,7 @@
 """A scene is tables of things by stable id, and it changes by adding, updating and removing them."""
 
+import operator
+
 import numpy as np
 from msgspec import Struct, field
 
@@ -64,11 +66,18 @@ class Changes(Struct, eq=False):
         return [*getattr(self.put, table), *self.removed.get(table, ())]
 
 
+def hold_the_same(old: dict, new: dict) -> bool:
+    """Whether two tables have the very same things, in the same order. It is several times as quick as a loop."""
+    return len(old) == len(new) and all(map(operator.is_, old.values(), new.values())) and list(old) == list(new)
+
+
 def changes_between(held: Scene, wanted: Scene) -> Changes:
     """By identity, which is enough where things are replaced and never edited."""
     changes = Changes()
     for name in TABLES:
         old, new = getattr(held, name), getattr(wanted, name)
+        if hold_the_same(old, new):
+            continue
         setattr(changes.put, name, {key: item for key, item in new.items() if old.get(key) is not item})
         if gone := [key for key in old if key not in new]:
             changes.removed[name] = gone

@@ -18,7 +18,6 @@ from ..passes.equirectangular import CubeFaces
 from ..passes.frame import Renderer
 from ..passes.tiled_rendering import check_picture_size, render_any_size
 from ..photometry.units import LUMENS_PER_WATT, REC709_LUMINANCE
-from ..raytrace.density_grids import density_messages
 from ..raytrace.progress import RayProgress
 from ..scene.bake_orders import BakeOrder
 from ..scene.bakes import Bakes
@@ -47,13 +46,20 @@ class Session:
         self.scene = self.renderer.scene
         self._missing_bakes = MissingBakes(self.renderer)
         self._bake_memory = BakeMemory()
-        # What this GPU cannot hold of the scene.
-        self.messages: list[Diagnostic] = []
+        self._has_shadow_catchers = False
+        self._reductions: list[Diagnostic] = []
+
+    @property
+    def messages(self) -> list[Diagnostic]:
+        """What this GPU cannot hold of the scene."""
+        return self._reductions + self.renderer.tracer.densities.messages
 
     def update(self, changes: Changes) -> None:
         self.renderer.update(changes)
-        if any(map(changes.ids, ("images", "materials", "instances"))):
-            self.messages = reduction_messages(self.renderer.device, self.scene.images) + density_messages(self.scene)
+        if changes.ids("images"):
+            self._reductions = reduction_messages(self.renderer.device, self.scene.images)
+        if changes.ids("instances"):
+            self._has_shadow_catchers = has_shadow_catchers(self.scene)
         if any(map(changes.ids, TABLES)):
             self._missing_bakes.scene_changed()
 
@@ -64,6 +70,7 @@ class Session:
         region_px: Region | None = None,
         progress: Progress = no_progress,
         scores: Scores | None = None,
+        follows: bool = False,
     ) -> np.ndarray:
         """As `Renderer.render`. A measured view has its numbers in red, green and blue alike."""
         region_px = region_px or (0, 0, *settings.size_px)
@@ -77,8 +84,8 @@ class Session:
                 ("max_shadowed_lights", "max_2d_maps", "max_cube_maps", "max_lights", "max_shadow_memory_mb"), -1
             )
             settings = replace(settings, light_threshold=0.0, shadow_budget="none", **scales, **caps)
-        draw = functools.partial(self._draw, camera, region_px, scores)
-        if settings.view == "lit" and has_shadow_catchers(self.scene):
+        draw = functools.partial(self._draw, camera, region_px, scores, follows)
+        if settings.view == "lit" and self._has_shadow_catchers:
             pixels = with_shadow_catchers(self.scene, self.update, draw, replace(settings, bloom=0.0), progress)
             return self._with_bloom(pixels, settings)
         pixels = draw(settings, progress)
@@ -91,7 +98,13 @@ class Session:
         return pixels
 
     def _draw(
-        self, camera: Camera, region_px: Region, scores: Scores | None, settings: Settings, progress: Progress
+        self,
+        camera: Camera,
+        region_px: Region,
+        scores: Scores | None,
+        follows: bool,
+        settings: Settings,
+        progress: Progress,
     ) -> np.ndarray:
         before = self._missing_bakes.key
         with self.renderer.device.timing("baking"):
@@ -104,7 +117,7 @@ class Session:
 
         def render(camera: Camera, settings: Settings, region_px: Region, progress: Progress) -> np.ndarray:
             def draw(own: Settings, part: Progress) -> np.ndarray:
-                return render_any_size(self.renderer, camera, own, region_px, part, scores, baked)
+                return render_any_size(self.renderer, camera, own, region_px, part, scores, baked, follows)
 
             return with_dispersion(self.renderer, draw, settings, progress)
 

@@ -57,6 +57,8 @@ class ShadowAtlas:
         self._canvases: dict[int, moderngl.Framebuffer] = {}
         self._seen: set[tuple] = set()
         self.has_transmittance = False
+        # Goes up whenever a map goes out of date.
+        self.revision = 0
         self._resize(MIN_MAP_PX)
 
     @property
@@ -98,12 +100,20 @@ class ShadowAtlas:
                 boxes = union_box(boxes)[None]
             touched = boxes_in_frustum(_sides_only(np.array([entry.clip_from_world for entry in maps])), boxes)
             corners = np.concatenate([boxes[:, :1] + _CORNERS * boxes[:, 1:], np.ones((len(boxes), 8, 1))], axis=2)
+            self.revision += bool(touched.any())
             for i in np.flatnonzero(touched.any(axis=1)):
                 entry = maps[i]
                 clip = corners[touched[i]].reshape(-1, 4) @ entry.clip_from_world.T
                 points = clip[:, :2] / clip[:, 3:] if clip[:, 3].min() > 1e-9 else _WHOLE
                 points = points if entry.stale is None else np.concatenate([points, entry.stale])
                 entry.stale = np.clip([points.min(axis=0), points.max(axis=0)], -1, 1)
+
+    def __len__(self) -> int:
+        return len(self._maps)
+
+    def to_draw(self, requests: list[MapRequest]) -> list[MapRequest]:
+        """Those that are missing or out of date."""
+        return [own for own in requests if (entry := self._maps.get(own.key())) is None or entry.stale is not None]
 
     def fetch(self, requests: list[MapRequest]) -> list[int]:
         """Brings the maps up to date. Returns their places, packed as shaders/lib/shadows.glsl reads them."""

@@ -14,7 +14,6 @@ from ...gpu.layouts import SUN
 from ...gpu.light_table import LightTable
 from ...photometry.units import LUMENS_PER_WATT
 from ...scene.settings import Preset
-from ...scene.transforms import transform_points
 from ..light_tiles import Receivers
 from .projectors import FACE_FRAMES, Projector, Window
 
@@ -101,50 +100,60 @@ def finer_windows(
 ) -> dict[int, list[Window]]:
     """For each face that gains from them, windows to go over the base map, coarsest first. `sizes_px` are of both."""
     base_px, fine_px = sizes_px
-    local = transform_points(projector.frame, receivers.positions)
+    local = projector.frame[:3, :3] @ receivers.positions.T + projector.frame[:3, 3:]
     wanted = receivers.footprints_m * texel_px
-    sun = projector.far_m is not None
-    if not sun:
-        wanted = np.maximum(wanted, lamp_radius_m * _FINEST_USEFUL_SHARE)
     base_texel = 2 * projector.window.half_size / base_px
-    least_gain = _MIN_GAIN * len(local) / math.sqrt(share)
-    found = {}
+    least_gain = _MIN_GAIN * len(wanted) / math.sqrt(share)
+    if projector.far_m is not None:
+        depths, inside = np.ones(len(wanted)), True
+    else:
+        wanted = np.maximum(wanted, lamp_radius_m * _FINEST_USEFUL_SHARE)
+        aside = np.maximum(np.abs(local[0]), np.abs(local[1]))
+        cube = projector.face_count > 1
+        depths = np.maximum(np.maximum(aside, np.abs(local[2])) if cube else local[2], 1e-9)
+        inside = cube or aside < projector.window.half_size * depths
+    texels = wanted / depths
+    needy = np.flatnonzero((texels < base_texel) & inside)
+    gains = np.log2(base_texel / texels[needy])
+    if gains.sum() <= least_gain:
+        return {}
+    local, depths, texels, found = local.take(needy, axis=1), depths[needy], texels[needy], {}
     for face in projector.faces:
-        points = local @ FACE_FRAMES[face, :3, :3].T
-        scale = np.ones(len(points)) if sun else 1 / np.maximum(points[:, 2], 1e-9)
-        at, texels = points[:, :2] * scale[:, None], wanted * scale
-        needy = texels < base_texel
-        if not sun:
-            needy &= np.abs(at).max(axis=1) < (1 if projector.face_count > 1 else projector.window.half_size)
-        if np.log2(base_texel / texels[needy]).sum() > least_gain:
-            found[face] = _best_windows(at[needy], texels[needy], base_texel, fine_px, least_gain, levels - 1)
+        turn = FACE_FRAMES[face, :3, :3]
+        own = np.flatnonzero(turn[2] @ local == depths) if projector.face_count > 1 else np.arange(len(needy))
+        if gains[own].sum() > least_gain:
+            own = own[np.argsort(texels[own], kind="stable")]
+            at = turn[:2] @ local.take(own, axis=1) / depths[own]
+            found[face] = _best_windows(at, texels[own], base_texel, fine_px, least_gain, levels - 1)
     return found
 
 
 def _best_windows(
     at: np.ndarray, wanted: np.ndarray, base_texel: float, size_px: int, least_gain: float, maximum: int
 ) -> list[Window]:
-    """Tries squares around the neediest receivers, keeps the one that does most good, and goes on with the rest."""
-    order = np.argsort(wanted, kind="stable")
-    at, wanted = at[order], wanted[order]
-    have = np.full(len(at), base_texel)
+    """Tries squares around the neediest receivers, keeps the one that does most good, and goes on with the rest.
+
+    `at` has a column for each receiver, the neediest first.
+    """
+    # Each halving of a texel is as good as any other.
+    least, have = np.log2(wanted), np.full(len(wanted), math.log2(base_texel))
     windows: list[Window] = []
-    while len(windows) < maximum and len(at):
-        last = np.ceil(_CANDIDATE_SHARES * len(at)).astype(int) - 1
-        low, high = np.minimum.accumulate(at)[last], np.maximum.accumulate(at)[last]
+    while len(windows) < maximum and (have - least).sum() > least_gain:
+        last = np.ceil(_CANDIDATE_SHARES * len(least)).astype(int) - 1
+        low, high = np.minimum.accumulate(at, axis=1)[:, last], np.maximum.accumulate(at, axis=1)[:, last]
         # The margin covers the gaps between receivers, and the rounding of the centre.
-        half_size = np.maximum(0.58 * (high - low).max(axis=1) + 12 * wanted[last], wanted[0] * size_px / 2)
+        half_size = np.maximum(0.58 * np.maximum(*high - low) + 12 * 2 ** least[last], 2 ** least[0] * size_px / 2)
         half_size = 2 ** (np.ceil(2 * np.log2(half_size)) / 2)
-        step = half_size[:, None] / 4
+        step = half_size / 4
         centre = np.round((low + high) / 2 / step) * step
-        offsets = np.abs(at.T[:, None] - centre.T[:, :, None])
-        inside = np.maximum(offsets[0], offsets[1]) < half_size[:, None]
-        then = np.where(inside, np.minimum(np.maximum(2 * half_size[:, None] / size_px, wanted), have), have)
-        gains = np.log2(have / then).sum(axis=1)
+        inside = np.maximum(*np.abs(at[:, None] - centre[:, :, None])) < half_size[:, None]
+        halvings = np.maximum(have - np.maximum(np.log2(2 * half_size / size_px)[:, None], least), 0) * inside
+        gains = halvings.sum(axis=1)
         best = int(gains.argmax())
         if gains[best] <= least_gain:
             break
-        windows.append(Window(float(centre[best, 0]), float(centre[best, 1]), float(half_size[best])))
-        still = then[best] > wanted * math.sqrt(2)
-        at, wanted, have = at[still], wanted[still], then[best][still]
+        windows.append(Window(float(centre[0, best]), float(centre[1, best]), float(half_size[best])))
+        have = have - halvings[best]
+        still = np.flatnonzero(have > least + 0.5)
+        at, least, have = at.take(still, axis=1), least[still], have[still]
     return sorted(windows, key=lambda window: -window.half_size)

@@ -6,8 +6,10 @@ viewpoint and maps of a fixed size, as it will in an engine.
 """
 
 import math
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
+import moderngl
 import numpy as np
 
 from ...gpu.device import Device
@@ -17,14 +19,16 @@ from ...gpu.light_table import LightBatch, LightTable
 from ...raytrace.density_grids import DensityGrids
 from ...scene.budget import Slot, map_size_px
 from ...scene.cameras import Camera
-from ...scene.lights import Sun
+from ...scene.lights import Light, Sun
 from ...scene.settings import PRESETS, Settings, picture_aspect
 from ...scene.transforms import boxes_in_frustum
-from ..light_tiles import Receivers
+from ..light_tiles import Receivers, Tiles, receivers_of
 from ..sampler import Sampler
+from ..view import View
 from .atlas import LARGEST_SIDE_PX, MapRequest, ShadowAtlas
 from .cascades import sun_windows
 from .map_planning import MAX_FOCUSED_LIGHTS, MAX_LEVELS, MIN_MAP_PX, finer_windows, fitted_sizes_px, map_needs
+from .plan_reuse import PlanReuse, Step
 from .projectors import Projector, Window, is_beam, lamp_jitter, penumbra_radius, steady_bounds
 
 BATCH_MAPS = 6 * (BATCH_LIGHTS + MAX_FOCUSED_LIGHTS * (MAX_LEVELS - 1))
@@ -33,6 +37,8 @@ _BASE_BUDGET_PX = LARGEST_SIDE_PX**2 // 2
 _FINER_BUDGET_PX = LARGEST_SIDE_PX**2 * 3 // 8
 # Seen from its receivers, a lamp larger than this casts penumbrae that no filter of one map gets right.
 _LARGE_LAMP_RAD = 0.03
+# For a moving camera: the points that a plan is made from, and the maps that a frame draws before they are needed.
+_MAX_MOVING_RECEIVERS, _MAX_EARLY_MAPS = 2100, 32
 
 
 class _Levels(NamedTuple):
@@ -43,34 +49,83 @@ class _Levels(NamedTuple):
     finer: dict[int, list[Window]]
 
 
+class ShadowJob(NamedTuple):
+    table: LightTable
+    camera: Camera
+    settings: Settings
+    # Empty if there is no budget.
+    slots: dict[str, Slot]
+    sampler: Sampler
+
+
+class _Tables(NamedTuple):
+    """A batch's rows, and the maps that they point to by their places."""
+
+    rows: np.ndarray
+    requests: dict[int, MapRequest]
+
+
 class Shadows:
     def __init__(self, device: Device, drawing: Drawing, densities: DensityGrids) -> None:
-        self._drawing, self._densities = drawing, densities
+        self._device, self._drawing, self._densities = device, drawing, densities
         self.atlas = ShadowAtlas(device, drawing)
-        self._rows = device.gl.buffer(reserve=BATCH_LIGHTS * SHADOW.dtype.itemsize, dynamic=True)
-        self._maps = device.gl.buffer(reserve=BATCH_MAPS * 16, dynamic=True)
+        # By a batch's first light.
+        self._blocks: dict[int, dict[str, moderngl.Buffer]] = {}
         # Penumbrae take most of a frame's time. A draft reads the same cached maps, with one tap.
         self.draft = False
         self._made_for: tuple = ()
-        self._centred: list[Projector | None] = []
+        self._media_for: tuple = ()
+        self._by_lamp: dict[tuple[int, bytes], tuple[Light, Projector]] = {}
+        self._bounds = np.zeros((2, 3))
+        self._reuse = PlanReuse()
+        # Every lamp's maps are drawn and its tables filled, so nobody needs to know which lamps reach the picture.
+        self.all_ready = False
 
-    def plan(
-        self,
-        table: LightTable,
-        receivers: Receivers,
-        camera: Camera,
-        settings: Settings,
-        slots: dict[str, Slot],
-        sampler: Sampler,
-    ) -> None:
-        """Once a frame. `slots` is empty if there is no budget."""
-        lights = self._lights = table.lights
-        self._receivers, self._preset, self._camera, self._settings = (
-            receivers,
-            PRESETS[settings.quality],
-            camera,
-            settings,
+    def follow(self, job: ShadowJob, tiles: Tiles, view: View) -> None:
+        """As `plan`, for a frame of one sample whose camera may have moved on a little from the last one's."""
+        scene = job.table, job.settings, self.draft, self._drawing.revision, self.atlas.revision
+        by_camera = self._decided_by_camera(job) if self._made_for and self._made_for[0] is job.table else ()
+        step = self._reuse.step(scene, view.eye.clip_from_world, by_camera)
+        if step is Step.REUSED:
+            self._device.stats.maps_reused += self._ready_count
+            return
+        moving = step is Step.LASTING and not self._restless
+        self.plan(job, receivers_of(tiles.depths_m, view, _MAX_MOVING_RECEIVERS) if moving else tiles.receivers)
+        if moving:
+            self._make_all_ready(job.table.batches)
+        positions = self._receivers.positions
+        self._reuse.note_plan(scene, view.eye.clip_from_world, positions, by_camera if self.all_ready else None)
+
+    def _decided_by_camera(self, job: ShadowJob) -> tuple:
+        """A budget's choices, distance fades and cascades."""
+        aspect, lights = picture_aspect(job.settings), job.table.lights
+        return (
+            [(slot.lit, slot.casts, slot.size_px) for _, slot in sorted(job.slots.items())],
+            job.table.fades(job.camera.pose[:3, 3]).tobytes(),
+            [sun_windows(lights[i], own, job.camera, aspect) for i in self._laid_out if (own := self._centred[i])],
         )
+
+    def _make_all_ready(self, batches: list[LightBatch]) -> None:
+        """Maps that no frame has needed yet are drawn a few at a time, and only if they are the lesser part."""
+        if self._base_count > 2 * len(self.atlas) + _MAX_EARLY_MAPS:
+            return
+        tables = [self._tables(batch, range(len(batch.numbers)), None) for batch in batches]
+        requests = [request for own in tables for request in own.requests.values()]
+        if sum(request.size_px**2 for request in requests) > LARGEST_SIDE_PX**2:
+            return
+        if len(missing := self.atlas.to_draw(requests)) > _MAX_EARLY_MAPS:
+            self.atlas.fetch(missing[:_MAX_EARLY_MAPS])
+            return
+        self._fill(batches, tables)
+        self.all_ready, self._ready_count = True, len(requests)
+
+    def plan(self, job: ShadowJob, receivers: Receivers) -> None:
+        """Once a frame."""
+        table, camera, settings, slots, sampler = job
+        self._reuse.forget()
+        self.all_ready, lights = False, table.lights
+        self._lights, self._receivers, self._camera, self._settings = lights, receivers, camera, settings
+        self._preset = PRESETS[settings.quality]
         self._bounds = steady_bounds(self._drawing.items.bounds)
         sizing = (
             settings.quality,
@@ -81,7 +136,7 @@ class Shadows:
         )
         if self._made_for != (made_for := (table, self._bounds.tobytes(), sizing)):
             self._made_for = made_for
-            self._centred = [Projector(light, self._bounds) if light.wants_shadow else None for light in lights]
+            self._centred = self._centred_projectors(lights)
             self._max_px = np.array([map_size_px(light, settings) for light in lights], int)
             self._laid_out = [
                 i
@@ -109,6 +164,7 @@ class Shadows:
         table.limit_reach(settings, needs.typical_irradiance)
         self._reaches_m = table.reaches_m
         faces = np.array([len(projector.faces) if projector else 0 for projector in self._projectors], int)
+        self._base_count = int(faces.sum())
         faces[self._laid_out] *= MAX_LEVELS
         self._sizes_px = fitted_sizes_px(
             max_px if slots else np.minimum(needs.wanted_px, max_px), faces, _BASE_BUDGET_PX
@@ -132,11 +188,9 @@ class Shadows:
         self.atlas.reserve(2 * int(faces @ np.square(self._sizes_px) + sum(self._finer_px.values())))
 
         in_use = [projector for projector in self._projectors if projector]
-        boxes = MEDIUM_BOX.joined([self._densities.grids.boxes, self._drawing.items.media_boxes()])[:MAX_MEDIA_BOXES]
-        self.grid_count = len(self._densities.grids.boxes)
-        self.media_inputs = self._densities.inputs(boxes) if len(boxes) else {}
+        self._follow_media()
         features = {
-            "MEDIA_BOXES": bool(len(boxes)),
+            "MEDIA_BOXES": bool(self.media_inputs),
             "SHADOW_CUBES": any(projector.face_count > 1 for projector in in_use),
             "SHADOW_JITTER": bool(self._jittered),
             "SOFT_SHADOWS": not self.draft and any(projector.radius for projector in in_use),
@@ -144,6 +198,28 @@ class Shadows:
             "SHADOW_TRANSMITTANCE": self.atlas.has_transmittance,
         }
         self.defines = (f"BATCH_MAPS {BATCH_MAPS}", f"ATLAS_CELL_PX {MIN_MAP_PX}", *filter(features.get, features))
+
+    def forget_lamps(self, lights: Iterable[Light]) -> None:
+        """They may have been altered in place."""
+        for light in lights:
+            self._by_lamp.pop((id(light), self._bounds.tobytes()), None)
+
+    def _centred_projectors(self, lights: list[Light]) -> list[Projector | None]:
+        """An edit of one lamp leaves the others theirs."""
+        bounds, known = self._bounds.tobytes(), self._by_lamp
+        self._by_lamp = {
+            key: known.get(key) or (light, Projector(light, self._bounds))
+            for light in lights
+            if light.wants_shadow and (key := (id(light), bounds))
+        }
+        return [self._by_lamp[id(light), bounds][1] if light.wants_shadow else None for light in lights]
+
+    def _follow_media(self) -> None:
+        grids = self._densities.grids
+        if self._media_for != (media_for := (self._drawing.revision, grids.texture)):
+            boxes = MEDIUM_BOX.joined([grids.boxes, self._drawing.items.media_boxes()])[:MAX_MEDIA_BOXES]
+            self._media_for, self.grid_count = media_for, len(grids.boxes)
+            self.media_inputs = self._densities.inputs(boxes) if len(boxes) else {}
 
     def casts(self, number: int) -> bool:
         """Whether that lamp has a live shadow in this frame, or needs none as it does not shine."""
@@ -185,8 +261,15 @@ class Shadows:
             self._finer_px[i], windows = 0, {}
         self._levels[i] = _Levels(projector.window, fine_px, windows)
 
-    def inputs(self, batch: LightBatch, reaching: list[int], receivers_box: np.ndarray) -> dict[str, Any]:
-        """The shader's inputs, with maps for the lights at those places in the batch."""
+    def inputs(
+        self, batch: LightBatch, reaching: list[int], lit_box: Callable[[], np.ndarray] | None = None
+    ) -> dict[str, Any]:
+        """The shader's inputs, with those maps of the lights at those places in the batch that see the box."""
+        if not self.all_ready:
+            self._fill([batch], [self._tables(batch, reaching, lit_box)])
+        return {**self._blocks[batch.numbers.start], **self.atlas.inputs, **self.media_inputs}
+
+    def _tables(self, batch: LightBatch, reaching: Iterable[int], lit_box: Callable[[], np.ndarray] | None) -> _Tables:
         rows = np.zeros(BATCH_LIGHTS, SHADOW.dtype)
         requests: dict[int, MapRequest] = {}
         first_map, places, own = 0, [], []
@@ -198,8 +281,8 @@ class Shadows:
             levels, faces, reach_m = 1 + max(map(len, finer.values()), default=0), projector.faces, self._reaches_m[i]
             places.append(place)
             own.append((projector.row, levels, first_map))
-            if len(faces) > 1:
-                faces = np.compress(boxes_in_frustum(projector.face_clips, receivers_box)[:, 0], faces).tolist()
+            if len(faces) > 1 and lit_box:
+                faces = np.compress(boxes_in_frustum(projector.face_clips, lit_box())[:, 0], faces).tolist()
             for face in faces:
                 requests[first_map + face] = MapRequest(projector, face, base, self._sizes_px[i], reach_m)
                 for level, window in enumerate(finer.get(face, ()), start=1):
@@ -208,8 +291,7 @@ class Shadows:
                     )
             first_map += levels * projector.face_count
 
-        maps = np.zeros((BATCH_MAPS, 4), np.float32)
-        if wanted := list(requests.values()):
+        if requests:
             packed, level_counts, first_maps = zip(*own, strict=True)
             numbers = np.add(places, batch.numbers.start)
             rows[places] = np.frombuffer(b"".join(packed), SHADOW.dtype)
@@ -220,10 +302,20 @@ class Shadows:
             )
             rows["min_filter_texels"][places] += 0.8 * (self._schedule.counts[numbers] >= 4)
             rows["strength"][places] *= self._shadow_left[numbers]
-            self.atlas.reserve(sum(request.size_px**2 for request in wanted))
-            maps[list(requests), 3] = self.atlas.fetch(wanted)
-            maps[list(requests), :3] = [request.window for request in wanted]
-        for buffer, values in ((self._rows, rows), (self._maps, maps)):
-            buffer.orphan()
-            buffer.write(values.tobytes())
-        return {"Shadows": self._rows, "ShadowMaps": self._maps, **self.atlas.inputs, **self.media_inputs}
+        return _Tables(rows, requests)
+
+    def _fill(self, batches: list[LightBatch], tables: list[_Tables]) -> None:
+        """Their maps are fetched together, so that none pushes another out of the atlas."""
+        wanted = [request for own in tables for request in own.requests.values()]
+        self.atlas.reserve(sum(request.size_px**2 for request in wanted))
+        places = iter(self.atlas.fetch(wanted))
+        for batch, (rows, requests) in zip(batches, tables, strict=True):
+            maps = np.zeros((BATCH_MAPS, 4), np.float32)
+            if requests:
+                maps[list(requests)] = [(*request.window, next(places)) for request in requests.values()]
+            blocks = self._blocks.setdefault(batch.numbers.start, {})
+            for name, values in (("Shadows", rows), ("ShadowMaps", maps)):
+                if name not in blocks:
+                    blocks[name] = self._device.gl.buffer(reserve=values.nbytes, dynamic=True)
+                blocks[name].orphan()
+                blocks[name].write(values.tobytes())
