@@ -55,10 +55,11 @@ def _bake(arguments: argparse.Namespace) -> None:
 
 def _render(arguments: argparse.Namespace) -> int:
     # These are not imported at the top, where every start of Blender would pay for them.
+    from ...renderer.batch.pool import Pool
     from ...renderer.batch.run import run_batch
-    from ...renderer.batch.workers import Local, Programs
+    from ...renderer.batch.workers import Programs
 
-    return run_batch(arguments, (".blend",), Local(Programs(bpy.app.binary_path, arguments.timeout_s)))
+    return run_batch(arguments, (".blend",), Pool(Programs(bpy.app.binary_path, arguments.timeout_s), arguments))
 
 
 def _accept(arguments: argparse.Namespace) -> int:

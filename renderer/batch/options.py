@@ -13,6 +13,7 @@ from ..scene.state_choice import GROUP_KEY, STATE_KEY
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".exr")
 MAX_PICTURES = 1_000_000
+_MAX_JOBS = 64
 _NUMBER = r"-?\d+(?:\.\d+)?"
 _SPAN = re.compile(rf"({_NUMBER})(?:\.\.|-)({_NUMBER})(?:x(\d+(?:\.\d+)?))?")
 
@@ -73,6 +74,12 @@ def _shard(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
+def _jobs(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= _MAX_JOBS:
+        raise argparse.ArgumentTypeError(f"'{text}' should be from 1 to {_MAX_JOBS}")
+    return int(text)
+
+
 def _steps(text: str) -> int:
     if not text.isdecimal() or not 1 <= int(text) <= MAX_PICTURES:
         raise argparse.ArgumentTypeError(f"'{text}' is not a number of pictures such as 36")
@@ -126,6 +133,7 @@ def add_batch_arguments(command: argparse.ArgumentParser) -> None:
     add("--sweep", type=_sweep, action="append", default=[], metavar="KEY=A,B", help="a picture for each value")
     add("--passes", type=_passes, default=(), help=f"also write these as EXR: all, or {','.join(PASS_NAMES)}")
     add("--timeout", dest="timeout_s", type=positive, metavar="SECONDS", help="the most for a file or a picture")
+    add("--jobs", type=_jobs, metavar="N", help="files at a time; default: 1, or up to 4 for many thumbnails")
     add("--strict", action="store_true", help="fail on missing textures and libraries")
     add("--force", action="store_true", help="also render what is up to date")
     add("--overwrite", action="store_true", help="also replace files that no earlier run wrote")

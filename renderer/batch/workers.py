@@ -14,7 +14,7 @@ import sys
 import tempfile
 import time
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -25,10 +25,13 @@ from ..core.errors import NO_MEMORY, FootcandleError
 from ..core.software import software_notice
 from .jobs import Facts, Job, Reply, Source, Task
 
-_POLL_S = 0.003
+POLL_S = 0.005
 _EXIT_LIMIT_S = 3.0
 # One frame may be at fault. After this many, it is the file.
 _MAX_DEATHS = 2
+
+# Yields while it waits, and never blocks.
+Asking = Generator[None, None, Reply]
 
 
 class Programs(NamedTuple):
@@ -96,7 +99,7 @@ class _Process:
             raise FootcandleError(f"{command[0]} cannot be started ({error.strerror}). Check the path.") from error
         self._busy = False
 
-    def ask(self, task: Task, timeout_s: float | None) -> Reply:
+    def ask(self, task: Task, timeout_s: float | None) -> Asking:
         assert self._popen.stdin
         self._busy, path, start_s = True, self._folder / "reply", time.monotonic()
         log_start = os.fstat(self._log.fileno()).st_size
@@ -108,7 +111,7 @@ class _Process:
                 raise FootcandleError(f"The process that worked on it stopped ({cause}). Try the file by itself.")
             if timeout_s and time.monotonic() - start_s > timeout_s:
                 raise FootcandleError(f"It took over {timeout_s:g} s and was stopped. Raise --timeout, or simplify it.")
-            time.sleep(_POLL_S)
+            yield
         reply = msgspec.msgpack.decode(path.read_bytes(), type=Reply)
         path.unlink()
         self._busy = False
@@ -148,10 +151,16 @@ class Local:
         self._processes: dict[bool, _Process] = {}
         self._deaths: collections.Counter[str] = collections.Counter()
 
-    def run(self, tasks: Sequence[Task]) -> Iterator[tuple[int, Reply]]:
-        return enumerate(map(self.ask, tasks))
-
     def ask(self, task: Task) -> Reply:
+        asking = self.asking(task)
+        try:
+            while True:
+                next(asking)
+                time.sleep(POLL_S)
+        except StopIteration as finished:
+            return finished.value
+
+    def asking(self, task: Task) -> Asking:
         file, blender = file_of(task), self._programs.blender
         is_blend = file.lower().endswith(".blend")
         if is_blend and not blender:
@@ -166,7 +175,7 @@ class Local:
                 [blender, "-c", "footcandle", "work"] if is_blend and blender else python
             )
         try:
-            reply = self._processes[is_blend].ask(task, self._programs.timeout_s)
+            reply = yield from self._processes[is_blend].ask(task, self._programs.timeout_s)
             if reply.traceback:
                 raise FootcandleError(internal_error(reply.traceback))
         except FootcandleError as error:

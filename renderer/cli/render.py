@@ -94,13 +94,14 @@ def _render(arguments: argparse.Namespace) -> int:
 def _render_many(arguments: argparse.Namespace) -> int:
     # Not at the top, so that one picture starts as quickly as it can.
     from ..batch.cluster import Cluster
+    from ..batch.pool import Pool
     from ..batch.run import run_batch
-    from ..batch.workers import Local, Programs
+    from ..batch.workers import Programs
 
     if arguments.stats:
         raise FootcandleError("--stats is for one picture. Leave it out; the report has each picture's time.")
     programs = Programs(arguments.blender, arguments.timeout_s)
-    workers = Cluster(programs, arguments.scheduler) if arguments.scheduler else Local(programs)
+    workers = Cluster(programs, arguments.scheduler) if arguments.scheduler else Pool(programs, arguments)
     return run_batch(arguments, (".glb", ".gltf", *[".blend"] * bool(arguments.blender)), workers)
 
 

@@ -54,7 +54,11 @@ def run_blender(*options: str | Path) -> str:
     return run(*sid.command, "--python-exit-code", "1", *options, env=_ENVIRONMENT)
 
 
-def _footcandle(*options: str | Path) -> str:
+def children_cpu_s() -> float:
+    return os.times().children_user + os.times().children_system
+
+
+def run_footcandle(*options: str | Path) -> str:
     return _with_peak(blender_python(sid), *FOOTCANDLE_COMMAND, *options)
 
 
@@ -130,7 +134,7 @@ class Track:
 
 
 def frame(track: Track) -> Iterator[Result]:
-    ours = _footcandle("bench", track.stock, "--json", *FAST)
+    ours = run_footcandle("bench", track.stock, "--json", *FAST)
     godots = track.peer(track.godot)
     ours_s = json.loads(ours.partition("PEAK")[0])["median_s"]
     yield Result("Frame / Godot", ours_s, float(after_mark("median ", godots).removesuffix(" s")) if godots else None)
@@ -140,7 +144,7 @@ def frame(track: Track) -> Iterator[Result]:
 
 def cold(track: Track) -> Iterator[Result]:
     stock = track.stock
-    ours_s = _run_s(lambda: _footcandle("render", stock, "-o", track.file(".png"), *FAST))
+    ours_s = _run_s(lambda: run_footcandle("render", stock, "-o", track.file(".png"), *FAST))
     yield Result("Cold start to a PNG / Godot", ours_s, track.peer(lambda: _run_s(lambda: track.godot("once"))))
 
 
@@ -174,7 +178,9 @@ def edit(track: Track) -> Iterator[Result]:
 def bakes(track: Track) -> Iterator[Result]:
     def bake_s(*options: str) -> float:
         own, baked = track.own, track.file("-baked.glb")
-        return _run_s(lambda: _footcandle("bake", own, "-o", baked, "--set", "indirect=auto", *options), lambda: None)
+        return _run_s(
+            lambda: run_footcandle("bake", own, "-o", baked, "--set", "indirect=auto", *options), lambda: None
+        )
 
     def eevee_s() -> float:
         printed = track.script("peer.py", "eevee-tuned", track.file("-eevee.exr"), "--samples", "1", "--width", "64")
@@ -206,7 +212,7 @@ def error(track: Track) -> Iterator[Result]:
 
     picture = track.file("-picture.exr")
     for label, indirect, suffix in (("lamps only", "off", "-lamps"), ("all light", "auto", "")):
-        _footcandle("render", track.own, "-o", picture, "--size", "480x270", "--set", f"indirect={indirect}")
+        run_footcandle("render", track.own, "-o", picture, "--size", "480x270", "--set", f"indirect={indirect}")
         ours = track.error_percent(picture, suffix)
         yield Result(f"Error, {label} / EEVEE, tuned", ours, track.peer(functools.partial(eevee_percent, suffix)), "%")
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from devtools.environment import blender_python
 from devtools.system import SetupError, run, say
 
-from .races import HERE, after_mark, run_blender, sid
+from .races import HERE, after_mark, children_cpu_s, run_blender, sid
 
 
 class Render(NamedTuple):
@@ -32,13 +32,9 @@ def real_scenes(names: list[str]) -> list[Path]:
     return [known[name] for name in names or known]
 
 
-def _children_cpu_s() -> float:
-    return os.times().children_user + os.times().children_system
-
-
 def _render(blend: Path, engine: str, picture: Path, width_px: int) -> Render | None:
     picture.unlink(missing_ok=True)
-    start_s, start_cpu_s = time.perf_counter(), _children_cpu_s()
+    start_s, start_cpu_s = time.perf_counter(), children_cpu_s()
     try:
         printed = run_blender("-b", blend, "-P", HERE / "real_render.py", "--", engine, picture, str(width_px))
     except SetupError as failure:
@@ -46,7 +42,7 @@ def _render(blend: Path, engine: str, picture: Path, width_px: int) -> Render | 
         return None
     messages = json.loads(after_mark("MESSAGES", printed))
     stand_ins = sorted({subject for code, subject, _ in messages if code == "simplified_material"})
-    render = Render(time.perf_counter() - start_s, _children_cpu_s() - start_cpu_s, stand_ins)
+    render = Render(time.perf_counter() - start_s, children_cpu_s() - start_cpu_s, stand_ins)
     say("\n  ".join([f"{blend.stem}: {engine}: {render.wall_s:.1f} s", *(text for *_, text in messages)]))
     return render
 

@@ -14,6 +14,7 @@ import PIL.Image
 import pytest
 
 from footcandle.renderer.batch import run as batch_run
+from footcandle.renderer.batch.pool import default_workers
 from footcandle.renderer.batch.progress import Progress
 from footcandle.renderer.formats.files import write_file
 from support.animated import sliding_card
@@ -193,6 +194,31 @@ def test_interrupted_run_resumes_and_shards_give_the_same_frames(run, film, monk
         assert code == 0
         assert "6 rendered." in said
     assert pictures("parts") == pictures("whole")
+
+
+def test_several_workers_give_the_same_pictures_and_report_as_one(run, tmp_path):
+    (tmp_path / "in").mkdir()
+    for name in "ab":
+        textured(tmp_path / f"in/{name}.gltf")
+    wall(tmp_path / "in/c.glb", camera=False)
+    Path("in/bad.glb").write_text("nonsense")
+    for jobs in "13":
+        code, _, said = run("render", "in", "-o", f"{jobs}/", "--all-cameras", "--jobs", jobs, *SMALL)
+        assert code == 1
+        assert "5 rendered" in said
+    assert pictures("3") == pictures("1")
+    assert list(column("3", "status").items()) == list(column("1", "status").items())
+
+
+def test_only_many_small_pictures_of_small_files_get_several_workers(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "cpu_count", lambda: 16)
+    with (large := tmp_path / "large.bin").open("wb") as file:
+        file.truncate(20 * 2**20)
+    files = [[str(tmp_path / f"{number}.gltf")] for number in range(100)]
+    assert [default_workers(files[:count], "256,256", None) for count in (0, 15, 16, 100)] == [1, 1, 2, 4]
+    assert default_workers(files, None, None) == default_workers(files, "1920,1080", None) == 1
+    assert default_workers(files, "256,256", 60) == 1
+    assert default_workers([*files, [files[0][0], str(large)]], "256,256", None) == 1
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Sends SIGKILL")
