@@ -1,4 +1,5 @@
-"""Writes this release's folder of tests/fixtures: a baked .blend, its export, and what both must come back as.
+"""Writes this release's folder of tests/fixtures: baked .blend files, their exports, what they must come back as,
+and the manual's examples.
 
     BLENDER=trixie scripts/blender -b --python-exit-code 1 -P scripts/write_fixtures.py
 
@@ -19,11 +20,13 @@ import numpy as np
 
 CHECKOUT = Path(__file__).absolute().parents[1]
 sys.path += [str(CHECKOUT / "scripts"), str(CHECKOUT / "tests")]
+from devtools.manual import manual_examples  # noqa: E402
 from support.luminaires import ies_text  # noqa: E402
 from support.releases import FIXTURES, our_properties  # noqa: E402
 from support.stage import Stage, assign, feed, image, matt, node, principled  # noqa: E402
 
 operators: Any = bpy.ops.footcandle
+STATES = "Day", "Night"
 
 
 def add_surfaces(stage: Stage) -> None:
@@ -62,6 +65,33 @@ def add_markers(stage: Stage, stripes: bpy.types.Image) -> None:
     bpy.context.object.location.y = -20
 
 
+def add_states(stage: Stage) -> None:
+    """By night the world is dark, and a layer that holds the Baked lamp is dimmed."""
+    assign(stage.scene.footcandle, target="threejs", shadow_budget="desktop")
+    for obj in stage.scene.objects:
+        obj.select_set(obj.type == "LIGHT" and obj.data.type == "AREA")
+    operators.light_group(action="ADD", group="Panel")
+    stage.scene.footcandle_groups["Panel"].is_layer = True
+    for state in STATES:
+        operators.lighting_state(action="ADD", state=state)
+    stage.scene.world.node_tree.nodes["Background"].inputs["Strength"].default_value = 0.1
+    assign(stage.scene.footcandle_groups["Panel"], dimmer=0.5, tint=(1, 0.7, 0.4))
+
+
+def store(stage: Stage, folder: Path, name: str, properties_name: str) -> None:
+    operators.bake()
+    bpy.ops.wm.save_as_mainfile(filepath=str(stage.folder / f"{name}.blend"), compress=True, copy=True)
+    shutil.copy(f"{name}.blend", folder)
+    operators.export(filepath=str(folder / f"{name}.glb"))
+    # It is for text editors alone, and larger than all the rest.
+    (folder / f"{name}.footcandle" / "schema.json").unlink()
+    (folder / properties_name).write_text(json.dumps(our_properties(bpy.data), indent=1) + "\n", "utf-8")
+
+
+def picture(stage: Stage) -> np.ndarray:
+    return stage.render()[..., :3].astype(np.float16)
+
+
 def write(folder: Path) -> None:
     stage = Stage(Path.cwd())
     stage.size(48, 36)
@@ -76,17 +106,18 @@ def write(folder: Path) -> None:
     add_surfaces(stage)
     add_lamps(stage, stripes)
     add_markers(stage, stripes)
-    operators.bake()
     stage.scene.render.engine = "FOOTCANDLE"
-    bpy.ops.wm.save_as_mainfile(filepath=str(stage.folder / "scene.blend"), compress=True, copy=True)
-
     folder.mkdir(parents=True)
-    shutil.copy("scene.blend", folder)
-    operators.export(filepath=str(folder / "scene.glb"))
-    # It is for text editors alone, and larger than all the rest.
-    (folder / "scene.footcandle" / "schema.json").unlink()
-    (folder / "properties.json").write_text(json.dumps(our_properties(bpy.data), indent=1) + "\n", "utf-8")
-    np.save(folder / "picture.npy", stage.render()[..., :3].astype(np.float16))
+    store(stage, folder, "scene", "properties.json")
+    np.save(folder / "picture.npy", picture(stage))
+    add_states(stage)
+    store(stage, folder, "states", "states-properties.json")
+    pictures = {}
+    for state in STATES:
+        operators.lighting_state(state=state)
+        pictures[state] = picture(stage)
+    np.savez_compressed(folder / "states-pictures.npz", **pictures)
+    (folder / "examples.json").write_text(json.dumps(manual_examples(), indent=1) + "\n", "utf-8")
 
 
 if bpy.app.version >= (5, 0):

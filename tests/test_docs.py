@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from write_reference import pages
 
-from devtools.manual import PAGES, page_examples
+from devtools.manual import PAGES
 from footcandle.renderer.formats.gltf.reader import read_gltf
 from footcandle.renderer.formats.sidecar import Sidecar
-from support.releases import RELEASES
+from support.releases import RELEASES, versions_of
 
 SIDECAR_PAGE = next(page for page in PAGES if page.name == "sidecar.md")
 
@@ -38,15 +38,16 @@ def test_every_page_and_picture_is_linked():
 
 
 def test_the_sidecar_page_has_valid_examples_and_every_key():
-    whole, world = page_examples(SIDECAR_PAGE, "json")
-    sidecar = msgspec.convert(json.loads(whole) | json.loads(f"{{{world}}}"), Sidecar)
-    assert sidecar.lights and sidecar.world.sun
+    for whole, world in versions_of("sidecar", "json").values():
+        sidecar = msgspec.convert(json.loads(whole) | json.loads(f"{{{world}}}"), Sidecar)
+        assert sidecar.lights and sidecar.world.sun
     text = SIDECAR_PAGE.read_text("utf-8")
     assert [key for key in Sidecar.__struct_encode_fields__ if f"`{key}`" not in text] == []
 
 
-def test_the_sidecar_pages_grid_reader_agrees_with_ours():
-    exec(*page_examples(SIDECAR_PAGE, "python"), names := {})
+@pytest.mark.parametrize("release", versions_of("sidecar", "python"))
+def test_the_sidecar_pages_grid_reader_agrees_with_ours(release):
+    exec(*versions_of("sidecar", "python")[release], names := {})
     entry = json.loads((RELEASES[0] / "scene.footcandle.json").read_text("utf-8"))["volumes"]["Volume"]
     content = (RELEASES[0] / "scene.footcandle" / entry["grid"]).read_bytes()
     scene = read_gltf(RELEASES[0] / "scene.glb").scene

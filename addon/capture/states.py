@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import bpy
+from msgspec.structs import replace
 
 from ...renderer.core.errors import FootcandleError
 from ...renderer.core.limits import STATES
@@ -180,11 +181,21 @@ class States(NamedTuple):
         """For a scene that was captured within `every_state`. With no states, that is the only one."""
         if not self.lightings:
             return {self.active: Lighting.of(scene, settings)}
-        return dict(zip(self.lightings, with_every_lamp(self.lightings.values(), scene.lights), strict=True))
+        lightings = with_every_lamp(self.lightings.values(), scene.lights)
+        return {name: _with_cookies_of(scene, own) for name, own in zip(self.lightings, lightings, strict=True)}
 
     def named(self, scene: Scene, settings: Settings) -> dict[str, Lighting]:
         """The same for people to read, where a scene with no states has one with no name."""
         return self.of(scene, settings) if self.lightings else {"": Lighting.of(scene, settings)}
+
+
+def _with_cookies_of(scene: Scene, lighting: Lighting) -> Lighting:
+    """The states were read apart from the scene, whose images may have other ids."""
+    lights = {
+        key: replace(light, cookie=scene.lights[key].cookie) if light.cookie else light
+        for key, light in lighting.lights.items()
+    }
+    return replace(lighting, lights=lights)
 
 
 def _read_lighting(capture: Capture) -> Lighting:

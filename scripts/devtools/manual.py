@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections.abc import Sequence
 from pathlib import Path
 
 from .system import CHECKOUT
@@ -22,6 +23,14 @@ def examples(text: str, language: str) -> list[str]:
 
 def page_examples(page: Path, language: str) -> list[str]:
     return examples(page.read_text("utf-8"), language)
+
+
+def manual_examples(pages: Sequence[Path] = PAGES) -> dict[str, dict[str, list[str]]]:
+    """By language, and then by the page's name."""
+    return {
+        language: {page.stem: blocks for page in pages if (blocks := page_examples(page, language))}
+        for language in ("sh", "python", "json", "js", "gdscript")
+    }
 
 
 def tutorial_steps() -> list[tuple[str, str | None]]:

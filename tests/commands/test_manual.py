@@ -1,4 +1,4 @@
-"""Every `footcandle` and `blender` command in the README and the manual, as it stands but for how much it renders."""
+"""Every `footcandle` and `blender` command of the manual, today and in each release, but for how much it renders."""
 
 import re
 import shlex
@@ -7,9 +7,10 @@ import shutil
 import numpy as np
 import pytest
 
-from devtools.manual import PAGES, page_examples
+from devtools.manual import manual_examples
 from footcandle.renderer.formats.radiance import encode_radiance
 from support.luminaires import ies_text
+from support.releases import former_examples
 
 REPORTS = {"bench": "median_s", "check": "findings", "measure": "lux|Work Plane", "shadows": "Light"}
 LESS = {r"--size \d+x\d+": "--size 16x16", r"(\d+)\.\.\d+(x\d+)?": r"\1..\1\2", r"(for \w+ in \w+) .*;": r"\1;"}
@@ -37,7 +38,8 @@ bpy.ops.wm.save_as_mainfile(filepath=sys.argv[-1] + ".blend")
 
 def commands(program):
     """All options in brackets are given, with their first choice. test_batch.py has a cluster for `--scheduler`."""
-    text = "".join(block for page in PAGES for block in page_examples(page, "sh"))
+    pages = *manual_examples()["sh"].values(), *former_examples("sh").values()
+    text = "".join(block for blocks in pages for block in blocks)
     for pattern, less in LESS.items():
         text = re.sub(pattern, less, text)
     text = re.sub(r"(?s)for (\w+) in (\w+); do\n(.*?)done", lambda loop: loop[3].replace(f"${loop[1]}", loop[2]), text)

@@ -2,6 +2,7 @@
 extends SceneTree
 
 const Manual := preload("res://manual.gd")
+const FormerManual := preload("res://former_manual.gd")
 
 
 func _initialize() -> void:
@@ -34,11 +35,26 @@ func _initialize() -> void:
 	var other: Node = load("res://levels/two states.glb").instantiate()
 	root.add_child(other)
 	facts.copies_are_apart = other.get_node("Footcandle").environment.tonemap_exposure != lighting.environment.tonemap_exposure
+	facts.former_robot = _run_former_manual()
 	print("FACTS ", JSON.stringify(facts))
 	lighting.set_state("Noon")
 	game.free()
 	other.free()
 	quit()
+
+
+## Returns the class of the material that its robot ends up with.
+func _run_former_manual() -> String:
+	var game := FormerManual.new()
+	var robot := MeshInstance3D.new()
+	robot.name = "Robot"
+	robot.mesh = BoxMesh.new()
+	robot.mesh.material = StandardMaterial3D.new()
+	game.add_child(robot)
+	root.add_child(game)
+	var kind := robot.get_active_material(0).get_class()
+	game.free()
+	return kind
 
 
 func _describe(scene: Node) -> Dictionary:

@@ -27,7 +27,7 @@ from footcandle.renderer.scene.scene import Scene
 from footcandle.renderer.scene.settings import Settings
 from footcandle.renderer.scene.states import Lighting
 from support.luminaires import ies_text, lopsided
-from support.releases import RELEASES
+from support.releases import RELEASES, former_examples
 from support.scenes import CUBE, QUAD, add, camera, floor, lamp, sphere
 from support.states import SETTINGS, room, write_states
 from yardstick.measure import error_percent
@@ -123,6 +123,10 @@ def game(project):
 def facts(project):
     """And all that was printed. The game's script is the manual's."""
     (project / "manual.gd").write_text(page_examples(CHECKOUT / "docs/godot.md", "gdscript")[0], "utf-8")
+    # 0.1.0's script, after the changelog's upgrade step.
+    (former,) = former_examples("gdscript")["0.1.0", "engines"]
+    former = "extends Node3D\n" + former.replace("res://", "res://addons/footcandle/")
+    (project / "former_manual.gd").write_text(former, "utf-8")
     shutil.copy(HERE / "godot_facts.gd", project)
     printed = run_godot(project.parent, "--headless", "--path", project, "--quit-after", "20", "-s", "godot_facts.gd")
     found = re.search(r"^FACTS (.*)", printed, re.MULTILINE)
@@ -224,6 +228,10 @@ def test_the_manuals_script_sets_the_state_of_one_copy(facts):
     assert re.findall("ERROR: (.*)", facts["printed"]) == [
         "Footcandle: cannot show 'Noon' with the weight 1.0. The states are: Day, Night."
     ]
+
+
+def test_the_first_releases_script_loads_an_export_and_lights_its_robot(facts):
+    assert facts["former_robot"] == "ShaderMaterial"
 
 
 def test_states_blend_and_groups_dim(drawn, plain_states):

@@ -24,7 +24,7 @@ from footcandle.renderer.scene.lights import Area, Point, Spot
 from footcandle.renderer.scene.materials import Image, Material
 from footcandle.renderer.scene.settings import Settings
 from support.luminaires import ies_text, lopsided
-from support.releases import RELEASES
+from support.releases import RELEASES, former_examples
 from support.scenes import CUBE, add, camera, floor, lamp
 from yardstick.measure import error_percent
 
@@ -208,6 +208,10 @@ def test_the_manuals_programs_fit_the_packages_types(tmp_path):
     programs = page_examples(CHECKOUT / "docs/three.md", "js")
     # A program with no imports goes on from the first.
     whole = [text if re.match("import ", text) else programs[0] + text for text in programs]
+    # 0.1.0's program, after the changelog's upgrade step.
+    (former,) = former_examples("js")["0.1.0", "engines"]
+    given = "declare const renderer: import('three').WebGLRenderer, robot: import('three').Mesh;\n"
+    whole.append(former.replace("./footcandle.js", "footcandle-three") + given)
     for number, text in enumerate(whole):
         (tmp_path / f"{number}.mts").write_text(text, "utf-8")
     options = {"strict": True, "noEmit": True, "skipLibCheck": True, "module": "esnext", "target": "esnext"}

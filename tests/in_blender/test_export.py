@@ -14,6 +14,7 @@ from bl_ext.user_default.footcandle.addon.ui.export import viewing
 from bl_ext.user_default.footcandle.renderer.core.errors import FootcandleError
 from bl_ext.user_default.footcandle.renderer.formats.gltf.animation import Animation
 from bl_ext.user_default.footcandle.renderer.formats.gltf.reader import read_gltf
+from bl_ext.user_default.footcandle.renderer.formats.render_setup import load_scene
 from support.stage import assign, error, feed, image, matt, node, principled
 
 
@@ -428,3 +429,16 @@ def test_previewing_the_target_changes_renders_but_not_exports_or_bakes(lit):
     assert stored_sources(lit.scene) == stored
     group.bloom = 0
     assert error(lit.render(), shown) == 0 < error(shown, glowing)
+
+
+def test_a_lamp_keeps_its_cookie_in_every_state(stage):
+    stage.shape("plane", matt())
+    stage.lamp("SPOT", (0, 0, 2)).data.footcandle.cookie = image([[[1, 0, 0, 1]]])
+    assign(stage.scene.footcandle, indirect="off")
+    for state in ("Day", "Night"):
+        bpy.ops.footcandle.lighting_state(action="ADD", state=state)
+    stage.export()
+    for state in ("Day", "Night"):
+        scene = load_scene(stage.folder / "scene.glb", [f"state={state}"])[0].scene
+        (lamp,) = scene.lights.values()
+        assert scene.images[lamp.cookie].pixels[0, 0, :3].tolist() == [255, 0, 0]

@@ -122,8 +122,8 @@ def test_animated_lamps_come_back_from_a_file_with_z_up(yard):
 
 
 def test_an_import_adds_its_bakes_to_those_of_the_file(stage):
-    bpy.ops.wm.open_mainfile(filepath=str(RELEASES[-1] / "scene.blend"))
-    bpy.ops.footcandle.import_scene(filepath=str(RELEASES[-1] / "scene.glb"))
+    bpy.ops.wm.open_mainfile(filepath=str(RELEASES[0] / "scene.blend"))
+    bpy.ops.footcandle.import_scene(filepath=str(RELEASES[0] / "scene.glb"))
     stored = stored_bakes(stage.scene)
     assert sorted(stored.bakes.volumes) == ["Volume", "Volume.001"]
     assert stored.sources["Volume.001"].scene != stored.sources["Volume"].scene

@@ -1,4 +1,4 @@
-"""The manual's Python for Blender, as it stands on the page but for its sizes."""
+"""The manual's Python for Blender, today and in each release, as it stands but for its sizes."""
 
 import json
 import math
@@ -8,14 +8,15 @@ import pytest
 
 from bl_ext.user_default.footcandle.addon.properties.stand_ins import stand_ins_of
 from bl_ext.user_default.footcandle.renderer.formats.render_setup import load_scene
-from devtools.manual import PAGES, TUTORIAL, page_examples, tutorial_steps
+from devtools.manual import manual_examples
+from support.releases import former_examples, versions_of
 from support.stage import assign, feed, image, matt, node
 
+PAGES = {("today", page): blocks for page, blocks in manual_examples()["python"].items()} | former_examples("python")
 EXAMPLES = {
-    page.stem: code
-    for page in PAGES
-    if page != TUTORIAL and "bpy." in (code := "\n".join(page_examples(page, "python")))
+    key: code for key, blocks in PAGES.items() if key[1] != "tutorial" and "bpy." in (code := "\n".join(blocks))
 }
+TUTORIALS = versions_of("tutorial", "python")
 
 
 def lumens():
@@ -35,8 +36,8 @@ PROMISES = {
 }
 
 
-@pytest.mark.parametrize("page", sorted(EXAMPLES.keys() | PROMISES.keys()))
-def test_examples_do_what_the_page_says(stage, monkeypatch, page):
+@pytest.mark.parametrize(("release", "page"), sorted(EXAMPLES.keys() | {("today", page) for page in PROMISES}))
+def test_examples_do_what_the_page_says(stage, monkeypatch, release, page):
     monkeypatch.chdir(stage.folder)
     assign(stage.scene.footcandle, quality="fast", indirect="off")
     marble = assign(matt(), name="Marble")
@@ -45,16 +46,18 @@ def test_examples_do_what_the_page_says(stage, monkeypatch, page):
     stage.lamp("POINT", (0, 0, 2), energy=10, name="Light")
     image([[[1, 0, 0, 1]]], "Poster")
     stage.export("set.glb")
-    exec(EXAMPLES[page].replace("2048", "16"), {"bpy": bpy})
+    exec(EXAMPLES[release, page].replace("2048", "16"), {"bpy": bpy})
     assert page not in PROMISES or PROMISES[page]()
 
 
-def test_the_tutorial_ends_in_a_baked_export(tmp_path, monkeypatch):
+# One Blender is enough for a former tutorial.
+@pytest.mark.parametrize("release", TUTORIALS if bpy.app.version < (5, 0) else ["today"])
+def test_the_tutorial_ends_in_a_baked_export(tmp_path, monkeypatch, release):
     monkeypatch.chdir(tmp_path)
     bpy.ops.wm.read_homefile(use_factory_startup=True)
     assign(bpy.context.scene.footcandle, quality="fast", bake_quality="fast", lightmap_size_px=64)
     names = {}
-    for code, _ in tutorial_steps():
+    for code in TUTORIALS[release]:
         exec(code.replace("256", "64"), names)
     assert 200 < json.loads(names["desk"].footcandle.reading)["mean_lux"] < 500
     (scene, sidecar, messages, *_), _ = load_scene(tmp_path / "room.glb")

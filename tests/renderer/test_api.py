@@ -1,14 +1,12 @@
 """`import footcandle`."""
 
-import re
-
 import numpy as np
 import pytest
 
 import footcandle as fc
-from devtools.system import CHECKOUT
 from support.animated import sliding_card
 from support.gltf import wall
+from support.releases import versions_of
 from support.scenes import QUAD, add, floor, placed, sphere
 
 SMALL = "size_px=16,16", "quality=fast", "indirect=off"
@@ -95,9 +93,10 @@ def test_probe_captured_over_several_calls_is_the_baked_one(stage):
     assert np.array_equal(in_parts.picture, whole.picture)
 
 
-def test_the_manuals_examples_run(tmp_path, monkeypatch):
+@pytest.mark.parametrize("blocks", versions_of("python", "python").values(), ids=versions_of("python", "python"))
+def test_the_manuals_examples_run(tmp_path, monkeypatch, blocks):
     monkeypatch.chdir(tmp_path)
     sliding_card(tmp_path / "scene.glb")
-    code = "\n".join(re.findall(r"```python\n(.*?)```", (CHECKOUT / "docs/python.md").read_text("utf-8"), re.DOTALL))
+    code = "\n".join(blocks)
     exec(code.replace("960,540", "8,8").replace('"quality=fast"', '"quality=fast", "indirect=off"'), {})
     assert {"front.png", "front.depth.exr", "frame-0024.png"} <= {path.name for path in tmp_path.iterdir()}

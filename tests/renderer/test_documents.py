@@ -26,7 +26,7 @@ from support.gltf import Builder, wall
 from support.releases import RELEASES
 from yardstick.measure import error_percent
 
-EXPORT = RELEASES[-1] / "scene.glb"
+EXPORT = RELEASES[0] / "scene.glb"
 SMALL = "size_px=64,48", "quality=fast", "indirect=baked"
 
 
