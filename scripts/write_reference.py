@@ -11,7 +11,7 @@ from footcandle.renderer.formats.export_options import ExportOptions
 from footcandle.renderer.formats.sidecar import schema_json
 from footcandle.renderer.formats.targets import FEATURES
 from footcandle.renderer.scene.decals import DecalOptions
-from footcandle.renderer.scene.declarations import allowed_values, declarations
+from footcandle.renderer.scene.declarations import Declaration, allowed_values, declarations
 from footcandle.renderer.scene.fog import FogOptions
 from footcandle.renderer.scene.geometry import Visibility
 from footcandle.renderer.scene.lights import LightOptions, ShadowOptions
@@ -25,9 +25,12 @@ DOCS = Path(__file__).parents[1] / "docs"
 _SECTIONS = {
     Settings: """# Settings
 
-Give any of these to the command line as `--set key=value`; separate the numbers of a list with commas. An export
-stores them in the sidecar. Those with no Blender control named here are at `scene.footcandle.KEY`, in the Render tab
-or the World tab.
+This page gives the name in Python and on the command line of each option in Footcandle's panels.
+
+## For the scene
+
+At `scene.footcandle.KEY`, and under `settings` in the sidecar. On the command line, write `--set KEY=VALUE`, with
+commas between the numbers of a list. Some keys have no Python name, because they follow one of Blender's own controls.
 """,
     LightOptions: "## For each lamp\n\nAt `light.footcandle.KEY`, and under a lamp's `options` in the sidecar.\n",
     ShadowOptions: "## For each lamp's shadow\n\nAt `light.footcandle.KEY`, and under a lamp's `shadow`.\n",
@@ -48,9 +51,13 @@ the whole light of a Baked lamp, whatever its shape, profile or cookie.
 """
 
 
+def _control(declaration: Declaration) -> str:
+    return f"follows {declaration.blender_control}" if declaration.blender_control else declaration.title
+
+
 def _table(struct: type) -> str:
-    rows = [("key", "values", "default", "Blender's control", "meaning"), ("---",) * 5] + [
-        (f"`{d.name}`", allowed_values(d), json.dumps(d.default).strip('"[]'), d.blender_control, f"{d.description}.")
+    rows = [("key", "in Blender", "values", "default", "meaning"), ("---",) * 5] + [
+        (f"`{d.name}`", _control(d), allowed_values(d), json.dumps(d.default).strip('"[]'), f"{d.description}.")
         for d in declarations(struct)
     ]
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)

@@ -27,7 +27,10 @@ OBJECT = {
 }
 MATERIAL = {
     "lightmap": bpy.props.PointerProperty(
-        name="Lightmap", description="Light from another tool, without the colour", type=bpy.types.Image, **_COMMON
+        name="Lightmap",
+        description="A lightmap that was baked in another tool, without the surface's colour",
+        type=bpy.types.Image,
+        **_COMMON,
     ),
     "lightmap_strength": bpy.props.FloatProperty(
         name="Strength", description="Scales the lightmap", default=1, min=0, max=1e6, **_COMMON
@@ -46,6 +49,9 @@ LIGHT_PROBE = {
         **_COMMON,
     ),
     "capture_offset": bpy.props.FloatVectorProperty(
-        name="Capture Offset", description="Where it looks from, in its own space", subtype="XYZ", **_COMMON
+        name="Capture Offset",
+        description="Moves the point that the probe looks from, along its own axes",
+        subtype="XYZ",
+        **_COMMON,
     ),
 }

@@ -31,7 +31,11 @@ _DecalGroup = property_group(
     "FootcandleDecal",
     declared_properties(DecalOptions)
     | {key: pointer_property(bpy.types.Image, *words) for key, words in DECAL_MAPS.items()}
-    | {"receivers": pointer_property(bpy.types.Collection, "Receivers", "Fall only on these objects")}
+    | {
+        "receivers": pointer_property(
+            bpy.types.Collection, "Receivers", "Project the decal only on the objects in this collection"
+        )
+    }
     | {"enabled": _switch("Decal")},
 )
 _FogGroup = property_group(

@@ -45,7 +45,7 @@ REPORT = {
     ),
     "report_max_ugr": bpy.props.FloatProperty(
         name="UGR Limit",
-        description="The most glare that passes, seen from the scene's camera: 19 in an office. 0 sets no limit",
+        description="The highest glare rating that passes, from the scene's camera. Offices use 19. 0 sets no limit",
         min=0,
         max=100,
         precision=0,

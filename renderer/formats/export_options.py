@@ -16,12 +16,13 @@ class ExportOptions(Struct, frozen=True):
         Literal["auto", "on", "off"],
         about(
             "Compression",
-            "Meshopt geometry, WebP textures and compact bakes. Auto is on for three.js. Godot and rayrai get none",
+            "Compress geometry, textures and bakes. Auto does so for three.js. "
+            "Exports for Godot and rayrai are never compressed",
         ),
     ] = "auto"
     size_budget_mb: Annotated[
         float,
-        about("Size Budget", "An export for the web that is larger gives a warning. 0 sets no limit", ge=0, le=1e6),
+        about("Size Budget", "Warn if an export for the web is larger than this. 0 sets no limit", ge=0, le=1e6),
     ] = 20.0
 
     def compresses(self, target: Target) -> bool:

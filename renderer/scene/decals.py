@@ -16,32 +16,44 @@ _Repeats = Annotated[float, Meta(ge=-1e4, le=1e4)]
 
 
 class DecalOptions(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    tint: Annotated[Tint, about("Tint", "Multiplies the albedo map, or stands for it")] = (1.0, 1.0, 1.0)
+    tint: Annotated[Tint, about("Tint", "Multiplies the albedo map. With no map, it is the decal's colour")] = (
+        1.0,
+        1.0,
+        1.0,
+    )
     albedo_mix: Annotated[
-        float, about("Albedo Mix", "0 keeps the surface's colour under the other maps", ge=0, le=1)
+        float,
+        about(
+            "Albedo Mix", "How much the decal's colour covers the surface's. At 0 only the other maps apply", ge=0, le=1
+        ),
     ] = 1.0
-    opacity: Annotated[float, about("Opacity", "Fades all of it", ge=0, le=1)] = 1.0
-    emission_nits: Annotated[float, about("Emission", "What white in the emission map gives off", ge=0, le=1e9)] = 0.0
+    opacity: Annotated[float, about("Opacity", "Fades the whole decal", ge=0, le=1)] = 1.0
+    emission_nits: Annotated[float, about("Emission", "How brightly white in the emission map glows", ge=0, le=1e9)] = (
+        0.0
+    )
     emission_color: Annotated[Tint, about("Emission Colour", "Multiplies the emission map")] = (1.0, 1.0, 1.0)
-    normal_strength: Annotated[float, about("Normal Strength", "Scales the normal map's slopes", ge=0, le=100)] = 1.0
+    normal_strength: Annotated[float, about("Normal Strength", "The strength of the normal map", ge=0, le=100)] = 1.0
     uv_scale: Annotated[tuple[_Repeats, _Repeats], about("UV Scale", "How often the maps repeat")] = (1.0, 1.0)
-    uv_offset: Annotated[
-        tuple[_Repeats, _Repeats], about("UV Offset", "The point of the maps that lies at its lower left corner")
-    ] = (0.0, 0.0)
+    uv_offset: Annotated[tuple[_Repeats, _Repeats], about("UV Offset", "Shifts the maps within the decal")] = (0.0, 0.0)
     edge_fade: Annotated[
-        float, about("Edge Fade", "The outer share of its width and height, over which it fades", ge=0, le=1)
+        float, about("Edge Fade", "The share of the decal's width and height that fades towards its edges", ge=0, le=1)
     ] = 0.0
     angle_begin_deg: Annotated[
-        float, about("Angle Begin", "It starts to fade on faces that are turned this far from it", ge=0, le=180)
+        float, about("Angle Begin", "The decal starts to fade on faces that are turned this far away", ge=0, le=180)
     ] = 55.0
-    angle_end_deg: Annotated[float, about("Angle End", "It is gone on faces turned this far", ge=0, le=180)] = 80.0
+    angle_end_deg: Annotated[
+        float, about("Angle End", "The decal is gone on faces that are turned this far away", ge=0, le=180)
+    ] = 80.0
     fade_begin_m: Annotated[
-        float, about("Fade Begin", "The camera's distance at which it starts to fade. 0 never does", ge=0, le=1e9)
+        float,
+        about("Fade Begin", "The camera's distance at which the decal starts to fade. 0 turns this off", ge=0, le=1e9),
     ] = 0.0
     fade_length_m: Annotated[
-        float, about("Fade Length", "The distance over which it fades to nothing", ge=0.001, le=1e9)
+        float, about("Fade Length", "The distance over which the decal fades out", ge=0.001, le=1e9)
     ] = 10.0
-    sort_order: Annotated[int, about("Sort Order", "A higher one covers a lower one", ge=-10000, le=10000)] = 0
+    sort_order: Annotated[
+        int, about("Sort Order", "A decal with a higher order covers one with a lower order", ge=-10000, le=10000)
+    ] = 0
 
     @property
     def emission(self) -> Rgb:

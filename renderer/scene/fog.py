@@ -10,11 +10,13 @@ from .materials import Tint
 
 
 class FogOptions(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    fog_shape: Annotated[Literal["box", "sphere"], about("Shape", "What it fills")] = "box"
-    density_per_m: Annotated[float, about("Density", "It lets exp(-density x metres) through", ge=0, le=1000)] = 0.5
-    color: Annotated[Tint, about("Colour", "The share of the light it stops that it scatters")] = (0.9, 0.9, 0.9)
+    fog_shape: Annotated[Literal["box", "sphere"], about("Shape", "The shape that the fog fills")] = "box"
+    density_per_m: Annotated[
+        float, about("Density", "How thick the fog is. You can see about 3 / density metres", ge=0, le=1000)
+    ] = 0.5
+    color: Annotated[Tint, about("Colour", "The colour of the fog. A darker one absorbs more light")] = (0.9, 0.9, 0.9)
     softness: Annotated[
-        float, about("Softness", "The outer share of its size, over which it thins to nothing", ge=0, le=1)
+        float, about("Softness", "The share of the volume's size that thins out towards its edge", ge=0, le=1)
     ] = 0.3
 
 

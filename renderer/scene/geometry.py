@@ -50,29 +50,40 @@ class Mesh(Struct, eq=False):
 class Visibility(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """What an object takes part in."""
 
-    camera: Annotated[bool, about("Camera", "It is seen", "Ray Visibility")] = True
-    shadow: Annotated[bool, about("Shadow", "It casts shadows", "Ray Visibility")] = True
-    diffuse: Annotated[bool, about("Diffuse", "It bounces and blocks indirect light", "Ray Visibility")] = True
-    receives_shadows: Annotated[bool, about("Receive Shadows", "Shadows fall on it")] = True
+    camera: Annotated[bool, about("Camera", "The camera sees the object", "Ray Visibility")] = True
+    shadow: Annotated[bool, about("Shadow", "The object casts shadows", "Ray Visibility")] = True
+    diffuse: Annotated[bool, about("Diffuse", "The object bounces and blocks indirect light", "Ray Visibility")] = True
+    receives_shadows: Annotated[bool, about("Receive Shadows", "Let shadows fall on the object")] = True
     cast_distance_m: Annotated[
         float, about("Cast Distance", "Copies farther from the camera cast no shadow. 0 sets no limit", ge=0, le=1e9)
     ] = 0.0
     wind_sway: Annotated[
-        float, about("Wind Sway", "How far the wind leans it and its shadow, as a share of its height", ge=0, le=1)
+        float, about("Wind Sway", "How far the wind leans the object, as a share of its height", ge=0, le=1)
     ] = 0.0
-    opacity: Annotated[float, about("Opacity", "Fades it and its shadow, whatever its materials", ge=0, le=1)] = 1.0
-    receives_decals: Annotated[bool, about("Receive Decals", "Decals are projected on it")] = True
+    opacity: Annotated[
+        float, about("Opacity", "Fades the object and its shadow, whatever its materials", ge=0, le=1)
+    ] = 1.0
+    receives_decals: Annotated[bool, about("Receive Decals", "Let decals fall on the object")] = True
     baked_light: Annotated[
         Literal["scene", "lightmap", "vertex", "none"],
-        about("Baked Light", "What a bake gives it. Scene follows the scene's setting, unless the object moves"),
+        about(
+            "Baked Light",
+            "How light is baked onto the object. Scene follows the scene's Surfaces setting, unless the object moves",
+        ),
     ] = "scene"
-    lightmap_scale: Annotated[float, about("Lightmap Scale", "Scales its texels a metre", ge=0.01, le=100)] = 1.0
+    lightmap_scale: Annotated[
+        float, about("Lightmap Scale", "Makes the object's lightmap sharper or coarser", ge=0.01, le=100)
+    ] = 1.0
     probe: Annotated[
-        tuple[str, ...], about("Probe", "The id of the one probe that it reflects, if it is tied to one", "Probe")
+        tuple[str, ...], about("Probe", "The id of the probe that the object is tied to, if any", "Probe")
     ] = ()
-    unlit_by: Annotated[tuple[str, ...], about("Unlit By", "The receiver sets that leave it out", "Light Linking")] = ()
+    unlit_by: Annotated[
+        tuple[str, ...],
+        about("Unlit By", "The light linking sets whose lamps do not light the object", "Light Linking"),
+    ] = ()
     not_blocking: Annotated[
-        tuple[str, ...], about("Not Blocking", "The blocker sets that leave it out", "Shadow Linking")
+        tuple[str, ...],
+        about("Not Blocking", "The shadow linking sets whose lamps the object does not block", "Shadow Linking"),
     ] = ()
     holdout: Annotated[bool, about("Holdout", "The camera sees a transparent hole in its place", "Mask")] = False
     shadow_catcher: Annotated[bool, about("Shadow Catcher", "The camera sees only the shadows on it", "Mask")] = False

@@ -79,17 +79,17 @@ class LightOptions(Struct, frozen=True, omit_defaults=True, forbid_unknown_field
         Literal["mixed", "real_time", "baked"],
         about(
             "Bake Mode",
-            "Mixed is live, with its bounce baked. Real Time has no bounce. "
-            "Baked is wholly in lightmaps and vertex light, and live on other surfaces",
+            "Mixed draws the lamp live and bakes its bounced light. Real Time has no bounced light. "
+            "Baked puts all its light in lightmaps and vertex light, and is live only on other surfaces",
         ),
     ] = "mixed"
     cookie_strength: Annotated[float, about("Strength", "How much the cookie filters the light", ge=0, le=1)] = 1.0
     cookie_size_m: Annotated[float, about("Size", "Width of one repeat of a sun's cookie", ge=0.001, le=1e9)] = 10.0
-    ignore_housing: Annotated[bool, about("Ignore Housing", "What is close to the lamp casts no shadow from it")] = (
+    ignore_housing: Annotated[bool, about("Ignore Housing", "Stop the lamp's own fitting from blocking its light")] = (
         False
     )
     housing_size_m: Annotated[
-        float, _length("Housing Size", "Side of the cube around the lamp that casts no shadow")
+        float, _length("Housing Size", "Objects inside a cube of this size around the lamp cast no shadow from it")
     ] = 0.5
     distance_fade: Annotated[bool, about("Distance Fade", "Fade the lamp out when the camera is far from it")] = False
     fade_begin_m: Annotated[
@@ -98,7 +98,9 @@ class LightOptions(Struct, frozen=True, omit_defaults=True, forbid_unknown_field
     shadow_fade_begin_m: Annotated[
         float, _length("Shadow Begin", "The distance at which the shadow starts to fade")
     ] = 25.0
-    fade_length_m: Annotated[float, _length("Length", "The distance over which each fades to nothing")] = 10.0
+    fade_length_m: Annotated[float, _length("Length", "The distance over which the light and the shadow fade out")] = (
+        10.0
+    )
     diffuse_factor: Annotated[float, about("Diffuse", "Scales the diffuse light", "Diffuse", ge=0, le=1e9)] = 1.0
     specular_factor: Annotated[float, about("Specular", "Scales the highlights", "Specular", ge=0, le=1e9)] = 1.0
     ambient: Annotated[
@@ -106,7 +108,7 @@ class LightOptions(Struct, frozen=True, omit_defaults=True, forbid_unknown_field
     ] = 0.0
     custom_falloff: Annotated[
         bool,
-        about("Custom Falloff", "Divide by constant + linear x d + quadratic x d x d, not by the squared distance"),
+        about("Custom Falloff", "Divide the light by constant + linear x distance + quadratic x distance squared"),
     ] = False
     falloff_constant: Annotated[float, about("Constant", "The falloff's constant term", ge=0, le=1e9)] = 1.0
     falloff_linear: Annotated[float, about("Linear", "The falloff's term for each metre", ge=0, le=1e9)] = 0.0
@@ -119,7 +121,10 @@ class LightOptions(Struct, frozen=True, omit_defaults=True, forbid_unknown_field
     input_watts: Annotated[
         float,
         about(
-            "Input Power (W)", "The electricity that it draws, for a report. 0 takes the luminaire file's", ge=0, le=1e9
+            "Input Power (W)",
+            "The lamp's electrical watts, for the lighting report. 0 uses those of the luminaire's file",
+            ge=0,
+            le=1e9,
         ),
     ] = 0.0
 
@@ -127,53 +132,75 @@ class LightOptions(Struct, frozen=True, omit_defaults=True, forbid_unknown_field
 class ShadowOptions(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     shadow_mode: Annotated[
         Literal["auto", "always", "never"],
-        about("Budget", "Auto competes for a shadow, and Always comes before those that do"),
+        about("Budget", "Under a shadow budget, Always gets a shadow before the lamps on Auto. Never casts none"),
     ] = "auto"
     shadow_priority: Annotated[
-        int, about("Priority", "A higher one comes first, however dim the lamp", ge=-1000, le=1000)
+        int,
+        about(
+            "Priority", "Lamps with a higher priority get their shadows first, however dim they are", ge=-1000, le=1000
+        ),
     ] = 0
-    main_light: Annotated[bool, about("Main Light", "It has the first claim. With none chosen, the strongest has")] = (
-        False
-    )
+    main_light: Annotated[
+        bool,
+        about("Main Light", "Give this lamp the first shadow of the budget. By default the strongest lamp gets it"),
+    ] = False
     shadow_update: Annotated[
         Literal["on_change", "every_frame", "once"],
-        about("Update", "When its maps are redrawn. Once keeps the casters where the scene's first frame has them"),
+        about("Update", "When the shadow is redrawn. Once keeps the shadows of the scene's first frame"),
     ] = "on_change"
-    shadow_strength: Annotated[float, about("Strength", "How much of the light a shadow takes", ge=0, le=1)] = 1.0
+    shadow_strength: Annotated[float, about("Strength", "How dark the shadow is", ge=0, le=1)] = 1.0
     shadow_bias_texels: Annotated[
-        float, about("Bias", "How many texels nearer to the lamp a caster must be than what it shades", ge=0, le=100)
+        float,
+        about(
+            "Bias",
+            "In texels. Raise it if surfaces show stripes of their own shadow. "
+            "Too much lifts shadows off their objects",
+            ge=0,
+            le=100,
+        ),
     ] = 1.0
     shadow_filter: Annotated[
         Literal["soft", "pcf"],
-        about("Filter", "Soft follows the lamp's size and the blocker's distance. PCF is cheaper"),
+        about(
+            "Filter",
+            "Soft widens the edge with the lamp's size and the distance from the object. PCF is narrow and faster",
+        ),
     ] = "soft"
     penumbra_cap_texels: Annotated[
         float, about("Penumbra Cap", "The widest soft edge, in texels. 0 sets no cap", ge=0, le=1e4)
     ] = 0.0
     shadow_near_m: Annotated[
-        float, _length("Near", "What is nearer to a local lamp casts no shadow. 0 is automatic")
+        float, _length("Near", "Objects nearer to the lamp than this cast no shadow. 0 is automatic")
     ] = 0.0
     shadow_far_m: Annotated[
-        float, _length("Far", "Where a local lamp's shadows end, and so its light. 0 follows its reach")
+        float, _length("Far", "The distance at which the lamp's shadows and its light end. 0 is automatic")
     ] = 0.0
     sun_layout: Annotated[
         Literal["auto", "cascades", "box"],
-        about("Layout", "Auto fits a sun's maps to what the picture shows. The others are those of game engines"),
+        about(
+            "Layout", "Auto fits the sun's shadow maps to the picture. Cascades and Box lay them out as game engines do"
+        ),
     ] = "auto"
-    cascade_count: Annotated[int, about("Cascades", "How many maps a sun has; for Auto, at most", ge=1, le=4)] = 4
+    cascade_count: Annotated[
+        int, about("Cascades", "The number of shadow maps. With Auto, the sun may use fewer", ge=1, le=4)
+    ] = 4
     shadow_distance_m: Annotated[float, about("Max Distance", "Where the last cascade ends", ge=0.1, le=1e9)] = 100.0
     split_blend: Annotated[
         float, about("Split Blend", "0 spaces the cascades evenly, and 1 logarithmically", ge=0, le=1)
     ] = 0.8
     split_1_m: Annotated[
-        float, _length("Split 1", "Where the first cascade ends. Splits that do not rise leave it to the blend")
+        float,
+        _length(
+            "Split 1",
+            "Where the first cascade ends. Unless each split is farther than the last, Split Blend places them",
+        ),
     ] = 0.0
     split_2_m: Annotated[float, _length("Split 2", "Where the second cascade ends")] = 0.0
     split_3_m: Annotated[float, _length("Split 3", "Where the third cascade ends")] = 0.0
     box_size_m: Annotated[float, _length("Box Size", "The side of the box. 0 fits it to the scene")] = 0.0
-    box_ahead: Annotated[
-        float, about("Ahead", "The share of a following box that lies ahead of the camera", ge=0, le=2)
-    ] = 0.875
+    box_ahead: Annotated[float, about("Ahead", "The share of the box that lies in front of the camera", ge=0, le=2)] = (
+        0.875
+    )
     box_pinned: Annotated[
         bool, about("Pinned", "Centre the box on the sun's object, rather than follow the camera")
     ] = False

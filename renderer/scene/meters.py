@@ -25,22 +25,36 @@ class MeterOptions(Struct, frozen=True, omit_defaults=True, forbid_unknown_field
     spacing_m: Annotated[float, about("Spacing", "Greatest distance between a plane's readings", ge=0.001, le=1000)] = (
         0.25
     )
-    target_lux: Annotated[float, about("Target", "The mean that passes, in lux. 0 sets no target", ge=0, le=1e9)] = 0.0
+    target_lux: Annotated[float, about("Target", "The lowest mean lux that passes. 0 sets no target", ge=0, le=1e9)] = (
+        0.0
+    )
     target_uniformity: Annotated[
-        float, about("Target Uniformity", "The minimum over the mean that passes. 0 sets no target", ge=0, le=1)
+        float,
+        about(
+            "Target Uniformity", "The lowest ratio of the minimum to the mean that passes. 0 sets no target", ge=0, le=1
+        ),
     ] = 0.0
     target_daylight_percent: Annotated[
         float,
         about(
-            "Target Daylight (%)", "The mean daylight factor that passes in a report. 0 sets no target", ge=0, le=100
+            "Target Daylight (%)",
+            "The lowest mean daylight factor that passes in a report. 0 sets no target",
+            ge=0,
+            le=100,
         ),
     ] = 0.0
     maintenance_factor: Annotated[
-        float, about("Maintenance", "What dirt and age leave of the light. It multiplies the readings", ge=0.01, le=1)
+        float,
+        about(
+            "Maintenance",
+            "The share of the light that is left after dirt and ageing. It multiplies the readings",
+            ge=0.01,
+            le=1,
+        ),
     ] = 1.0
     grid: Annotated[
         Literal["spacing", "standard"],
-        about("Grid", "A plane's readings are as far apart as its Spacing says, or as EN 12464-1 does for its size"),
+        about("Grid", "Space the plane's points by its Spacing, or by the standard EN 12464-1"),
     ] = "spacing"
     margin_m: Annotated[
         float, about("Margin", "The band along a plane's edges and walls that is not read", ge=0, le=1000)
@@ -52,7 +66,10 @@ class MeterOptions(Struct, frozen=True, omit_defaults=True, forbid_unknown_field
         bool, about("Follow Surface", "Read only the part of a plane that is over its floor or desk, and in one room")
     ] = False
     anchor: Annotated[
-        tuple[_Half, _Half], about("Anchor", "A point in that room, as shares of the plane's sides from its middle")
+        tuple[_Half, _Half],
+        about(
+            "Anchor", "A point in the room that Follow Surface reads, as shares of the plane's sides from its middle"
+        ),
     ] = (0.0, 0.0)
 
 

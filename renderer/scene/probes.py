@@ -11,18 +11,22 @@ Shape = Literal["sphere", "box", "plane"]
 
 
 class ProbeOptions(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    strength: Annotated[float, about("Strength", "Scales what it reflects", ge=0, le=1000)] = 1.0
+    strength: Annotated[float, about("Strength", "Scales the reflection", ge=0, le=1000)] = 1.0
     priority: Annotated[
         int, about("Priority", "Where probes overlap, a higher one covers a lower one", ge=-1000, le=1000)
     ] = 0
-    resolution_px: Annotated[int, about("Resolution", "The side of each of its six faces", ge=8, le=1024)] = 128
+    resolution_px: Annotated[
+        int, about("Resolution", "The width of each of the probe's six faces, in pixels", ge=8, le=1024)
+    ] = 128
     filter_quality: Annotated[
         Literal["low", "medium", "high"], about("Filter Quality", "How carefully it is blurred for rough surfaces")
     ] = "medium"
-    irradiance: Annotated[
-        bool, about("Irradiance", "A bake also replaces the diffuse ambient light. Off leaves that as it is")
+    irradiance: Annotated[bool, about("Irradiance", "Let the probe's next bake give the diffuse ambient light too")] = (
+        False
+    )
+    bounce: Annotated[
+        bool, about("Bounce", "Light each bake with the one before, so that every bake adds a bounce")
     ] = False
-    bounce: Annotated[bool, about("Bounce", "A bake is lit by the last one, so each adds a bounce")] = False
 
 
 class Probe(Struct, eq=False):

@@ -46,7 +46,7 @@ WeatherName = Literal["none", "clear", "overcast", "fog", "dusk", "night"]
 
 
 def _cap(title: str, what: str) -> Meta:
-    return about(title, f"The most {what}. -1 takes it from the budget", ge=-1, le=1_000_000)
+    return about(title, f"The largest number of {what}. -1 uses the budget's own limit", ge=-1, le=1_000_000)
 
 
 def _scale(title: str, what: str) -> Meta:
@@ -55,9 +55,16 @@ def _scale(title: str, what: str) -> Meta:
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     quality: Annotated[
-        Quality, about("Quality", "Fast is real time. The others trace rays, with 4, 16 or 64 samples a pixel")
+        Quality,
+        about(
+            "Quality",
+            "Fast draws in real time, like a game engine. "
+            "Balanced, High and Ultra trace rays, with 4, 16 or 64 samples per pixel",
+        ),
     ] = "high"
-    samples: Annotated[int, about("Samples", "Samples a pixel. 0 takes the number from the quality", ge=0, le=4096)] = 0
+    samples: Annotated[
+        int, about("Samples", "Samples per pixel. 0 uses the number that Quality gives", ge=0, le=4096)
+    ] = 0
     indirect: Annotated[
         Literal["auto", "off", "baked"],
         about(
@@ -67,9 +74,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
             "Off draws lamps and emission only, with no world",
         ),
     ] = "auto"
-    bounces: Annotated[
-        int, about("Bounces", "How often light bounces. -1 goes on until nothing changes", ge=-1, le=1024)
-    ] = -1
+    bounces: Annotated[int, about("Bounces", "How many times light bounces. -1 sets no limit", ge=-1, le=1024)] = -1
     media_bounces: Annotated[
         bool,
         about(
@@ -82,22 +87,29 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
         float,
         about(
             "Filter Glossy",
-            "In a final picture, blurs the gloss that bounces light and so dims it, as Cycles does. 0 is physical",
+            "Dims the light that glossy surfaces bounce in a final picture, as Cycles does. 0 is physically correct",
             "Cycles' Filter Glossy",
             ge=0,
             le=10,
         ),
     ] = 0.0
     bake_quality: Annotated[
-        Quality, about("Bake Quality", "How many rays your own bakes get. Automatic ones follow the picture's quality")
+        Quality,
+        about("Bake Quality", "How many rays a bake uses. The automatic grids follow the picture's Quality instead"),
     ] = "high"
     baked_light: Annotated[
         Literal["none", "lightmap", "vertex", "auto"],
-        about("Surfaces", "What a bake gives the objects that do not move. Auto is lightmaps for three.js and Godot"),
+        about(
+            "Surfaces",
+            "How light is baked onto objects that do not move. Auto bakes lightmaps if the target is three.js or Godot",
+        ),
     ] = "auto"
-    lightmap_size_px: Annotated[int, about("Atlas Size", "The largest side of a lightmap", ge=32, le=4096)] = 1024
+    lightmap_size_px: Annotated[
+        int, about("Atlas Size", "The largest width of one lightmap image, in pixels", ge=32, le=4096)
+    ] = 1024
     lightmap_texels_per_m: Annotated[
-        float, about("Texels a Metre", "Takes as many atlases as it needs. 0 suits it to the surfaces", ge=0, le=1e5)
+        float,
+        about("Texels a Metre", "How sharp the lightmaps are. 0 chooses a density that suits the scene", ge=0, le=1e5),
     ] = 0.0
     lightmap_uvs: Annotated[
         Literal["automatic", "second"], about("UVs", "Unwrap for the lightmap, or use each mesh's second UV map")
@@ -106,7 +118,8 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
         bool, about("Directional", "Bake where the light comes from, for normal maps and Baked lamps' highlights")
     ] = True
     shadow_mask: Annotated[
-        bool, about("Shadow Mask", "Bake Mixed lamps' shadows too, for where they get no live shadow")
+        bool,
+        about("Shadow Mask", "Also bake the shadows of Mixed lamps. They are used where a lamp has no live shadow"),
     ] = True
     vertex_light: Annotated[
         Literal["full", "directional", "occlusion", "pools"],
@@ -117,10 +130,16 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
         ),
     ] = "full"
     occlusion_radius_m: Annotated[
-        float, about("Occlusion Radius", "How near something must be to occlude, in a bake", ge=1e-4, le=1e6)
+        float,
+        about(
+            "Occlusion Radius",
+            "The distance within which objects darken each other in baked occlusion",
+            ge=1e-4,
+            le=1e6,
+        ),
     ] = 1.0
     occlusion_strength: Annotated[
-        float, about("Occlusion Strength", "The share of the ambient vertex light that occlusion takes", ge=0, le=1)
+        float, about("Occlusion Strength", "How much occlusion darkens the vertex light", ge=0, le=1)
     ] = 1.0
     contact_occlusion: Annotated[
         float, about("Contact Occlusion", "Darkens indirect light in gaps too small for the grids", ge=0, le=1)
@@ -129,14 +148,12 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
         Literal["world", "blurred", "color", "hidden"],
         about("Background", "What the camera sees of the world. The light is the same"),
     ] = "world"
-    background_blur: Annotated[
-        float, about("Blur", "A blurred background is the world as a metal this rough reflects it", ge=0, le=1)
-    ] = 0.3
+    background_blur: Annotated[float, about("Blur", "How much the background is blurred", ge=0, le=1)] = 0.3
     background_color: Annotated[
         tuple[Radiance, Radiance, Radiance], about("Colour", "A plain background, as linear RGB where 1 is 683 nits")
     ] = (0.05, 0.05, 0.05)
     world_sun: Annotated[
-        bool, about("Sun as Lamp", "Take a sun out of the world's picture, and make it a lamp with sharp shadows")
+        bool, about("Sun as Lamp", "Find the sun in the world's image, and turn it into a lamp with sharp shadows")
     ] = True
     world_capture_px: Annotated[
         int, about("Capture Width", "Width of the picture that Cycles makes of a world's nodes", ge=64, le=8192)
@@ -144,7 +161,10 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     sky: Annotated[bool, about("Daylight Sky", "A clear sky and its sun, in place of the world")] = False
     sky_year: Annotated[int, about("Year", "The year of the sky's date", ge=1800, le=2200)] = 2025
     sky_month: Annotated[int, about("Month", "The month of the sky's date", ge=1, le=12)] = 6
-    sky_day: Annotated[int, about("Day", "A day past the month's end falls in the next", ge=1, le=31)] = 21
+    sky_day: Annotated[
+        int,
+        about("Day", "The day of the month. One past the month's end counts as a day of the next month", ge=1, le=31),
+    ] = 21
     sky_hour: Annotated[float, about("Hour", "The time on the clock: 14.5 is half past two", ge=0, le=24)] = 10.0
     sky_utc_offset_h: Annotated[
         float, about("UTC Offset", "How many hours the clock is ahead of UTC, summer time included", ge=-14, le=14)
@@ -153,20 +173,29 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     sky_longitude_deg: Annotated[float, about("Longitude", "Degrees east of Greenwich", ge=-180, le=180)] = 0.0
     sky_north_deg: Annotated[
         float,
-        about("North", "Degrees anticlockwise from Blender's +Y (glTF's -Z), as seen from above", ge=-360, le=360),
+        about(
+            "North",
+            "Where north is, in degrees anticlockwise from Blender's +Y (glTF's -Z) as seen from above",
+            ge=-360,
+            le=360,
+        ),
     ] = 0.0
-    sky_turbidity: Annotated[float, about("Turbidity", "2 is very clear air, and 10 is haze", ge=2, le=10)] = 2.5
+    sky_turbidity: Annotated[
+        float, about("Turbidity", "How hazy the air is, from 2 for very clear to 10", ge=2, le=10)
+    ] = 2.5
     sky_strength: Annotated[float, about("Strength", "Scales sky and sun. 1 is real daylight", ge=0, le=1000)] = 1.0
-    sky_tint: Annotated[tuple[Share, Share, Share], about("Tint", "Filters the whole sky, but not the sun")] = (
+    sky_tint: Annotated[tuple[Share, Share, Share], about("Tint", "Tints the whole sky, but not the sun")] = (
         1.0,
         1.0,
         1.0,
     )
-    sky_horizon_tint: Annotated[
-        tuple[Share, Share, Share], about("Horizon Tint", "Filters the sky near the horizon")
-    ] = (1.0, 1.0, 1.0)
+    sky_horizon_tint: Annotated[tuple[Share, Share, Share], about("Horizon Tint", "Tints the sky near the horizon")] = (
+        1.0,
+        1.0,
+        1.0,
+    )
     sky_ground_color: Annotated[
-        tuple[Share, Share, Share], about("Ground", "The albedo of the ground that fills the world below the horizon")
+        tuple[Share, Share, Share], about("Ground", "The colour of the ground below the horizon")
     ] = (0.2, 0.2, 0.2)
     filter_width_px: Annotated[
         float, about("Filter Width", "Width of the anti-aliasing filter, in pixels", ge=0, le=10)
@@ -209,7 +238,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
         about("White Balance", "The colour temperature that display images show as white", "Render > Exposure"),
     ] = None
     white_balance_tint: Annotated[
-        float, about("Tint", "How green that white is; daylight is 10", "Render > Exposure", ge=-500, le=500)
+        float, about("Tint", "How green the white point is. Daylight is 10", "Render > Exposure", ge=-500, le=500)
     ] = 10.0
     ambient_floor_lux: Annotated[
         float, about("Ambient Floor", "The least ambient light on any surface, in lux. Meters ignore it", ge=0, le=1e9)
@@ -218,7 +247,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
         ViewKind,
         about(
             "View",
-            "The lit picture; its lux or nits, in false colour or as numbers in an EXR; or one part of its light",
+            "What to show: the lit picture, its lux or nits in false colour, or one part of the lighting",
         ),
     ] = "lit"
     legend_least: Annotated[
@@ -228,21 +257,21 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
         float, about("Legend Maximum", "Where the false-colour scale ends. 0 fits it to the picture", ge=0, le=1e12)
     ] = 0.0
     target: Annotated[
-        Target, about("Target", "The engine that exports are for. It picks the shadow budget and the bakes")
+        Target, about("Target", "The engine that you export for. It sets the shadow budget, and what is baked")
     ] = "generic"
     preview_target: Annotated[bool, about("Preview Target", "Show only what the target will draw")] = False
     texture_budget_mb: Annotated[
         int,
         about(
             "Texture Budget",
-            "Megabytes of GPU memory for the textures that an export bakes. 0 takes the target's",
+            "Megabytes of GPU memory for the textures that an export bakes. 0 uses the target's own budget",
             ge=0,
             le=16384,
         ),
     ] = 0
     shadow_budget: Annotated[
         Literal["none", "mobile", "web", "desktop", "rayrai"],
-        about("Budget", "The shadows that a kind of engine can afford"),
+        about("Budget", "Limit the shadows to what this kind of device or engine can afford"),
     ] = "none"
     max_shadowed_lights: Annotated[int, _cap("Shadowed Lights", "lights with a shadow")] = -1
     max_2d_maps: Annotated[int, _cap("2D Maps", "suns and spots with a shadow")] = -1
@@ -251,7 +280,10 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     max_shadow_memory_mb: Annotated[int, _cap("Memory", "megabytes of shadow maps")] = -1
     budget_cameras: Annotated[
         Literal["all", "active"],
-        about("Cameras", "Deal the shadows in rounds among all the scene's cameras, or for one"),
+        about(
+            "Cameras",
+            "Share the shadow budget among all the scene's cameras, or rank the lamps for the active one alone",
+        ),
     ] = "all"
     sun_shadow_scale: Annotated[float, _scale("Sun", "suns'")] = 1.0
     spot_shadow_scale: Annotated[float, _scale("Spot", "spots' 2D")] = 1.0
@@ -260,7 +292,8 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
         float,
         about(
             "Light Threshold",
-            "The share of a typical pixel's light that all the lamps together may lose by having a reach",
+            "How much of a typical pixel's light may be lost by skipping distant lamps. "
+            "Higher is faster, and 0 skips none",
             ge=0,
             le=1,
         ),
@@ -271,7 +304,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
             "Direction", "Where the wind blows to, in degrees anticlockwise from +X as seen from above", ge=-360, le=360
         ),
     ] = 0.0
-    wind_frequency_hz: Annotated[float, about("Frequency", "Gusts a second", ge=0, le=100)] = 0.5
+    wind_frequency_hz: Annotated[float, about("Frequency", "The number of gusts per second", ge=0, le=100)] = 0.5
     weather: Annotated[
         WeatherName, about("Weather", "Changes the suns, the sky, the fog and the clouds, and no other light")
     ] = "none"
@@ -283,37 +316,53 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
         float, about("Cloud Speed", "How fast the shadows drift with the wind", ge=0, le=1e4)
     ] = 2.0
     fog_density_per_m: Annotated[
-        float, about("Density", "Even fog, which lets exp(-density x metres) through", ge=0, le=1000)
+        float, about("Density", "How thick the fog is. You can see about 3 / density metres", ge=0, le=1000)
     ] = 0.0
-    fog_start_m: Annotated[float, about("Start", "Nearer to the camera there is no even fog", ge=0, le=1e9)] = 0.0
+    fog_start_m: Annotated[
+        float, about("Start", "The distance from the camera at which even fog starts", ge=0, le=1e9)
+    ] = 0.0
     fog_end_m: Annotated[
-        float, about("End", "Where even fog and height fog end, and so how much hides the sky", ge=0, le=1e6)
+        float,
+        about(
+            "End", "The distance at which even fog and height fog end. A longer one hides more of the sky", ge=0, le=1e6
+        ),
     ] = 1000.0
     height_fog_density_per_m: Annotated[
-        float, about("Density", "Fog that thins upwards, at the level of its base", ge=0, le=1000)
+        float, about("Density", "How thick the height fog is at its base. It thins out above that", ge=0, le=1000)
     ] = 0.0
-    height_fog_base_m: Annotated[float, about("Base", "The height that has that density", ge=-1e6, le=1e6)] = 0.0
+    height_fog_base_m: Annotated[
+        float, about("Base", "The height at which the fog has that density", ge=-1e6, le=1e6)
+    ] = 0.0
     height_fog_falloff_m: Annotated[
-        float, about("Falloff", "The rise over which the density falls to 37%", ge=0.01, le=1e6)
+        float, about("Falloff", "The height over which the fog thins to 37%", ge=0.01, le=1e6)
     ] = 3.0
-    fog_color: Annotated[Tint, about("Colour", "The share of the light it stops that fog scatters")] = (0.9, 0.9, 0.9)
+    fog_color: Annotated[Tint, about("Colour", "The colour of the fog. A darker one absorbs more light")] = (
+        0.9,
+        0.9,
+        0.9,
+    )
     fog_anisotropy: Annotated[
-        float, about("Anisotropy", "Above 0, all fog is brighter towards a light", ge=-0.95, le=0.95)
+        float, about("Anisotropy", "Above 0, fog looks brighter when you face a light", ge=-0.95, le=0.95)
     ] = 0.3
-    light_shafts: Annotated[bool, about("Light Shafts", "Shadows fall through all fog")] = True
+    light_shafts: Annotated[
+        bool, about("Light Shafts", "Let shadows fall through the fog, which makes shafts of light")
+    ] = True
     bloom: Annotated[float, about("Strength", "The share of the light that spreads into a glow", ge=0, le=1)] = 0.0
     bloom_size: Annotated[
         float, about("Size", "How far the glow reaches, as a share of the picture's width", ge=0, le=1)
     ] = 0.1
-    bloom_threshold_nits: Annotated[float, about("Threshold", "Only light above this spreads", ge=0, le=1e12)] = 0.0
+    bloom_threshold_nits: Annotated[
+        float, about("Threshold", "Only light that is brighter than this glows", ge=0, le=1e12)
+    ] = 0.0
     cel: Annotated[bool, about("Cel Look", "Diffuse light in bands, with hard, tinted shadows")] = False
     cel_bands: Annotated[int, about("Bands", "Steps from shadow to full light. 0 is smooth", ge=0, le=64)] = 4
     cel_shadow_tint: Annotated[
-        Tint, about("Shadow Tint", "What a sun gives where it does not shine, as shares of its brightness")
+        Tint, about("Shadow Tint", "The colour of a sun's shadows, relative to its brightness")
     ] = (0.06, 0.08, 0.16)
     cel_ambient_tint: Annotated[Tint, about("Ambient Tint", "Multiplies baked and ambient light")] = (1.0, 1.0, 1.0)
     time_s: Annotated[
-        float, about("Time", "The moment of the wind that is drawn", "The current frame", ge=-1e9, le=1e9)
+        float,
+        about("Time", "The time at which the wind and the clouds are drawn", "The current frame", ge=-1e9, le=1e9),
     ] = 0.0
 
 

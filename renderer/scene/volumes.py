@@ -23,18 +23,33 @@ NUDGE_CELLS = np.array([0.0113, 0.0171, 0.0139])
 class VolumeOptions(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     kind: Annotated[
         Literal["irradiance", "sky_visibility", "constant"],
-        about("Kind", "All indirect light; only how much of the world shows; or a plain fill that needs no bake"),
+        about(
+            "Kind",
+            "Irradiance holds all indirect light. Sky Visibility holds only how much of the world shows. "
+            "Constant is a plain fill that needs no bake",
+        ),
     ] = "irradiance"
     strength: Annotated[
-        float, about("Strength", "Scales its light. For sky visibility, 0 to 1 of its shade", "Intensity", ge=0, le=1e6)
+        float,
+        about(
+            "Strength",
+            "Scales the volume's light. For Sky Visibility, a value under 1 weakens the effect",
+            "Intensity",
+            ge=0,
+            le=1e6,
+        ),
     ] = 1.0
-    edge_fade_m: Annotated[float, about("Edge Fade", "How far inside the box it takes over", ge=0, le=1e6)] = 0.0
+    edge_fade_m: Annotated[
+        float, about("Edge Fade", "The distance inside the box over which the volume blends in", ge=0, le=1e6)
+    ] = 0.0
     fill_color: Annotated[tuple[_Share, _Share, _Share], about("Colour", "The tint of a constant fill")] = (
         1.0,
         1.0,
         1.0,
     )
-    fill_lux: Annotated[float, about("Fill", "What a white constant fill adds to every surface", ge=0, le=1e9)] = 100.0
+    fill_lux: Annotated[
+        float, about("Fill", "The lux that a constant fill adds to every surface, before its tint", ge=0, le=1e9)
+    ] = 100.0
 
 
 class Volume(Struct, eq=False):

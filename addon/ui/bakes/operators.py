@@ -60,7 +60,7 @@ class FOOTCANDLE_OT_bake(RendererJob, bpy.types.Operator):
         "what": bpy.props.EnumProperty(
             name="What",
             items=[
-                ("STALE", "Stale", "All that has no bake, or one that no longer fits the scene"),
+                ("STALE", "Stale", "Everything that is not baked yet, or has changed since its bake"),
                 ("ALL", "Everything", "All, whether stale or not"),
                 ("SELECTED", "Selected Probes", "The selected volumes and probes"),
                 ("ACTIVE", "This Probe", "The active volume or probe"),
@@ -152,7 +152,7 @@ class FOOTCANDLE_OT_bake(RendererJob, bpy.types.Operator):
 
 
 class FOOTCANDLE_OT_estimate_lightmaps(RendererJob, bpy.types.Operator):
-    """Lay the lightmaps out without baking them, to see their atlases, their density and their download"""
+    """Show the number of atlases, their density and their download size, without baking"""
 
     bl_idname = "footcandle.estimate_lightmaps"
     bl_label = "Estimate"

@@ -13,7 +13,7 @@ from .panel import draw_options
 
 
 class ExportOperator(bpy.types.Operator, ExportHelper):  # type: ignore[misc]
-    """Write the scene as glTF, with a sidecar that holds its area lamps, world and exposure"""
+    """Export the scene as glTF with all its lighting. Whatever is not baked yet is baked first"""
 
     bl_idname = "footcandle.export"
     bl_label = "Export glTF with Lighting"

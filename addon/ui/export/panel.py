@@ -31,7 +31,7 @@ def draw_options(layout: bpy.types.UILayout, scene: bpy.types.Scene) -> None:
 
 
 class FOOTCANDLE_OT_check_export(bpy.types.Operator):
-    """Make an export and throw it away, to list what the target loses and the size of the download"""
+    """List what the target cannot draw and the size of the download, without keeping any files"""
 
     bl_idname = "footcandle.check_export"
     bl_label = "Check Export"

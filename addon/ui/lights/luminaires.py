@@ -60,7 +60,9 @@ class FOOTCANDLE_OT_load_luminaire(LampOperator):
         "filepath": bpy.props.StringProperty(name="File Path", subtype="FILE_PATH"),
         "filter_glob": bpy.props.StringProperty(default="*.ies;*.ldt", options={"HIDDEN"}),
         "selected": bpy.props.BoolProperty(
-            name="All Selected Lamps", description="Not only the active one", default=True
+            name="All Selected Lamps",
+            description="Load it on every selected lamp, and not only on the active one",
+            default=True,
         ),
     }
 

@@ -48,17 +48,25 @@ def _view_of_watts(name: str, description: str, quantity: Any, **options: Any) -
 
 _PROPERTIES = {
     "unit": props.EnumProperty(
-        name="Unit", description="Changing it keeps the light the same", items=UNITS, update=_sync, options=set()
+        name="Unit",
+        description="The unit of the intensity. Changing it converts the number and keeps the light",
+        items=UNITS,
+        update=_sync,
+        options=set(),
     ),
     "intensity": _view_of_watts(
         "Intensity", "The lamp's output in the chosen unit. Zero is off", lambda group: group.unit, step=1000
     ),
     "distance_m": _input(
-        "Distance (m)", "Where the lux are measured, or a sun's candela", default=1, min=0.001, max=1e9
+        "Distance (m)",
+        "The distance at which the lux are measured. For a sun, the distance that its candela are given for",
+        default=1,
+        min=0.001,
+        max=1e9,
     ),
     "area_m2": _input(
         "Area (m²)",
-        "The area that has those nits, or that a sun's lumens fall on",
+        "The glowing area that the nits are given for. For a sun's lumens, the area that they fall on",
         default=1,
         min=1e-9,
         max=1e12,
@@ -86,7 +94,7 @@ _PROPERTIES = {
     ),
     "color": props.FloatVectorProperty(
         name="Tint",
-        description="Only its hue and saturation count: the brightness stays",
+        description="The lamp's colour. It does not change the brightness",
         subtype="COLOR",
         soft_min=0,
         soft_max=1,
@@ -101,11 +109,16 @@ _PROPERTIES = {
         "Dimmer", "1 is the luminaire's full output", lambda _: DIMMER, soft_max=1, subtype="FACTOR"
     ),
     "maintenance_factor": _input(
-        "Maintenance", "What dirt and age leave of the light", default=1, min=0.01, max=1, subtype="FACTOR"
+        "Maintenance",
+        "The share of the light that is left after dirt and ageing",
+        default=1,
+        min=0.01,
+        max=1,
+        subtype="FACTOR",
     ),
     "lumens_override": _input(
         "Override (lm)",
-        "The luminaire's full output. 0 takes it from the file",
+        "The luminaire's full output. 0 uses the file's own",
         min=0,
         max=1e12,
         precision=0,

@@ -116,7 +116,7 @@ FootcandleGroup = property_group(
         ),
         "is_layer": bpy.props.BoolProperty(
             name="Bake as Layer",
-            description="Bake its light apart, so that it can be dimmed and tinted with no rebake, here and in a game",
+            description="Bake this group's light separately, so that it can be dimmed and tinted without baking again",
             update=_layer_toggled,
             options=set(),
         ),
