@@ -4,12 +4,13 @@ import moderngl
 import numpy as np
 
 from ..gpu.device import Device
+from ..gpu.tables import uneven_count
 from .layouts import BLOCK_PX
 
 
 def list_size_px(count: int) -> tuple[int, int]:
     width = 64 if count < 1 << 12 else 256 if count < 1 << 19 else 2048
-    return width, max(-(-count // (width * BLOCK_PX)), 1) * BLOCK_PX
+    return width, uneven_count(-(-int(count) // (width * BLOCK_PX))) * BLOCK_PX
 
 
 def list_texture(device: Device, values: np.ndarray) -> moderngl.Texture:
