@@ -36,12 +36,14 @@ from .surfaces.vertex_light import bake_vertices
 _MAX_SUGGESTED_PROBES = 24
 # As in shaders/lib/ambient.glsl.
 _ROUGHEST_WITH_PROBES = 0.6
+# A smoother surface shows the texels of an automatic probe.
+_ROUGHEST_MIRROR = 0.25
 # Each automatic probe draws the scene once more.
 _MAX_PROBE_TRIANGLES = 8_000_000
 
 
-def _is_glossy(material: Material) -> bool:
-    smooth = material.roughness < _ROUGHEST_WITH_PROBES or "metallic_roughness" in material.textures
+def _is_glossy(material: Material, max_roughness: float = _ROUGHEST_WITH_PROBES) -> bool:
+    smooth = material.roughness < max_roughness or "metallic_roughness" in material.textures
     return smooth and bool(material.metallic or material.specular) and not material.unlit
 
 
@@ -72,6 +74,7 @@ class Baker:
         self._effort = effort_for(settings.quality, self.tracer, beside_surfaces)
         # With Cycles' own default, glossy bounces make fewer sparks in texels, and as much light as they do there.
         self._filter_glossy = 1.0 if beside_surfaces else 0.0
+        self._beside_surfaces = beside_surfaces
         self._memory = memory or BakeMemory()
         made_for = renderer.revision, settings.quality, settings.bounces, own_source(SURFACES, settings)
         if self._memory.made_for != made_for or region is not None:
@@ -146,6 +149,9 @@ class Baker:
         each = -(-maximum // len(boxes))
         found = (find_probes(self.tracer, box, each, options, automatic) for box in boxes if box is not None)
         probes = [probe for own in found for probe in own.values()][:maximum]
+        if self._beside_surfaces and any(_is_glossy(own, _ROUGHEST_MIRROR) for own in self._scene.materials.values()):
+            for probe in (probe for probe in probes if probe.options.priority >= 0):
+                probe.options = replace(probe.options, resolution_px=2 * probe.options.resolution_px)
         names = [f"{probe.name.rpartition(' ')[0]} {number}" for number, probe in enumerate(probes, start=1)]
         return {name: replace(probe, name=name) for name, probe in zip(names, probes, strict=True)}
 

@@ -21,6 +21,8 @@ FACES = 6
 _POSES = [aimed(np.zeros(3), side * axis) for axis in np.eye(3) for side in (1, -1)]
 _SAMPLES: dict[Quality, int] = {"fast": 1, "balanced": 1, "high": 4, "ultra": 16}
 _AMBIENT_WIDTH_PX = 32
+# A sharper probe would show the steps of coarse shadows, and the sun leaking through their walls' joints.
+_MIN_FINE_SHADOWS_PX = 128
 
 
 class ProbeCapture:
@@ -49,6 +51,7 @@ class ProbeCapture:
         if not 0 <= first <= first + count <= FACES:
             raise ValueError(f"A probe has faces 0 to {FACES - 1}, and no {count} of them start at {first}")
         size_px, automatic = (self._side_px, self._side_px), self._probe.automatic
+        coarse = automatic and self._probe.options.resolution_px < _MIN_FINE_SHADOWS_PX
         settings = replace(
             self._settings,
             quality="fast",
@@ -65,7 +68,7 @@ class ProbeCapture:
                 pose = _POSES[face].copy()
                 pose[:3, 3] = self._probe.position
                 camera = Camera(pose, self._half_extent, self._probe.near_m)
-                request = FrameRequest(camera, settings, (0, 0, *size_px), self._baked, coarse=automatic)
+                request = FrameRequest(camera, settings, (0, 0, *size_px), self._baked, coarse=coarse)
                 self._faces[face] = self._renderer.draw(request, lambda _: progress(len(self._faces) / FACES))
         return self._joined() if len(self._faces) == FACES else None
 

@@ -21,6 +21,8 @@ _FAN = np.array([(1, a, b) for a, b in itertools.product((-0.35, 0.02, 0.37), re
 _WALL_PERCENTILE, _ROOF_STEPS = 65, 6
 # A room has at least this share of the points.
 _MIN_SHARE = 0.015
+# Of the points in its box, at most this share lie in other rooms.
+_MAX_SHARED = 0.4
 _MARGIN_SHARE = 0.12
 
 
@@ -96,7 +98,7 @@ def find_probes(
     agreed = holds & holds.T & (indoors == indoors[:, None])
 
     probes: dict[str, Probe] = {}
-    left = free.copy()
+    left, in_rooms = free.copy(), np.zeros_like(free)
     while len(probes) < maximum and left.any():
         off_centre = np.linalg.norm(((reaches[..., 1] - reaches[..., 0]) / (highs - lows + 1e-9)), axis=1)
         counts = (agreed & left).sum(axis=1)
@@ -113,9 +115,16 @@ def find_probes(
         peers = agreed[best] & left
         low, high = np.median(lows[peers], axis=0), np.median(highs[peers], axis=0)
         low, high = np.minimum(low, local[best] - 1e-3 * far_m), np.maximum(high, local[best] + 1e-3 * far_m)
-        left &= ~(peers | (((local >= low) & (local <= high)).all(axis=1) & (indoors == indoors[best])))
+        within = ((local >= low) & (local <= high)).all(axis=1)
+        left &= ~(peers | (within & (indoors == indoors[best])))
+        # A box that lies mostly in known rooms was measured from a doorway or an alcove, and would spoil their probes.
+        if indoors[best] and in_rooms[within & free].mean() > _MAX_SHARED:
+            continue
+        in_rooms |= within & indoors[best]
         name = f"{'Room' if indoors[best] else 'Open Area'} {len(probes) + 1}"
-        probes[name] = _fitted(name, frame, low, high, points[best], indoors[best], options, automatic)
+        # What is open to the sky gives way to what has a roof.
+        own = replace(options, priority=0 if indoors[best] and closed[best, 1, 1] else -1)
+        probes[name] = _fitted(name, frame, low, high, points[best], indoors[best], own, automatic)
     return probes
 
 
@@ -144,7 +153,7 @@ def _fitted(
         # Within a room's walls it holds in full, or a glossy floor would show the sky along them.
         falloff=margin_m / float((high - low).max() / 2 + margin_m) * (0.8 if indoors and automatic else 2),
         parallax=("box", box(0)),
-        options=replace(options, priority=0 if indoors else -1),
+        options=options,
         automatic=automatic,
         reach_out_m=1.3 * margin_m * automatic,
     )

@@ -37,39 +37,46 @@ vec3 lobe_direction(Surface s) {
 
 float brightness(vec3 color) { return dot(color, LUMINANCE) + 1e-20; }
 
-// `factors` scale the world's light and its reflection.
+// What multiplies a probe's picture on a surface that gets `ratios` of the probe's own diffuse light, or `level` in all.
+// A gloss takes the pattern from the probe, and the colour and the darkness from its own light. A mirror takes all from
+// the probe, unless it is far darker, and so in a hollow.
+vec3 probe_dimming(vec3 ratios, float level, float roughness) {
+    return mix(vec3(min(4.0 * level, 1.0)), min(ratios / max(level, 1.0), 2.0), smoothstep(0.0, 0.25, roughness));
+}
+
+// `factors` scale the world's light and its reflection. A baked surface does not read `grid`.
 Ambient ambient_light(Surface s, Indirect grid, Baked baked, vec2 factors, int receiver_class) {
-    float roughness = sqrt(s.alpha);
-    vec3 lobe = lobe_direction(s);
-    vec4 around = towards(grid, s.normal);
-    // Where the whole world shows above a surface it shows in every direction, which a gradient cannot say.
-    float in_the_open = smoothstep(0.75, 0.95, around.a) * has_grids;
-    vec4 ahead = mix(towards(grid, lobe), around, in_the_open);
-    vec3 sky = world_diffuse(s.normal) * factors.x, sky_ahead = world_in_lobe(s.normal, s.to_eye, roughness) * (factors.x * factors.y);
-    Ambient light = Ambient(around.rgb + sky * around.a, ahead.rgb + sky_ahead * ahead.a, vec3(0.1));
+    float roughness = sqrt(s.alpha), wideness = smoothstep(0.35, 0.6, roughness), in_the_open = 0.0;
+    RoundLobes lobes = round_lobes(s.normal, s.to_eye, roughness);
+    vec3 sky = world_diffuse(s.normal) * factors.x, sky_ahead = world_in_lobes(lobes) * (factors.x * factors.y);
     bool is_baked = baked.kind != NOT_BAKED;
+    Ambient light = Ambient(baked.light, vec3(0.0), vec3(0.1));
     // The light that reflections stand for. Baked lamps have their own highlight.
-    float around_level = is_baked ? brightness(baked.light) * (1.0 - baked.lamp_share) : brightness(light.diffuse);
+    vec3 around = baked.light * (1.0 - baked.lamp_share);
     if (is_baked) {
-        // Its darkness dims reflections too.
-        light.specular *= min(around_level / brightness(light.diffuse), 1.0);
-        // Light that the grids lack, such as that of many Baked lamps, comes from all around.
-        light.specular += baked.light * (max(around_level - brightness(light.diffuse), 0.0) / brightness(baked.light) * smoothstep(0.1, 0.5, roughness));
-        light.diffuse = baked.light;
+        // A sharp lobe shows as much of the world as the bake has light for. A wide one shows the bake's own light.
+        vec3 sharp = sky_ahead * min(around / (sky + 1e-20), 1.0) + max(around - sky, 0.0) * smoothstep(0.1, 0.5, roughness);
+        light.specular = mix(sharp, around, wideness);
+    } else {
+        vec4 above = towards(grid, s.normal);
+        // Where the whole world shows above a surface it shows in every direction, which a gradient cannot say.
+        in_the_open = smoothstep(0.75, 0.95, above.a) * has_grids;
+        vec4 ahead = mix(towards(grid, lobe_direction(s)), above, in_the_open);
+        light.diffuse = above.rgb + sky * above.a;
+        light.specular = ahead.rgb + sky_ahead * ahead.a;
     }
 #ifdef REFLECTIONS
-    // The grids stand where the surface does, and know a wide lobe better than a probe across the room.
-    float trust = 1.0 - automatic_probes * max(in_the_open, smoothstep(0.35, 0.6, roughness));
+    // The light at the surface itself knows a wide lobe better than an automatic probe across the room does.
+    float trust = 1.0 - automatic_probes * max(in_the_open, wideness);
     if (trust > 0.0) {
-        Reflected probe = reflected(s.position, s.normal, s.face, lobe, roughness, int(record(tied_probes + receiver_class).x));
-        if (!is_baked) light.diffuse = light.diffuse * (1.0 - probe.ambient_share) + probe.ambient;
-        // A rough surface takes only the pattern from a probe, and the level from its own light. A mirror takes all,
-        // unless it is far darker or brighter than the probe: then it is in a hollow, or behind a wall.
-        vec3 seen = probe.glossy.rgb + sky_ahead * probe.glossy.a;
-        float level = (is_baked ? around_level : brightness(light.diffuse)) * probe.share / brightness(probe.matt.rgb + sky * probe.matt.a);
+        Reflected probe = reflected(s.position, s.normal, s.face, lobes, int(record(tied_probes + receiver_class).x));
+        if (!is_baked) around = light.diffuse = light.diffuse * (1.0 - probe.ambient_share) + probe.ambient;
+        vec3 seen = probe.glossy.rgb + sky_ahead * probe.glossy.a, matt = probe.matt.rgb + sky * probe.matt.a;
+        float level = brightness(around) * probe.share / brightness(matt);
+        // A surface that is far brighter than the probe is behind a wall from it.
         trust *= 1.0 - automatic_probes * smoothstep(2.0, 6.0, is_baked ? level / 4.0 : level);
-        level = mix(min(4.0 * level, 1.0), min(level, 1.0), smoothstep(0.1, 0.5, roughness));
-        seen *= mix(1.0, level, max(has_grids, float(is_baked)) * (1.0 - probe.ambient_share));
+        vec3 dimming = probe_dimming(around * probe.share / (matt + 1e-20), level, roughness);
+        seen *= mix(vec3(1.0), dimming, max(has_grids, float(is_baked)) * (1.0 - probe.ambient_share));
         light.specular += (seen - light.specular * probe.share) * trust;
         light.tag += (probe.tag - light.tag * probe.share) * trust;
     }

@@ -1,5 +1,6 @@
 // What reflection probes show at a point. gpu/reflections.py fills the tables.
 #include "lib/blurs.glsl"
+#include "lib/round_lobes.glsl"
 #include "layouts/reflection_probe"
 
 // Where they start in the records, in the order in which they claim a point.
@@ -27,8 +28,18 @@ vec3 projected(ReflectionProbe probe, vec3 position, vec3 direction, inout float
     return safe_normalize(offset);
 }
 
+vec4 probe_in_lobes(ReflectionProbe probe, vec3 position, RoundLobes own) {
+    vec4 sum = vec4(0.0);
+    for (int k = 0; k < LOBE_TAPS; k++) {
+        float blur = own.lobes[k].w;
+        vec3 towards = probe.parallax_shape == NONE ? own.lobes[k].xyz : projected(probe, position, own.lobes[k].xyz, blur);
+        sum += blurred(reflection_blurs, probe.layer, towards, blur) * own.shares[k];
+    }
+    return sum;
+}
+
 // `tied` is the one probe to use, or NONE.
-Reflected reflected(vec3 position, vec3 normal, vec3 face, vec3 direction, float roughness, int tied) {
+Reflected reflected(vec3 position, vec3 normal, vec3 face, RoundLobes lobes, int tied) {
     Reflected sum = Reflected(vec4(0.0), vec4(0.0), vec3(0.0), vec3(0.0), 0.0, 0.0), peers = sum;
     // Probes of one rank blend with each other, and together take their part of what the ranks above have left.
     float left = 1.0, cover = 0.0;
@@ -39,12 +50,10 @@ Reflected reflected(vec3 position, vec3 normal, vec3 face, vec3 direction, float
         float reach = probe.shape == BOX ? max3(abs(local)) : length(local), inside = smoothstep(0.0, 1.0, (1.002 - reach) / probe.falloff);
         inside = probe.share * (tied == NONE ? inside : float(tied == p));
         if (inside * left > 0.0) {
-            float blur = roughness;
-            vec3 towards = probe.parallax_shape == NONE ? direction : projected(probe, position, direction, blur);
             // The nearer of two probes that overlap has the truer view.
             float weight = inside / (square(dot(position - probe.position, position - probe.position)) + 1e-8);
             vec4 matt = under_cosine(reflection_blurs, probe.layer, normal) * weight;
-            peers.glossy += blurred(reflection_blurs, probe.layer, towards, blur) * (weight * probe.strength);
+            peers.glossy += probe_in_lobes(probe, position, lobes) * (weight * probe.strength);
             peers.matt += matt;
             peers.ambient += matt.rgb * (probe.has_ambient * probe.strength);
             peers.tag += numbered_color(p) * weight;

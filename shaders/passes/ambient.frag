@@ -40,7 +40,8 @@ void main() {
     finish.r = 0.0;
 #endif
     Surface s = surface_at(pixel, depth_m, finish.r);
-    Indirect grid = grid_light(s);
+    Indirect grid = Indirect(vec4(0.0), mat3x4(0.0));
+    if (baked.kind == NOT_BAKED) grid = grid_light(s);
     Ambient light = ambient_light(s, grid, baked, factors, receiver_class(finish));
 #ifdef CEL
     light.diffuse *= cel_ambient_tint;

@@ -62,6 +62,21 @@ def test_reflection_is_where_geometry_puts_it(kind):
     assert found == pytest.approx(expected, abs=2 if kind == "automatic" else 1)
 
 
+def test_a_rough_floor_at_a_slant_draws_a_streak_as_wide_as_the_traced_one():
+    scene = mirror_room()
+    scene.materials["floor"], scene.probes["probe"] = replace(MIRROR, roughness=0.35), room_probe()
+    scene.instances["square"].matrices = placed((0, 0.9, -2), (0.1, 0.4, 0.005))
+    view = camera((0, 0.5, 1.9), (0, 0.2, -2), 50)
+
+    def width_px(**settings):
+        red = picture(scene, view, size=96, **settings)[42:, :, 0].sum(axis=0)
+        return red.sum() / red.max()
+
+    traced = width_px(indirect="auto", quality="balanced")
+    with_probes_baked(scene)
+    assert width_px(indirect="baked") == pytest.approx(traced, rel=0.35)
+
+
 def floor_plane():
     return Probe(
         "plane",
@@ -185,3 +200,17 @@ def test_a_rooms_probe_ends_at_its_window_wall_and_not_at_the_yards():
     probes = session_for(scene).suggest_probes(settings_for()).probes
     box = next(probe.parallax[1] for name, probe in probes.items() if "Room" in name)
     assert box[0, 3] + np.abs(box[0, :3]).sum() == pytest.approx(2, abs=0.2)
+
+
+def test_a_box_that_is_measured_from_an_alcove_gets_no_probe():
+    scene = walled(Scene(), grey(0.5))
+    del scene.instances["wall 0 1"]
+    for name, z in (("left", -1.25), ("right", 1.25)):
+        add(scene, name, CUBE, (2.05, 2, z), (0.05, 2, 0.75))
+        add(scene, f"{name} reveal", CUBE, (2.7, 2, 0.44 * z), (0.6, 2, 0.05))
+    add(scene, "back", CUBE, (3.35, 2, 0), (0.05, 2, 0.6))
+    for name, y in (("sill", -0.05), ("lintel", 4.05)):
+        add(scene, name, CUBE, (2.7, y, 0), (0.7, 0.05, 0.6))
+    boxes = [probe.parallax[1] for probe in session_for(scene).suggest_probes(settings_for()).probes.values()]
+    (room,) = [box for box in boxes if np.abs(transform_points(np.linalg.inv(box), np.array([0, 2, 0]))).max() < 1]
+    assert np.abs(room[2, :3]).sum() == pytest.approx(2, abs=0.1)
