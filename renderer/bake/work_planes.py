@@ -25,6 +25,8 @@ _FAR_M = 1e4
 _MIN_ROOM_M = 1.8
 _WORK_HEIGHT_M, _WALL_MARGIN_M = 0.75, 0.5
 _DESK_HEIGHTS_M = 0.3, 1.5
+# A point over a floor with something this close above it is under a table or a shelf.
+_UNDER_FURNITURE_M = 0.5
 _DEFAULT_MAINTENANCE = 0.8
 # Along each axis, both ways. They are a little askew, to miss edges, but those along a plane stay in it.
 _AXES = normalized(np.array([[1, 0.013, 0], [0.017, 1, 0], [0.019, 0.023, 1]]))
@@ -65,9 +67,9 @@ class _Lattice:
         starts, ends = self.at(heights_m)[pairs.T]
         return self._tracer.cast(starts, ends - starts, 1.0).distances <= 1
 
-    def rooms(self) -> np.ndarray:
+    def rooms(self, among: np.ndarray | bool = True) -> np.ndarray:
         """For each cell a number that those of one room share, or -1 where there is no floor."""
-        on_floor = self._tracer.cast(self.at(_LEVEL_M), -self._up, 2 * _LEVEL_M).distances <= 2 * _LEVEL_M
+        on_floor = among & (self._tracer.cast(self.at(_LEVEL_M), -self._up, 2 * _LEVEL_M).distances <= 2 * _LEVEL_M)
         numbers = np.arange(len(self.centres)).reshape(self.shape)
         pairs = np.concatenate([np.stack([own[:-1], own[1:]], -1).reshape(-1, 2) for own in (numbers, numbers.T)])
         pairs = pairs[on_floor[pairs].all(axis=1)]
@@ -99,7 +101,14 @@ class _Lattice:
             return np.zeros(self.shape, bool)
         if point is None:
             return (rooms == np.bincount(rooms[found]).argmax()).reshape(self.shape)
-        return (rooms == rooms[found[np.linalg.norm(self.centres[found] - point, axis=1).argmin()]]).reshape(self.shape)
+        nearest = found[np.linalg.norm(self.centres[found] - point, axis=1).argmin()]
+        cells, roofed = rooms == rooms[nearest], self.ceilings_m < _FAR_M
+        # A room that stands on a larger ground may be open to it. Then it ends where its roof does.
+        if self._is_floor and roofed[nearest] and roofed[cells].mean() < 0.5:
+            rooms = self.rooms(cells & roofed)
+            indoors = (rooms >= 0) & (rooms == rooms[nearest])
+            cells = indoors if indoors.mean() * math.prod(self._meter.size_m) >= _MIN_ROOM_M**2 else cells
+        return cells.reshape(self.shape)
 
 
 def find_room(tracer: Tracer, meter: Meter) -> Room:
@@ -113,8 +122,11 @@ def find_room(tracer: Tracer, meter: Meter) -> Room:
 
 
 def kept_points(tracer: Tracer, meter: Meter, points: np.ndarray, room: Room | None) -> np.ndarray:
-    """Which of a plane's points, in its own frame, are in its room, clear of its walls, and in no furniture."""
-    kept = ~inside_solids(tracer, transform_points(meter.pose, points), meter.pose[:3, :3])
+    """Which of a plane's points, in its own frame, are in its room, clear of its walls, and clear of furniture."""
+    kept = ~inside_solids(tracer, placed := transform_points(meter.pose, points), meter.pose[:3, :3])
+    if meter.options.follows_surface and meter.options.height_m:
+        up = np.tile(meter.pose[:3, 2], (len(points), 1))
+        kept &= tracer.cast(placed, up, _FAR_M).distances > _UNDER_FURNITURE_M
     if room:
         reach_m = max(meter.options.margin_m - float(np.max(np.divide(meter.size_m, room.cells.shape))) / 2, 0)
         for offset in itertools.product((-1, 0, 1), repeat=2):
@@ -189,14 +201,42 @@ def fit_plane(tracer: Tracer, level: np.ndarray, near: np.ndarray | None) -> Met
     """The work plane for the floor or desk that has those `level_triangles`."""
     if not len(level):
         raise FootcandleError("That has no level surface. Select a floor or a desk.")
-    plane = _rectangle(_free_level(tracer, level, near))
-    height_m = 0.0 if _is_desk(tracer, plane) else _WORK_HEIGHT_M
+    surface = _rectangle(triangles := _free_level(tracer, level, near))
+    # One mesh may hold many desks, so it is judged by the piece that the plane would lie on.
+    if not _is_desk(tracer, piece := _fitted(tracer, surface, near, 0.0)):
+        return _fitted(tracer, surface, near, _WORK_HEIGHT_M)
+    centres = transform_points(np.linalg.inv(piece.pose), triangles.mean(axis=1))[:, :2]
+    own = (np.abs(centres) <= np.divide(piece.size_m, 2) + _CELL_M).all(axis=1)
+    return _fitted(tracer, _rectangle(triangles[own]), near, 0.0) if 0 < own.sum() < len(own) else piece
+
+
+def _cropped(plane: Meter, anchor: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple[Meter, np.ndarray]:
+    """That part of the plane, and where the anchor is on it."""
+    pose, (width_m, depth_m) = _moved(plane, np.array([*(low + high) / 2, 0])), (high - low).tolist()
+    return replace(plane, pose=pose, size_m=(width_m, depth_m)), anchor - (low + high) / 2
+
+
+def _around(tracer: Tracer, plane: Meter, anchor: np.ndarray) -> tuple[Meter, np.ndarray]:
+    """A part of the plane that holds the anchor's whole room. The cells of a vast ground would be larger than rooms."""
+    reach_m, half_size = _CELL_M * _MAX_CELLS_A_SIDE, np.divide(plane.size_m, 2)
+    while reach_m < half_size.max():
+        low, high = np.maximum(anchor - reach_m, -half_size), np.minimum(anchor + reach_m, half_size)
+        part, own_anchor = _cropped(plane, anchor, low, high)
+        cells = _Lattice(tracer, part).room_at(own_anchor)
+        reached = np.array([edge.any() for edge in (cells[0], cells[:, 0], cells[-1], cells[:, -1])])
+        if cells.any() and not reached[np.concatenate([low > -half_size, high < half_size])].any():
+            return part, own_anchor
+        reach_m *= 4
+    return plane, anchor
+
+
+def _fitted(tracer: Tracer, surface: Meter, near: np.ndarray | None, height_m: float) -> Meter:
+    """A plane at that height over the room, or the piece of the surface, that is at `near`, or else the largest."""
     options = MeterOptions("plane", grid="standard", follows_surface=True, height_m=height_m)
-    plane = replace(plane, pose=_moved(plane, np.array([0, 0, height_m])), options=options)
-    point = None if near is None else transform_points(np.linalg.inv(plane.pose), near)
-    if point is not None and (abs(point[2] + height_m) > 0.01 or (2 * np.abs(point[:2]) > plane.size_m).any()):
-        point = None
-    anchor = None if point is None else point[:2]
+    plane = replace(surface, pose=_moved(surface, np.array([0, 0, height_m])), options=options)
+    point, anchor = None if near is None else transform_points(np.linalg.inv(surface.pose), near), None
+    if point is not None and abs(point[2]) <= 0.01 and (2 * np.abs(point[:2]) <= surface.size_m).all():
+        plane, anchor = _around(tracer, plane, point[:2])
     # On a large floor the cells are coarse at first, and finer once the plane has shrunk to one room.
     for _ in range(2):
         lattice = _Lattice(tracer, plane)
@@ -207,8 +247,7 @@ def fit_plane(tracer: Tracer, level: np.ndarray, near: np.ndarray | None) -> Met
             np.linalg.norm(centres - (centres.mean(axis=0) if anchor is None else anchor), axis=1).argmin()
         ]
         low, high = _to_the_walls(tracer, plane, centres, 2 * half_size / lattice.shape).clip(-half_size, half_size)
-        pose, anchor = _moved(plane, np.array([*(low + high) / 2, 0])), anchor - (low + high) / 2
-        plane = replace(plane, pose=pose, size_m=(float(high[0] - low[0]), float(high[1] - low[1])))
+        plane, anchor = _cropped(plane, anchor, low, high)
     assert anchor is not None
     x, y = (anchor / plane.size_m).clip(-0.5, 0.5).round(4).tolist()
     margin_m = round(min(_WALL_MARGIN_M, 0.15 * min(plane.size_m)), 2) * bool(height_m)

@@ -41,6 +41,7 @@ def flat():
         box(scene, f"wall {x0} {z0} {x1}", (x0, 0, z0), (x1, 2.7, z1))
     box(scene, "lintel", (4.1, 2.1, 2.9), (5, 2.7, 3))
     box(scene, "cabinet", (0.6, 0, 0.6), (1.6, 1.4, 1.6))
+    box(scene, "high table", (3.5, 0.9, 0.5), (4.5, 0.93, 1.5))
     box(scene, "desk", (2, 0.7, 3.5), (3.4, 0.74, 4.2))
     box(scene, "pendant", (2.5, 2.2, 1), (3.1, 2.4, 1.6))
     options = LightOptions(input_watts=20)
@@ -72,6 +73,7 @@ def test_a_work_plane_finds_its_room_and_leaves_out_walls_and_furniture(flat):
     assert y == pytest.approx(0.75)
     assert not ((x > 3.6) & (z > 2.6)).any()
     assert not ((abs(x - 1.1) < 0.5) & (abs(z - 1.1) < 0.5)).any()
+    assert not ((abs(x - 4) < 0.5) & (abs(z - 1) < 0.5)).any()
     assert ((abs(x - 2.8) < 0.4) & (abs(z - 1.3) < 0.4)).any()
     assert 30 < large.points < 8 * 6
     assert large.area_m2 == pytest.approx(30 - 2.1**2, rel=0.03)
@@ -84,6 +86,23 @@ def test_a_work_plane_finds_its_room_and_leaves_out_walls_and_furniture(flat):
     # A few points also see a lamp through the door.
     assert (ratios.min(), np.median(ratios)) == pytest.approx((1, 1), abs=0.04)
     assert stage.read_meters()["Small"].mean_lux == pytest.approx(small.mean_lux, rel=0.01)
+
+
+def test_a_room_that_opens_onto_a_vast_ground_and_one_desk_of_a_joined_mesh_get_planes_of_their_own():
+    scene = fc.Scene()
+    box(scene, "ground", (-1500, -0.2, -1500), (1500, 0, 1500))
+    box(scene, "roof", (-0.2, 3, -0.2), (6.2, 3.2, 5.2))
+    for x0, z0, x1, z1 in (-0.2, 0, 0, 5), (6, 0, 6.2, 5), (0, -0.2, 6, 0):
+        box(scene, f"wall {x0} {z0}", (x0, 0, z0), (x1, 3, z1))
+    box(scene, "desks", (1, 0.7, 1), (2.2, 0.74, 1.6))
+    first, moved = scene.instances["desks"].matrices[0], np.zeros((4, 4))
+    moved[[0, 2], 3] = 3
+    scene.instances["desks"].matrices = np.array([first, first + moved])
+    stage = fc.Stage(scene)
+    room = stage.add_work_plane("Room", "ground", (3, 0, 2.5))
+    desk = stage.add_work_plane("Desk", "desks", (4.5, 0.74, 4.3))
+    np.testing.assert_allclose([*room.size_m, *room.pose[:3, 3]], (6, 5.2, 3, 0.75, 2.6), atol=0.1)
+    np.testing.assert_allclose([*desk.size_m, *desk.pose[:3, 3]], (1.2, 0.6, 4.6, 0.74, 4.3), atol=0.06)
 
 
 def test_the_files_hold_the_figures_and_names_stay_text(flat, tmp_path):

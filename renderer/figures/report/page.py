@@ -16,12 +16,13 @@ NOT_CERTIFIED = (
 _METHOD = {
     "Illuminance": "Rays are traced from each point of the grid, and the light bounces until none is left. It includes "
     "the state's daylight. Points inside furniture, in the margin or outside the room are left out. All lux are "
-    "maintained: they have been multiplied by the plane's maintenance factor. Uniformity is the minimum over the mean.",
-    "Daylight factor": "The illuminance under the CIE standard overcast sky with the lamps off, over that of an open "
-    "field. Where the model has no ground, that reflects 20%. No maintenance factor is applied.",
+    "maintained: they have been multiplied by the plane's maintenance factor. "
+    "Uniformity is the minimum divided by the mean.",
+    "Daylight factor": "The illuminance under the CIE standard overcast sky with the lamps off, as a share of that "
+    "in an open field. If the model has no ground, one that reflects 20% is assumed. No maintenance factor is applied.",
     "Glare": "The Unified Glare Rating of CIE 117, for an eye at the camera that looks where the camera does. The "
-    "sources are the lamps. A lamp that shows less than 0.005 m² is rated as if it showed that much.",
-    "Power": "The rated watts of the luminaires that are on and stand over the plane, over the plane's area with its "
+    "sources are the lamps. A lamp with a visible area under 0.005 m² is rated as if it had that area.",
+    "Power": "The rated watts of the luminaires that are on above the plane, divided by the plane's area with its "
     "margin.",
 }
 _SCHEDULE_KEY = (
@@ -108,7 +109,7 @@ def _add_summary(body: Element, report: Report) -> None:
     add(body, "p", NOT_CERTIFIED, "notice")
 
 
-def _add_plane(section: Element, plane: Plane, grid: tuple[int, ...]) -> None:
+def _add_plane(section: Element, plane: Plane, grid: tuple[int, ...], has_luminaires: bool) -> None:
     def row(name: str, text: str, value: float, target: float, target_text: str) -> list[_Cell]:
         return [name, text, f"at least {target_text}", _VERDICTS[value >= target]] if target else [name, text, "", ""]
 
@@ -134,7 +135,8 @@ def _add_plane(section: Element, plane: Plane, grid: tuple[int, ...]) -> None:
         + f"It is {plane.height_m:g} m above the floor. " * bool(plane.height_m)
         + f"Its margin, in grey, is {plane.margin_m:g} m. " * bool(plane.margin_m)
         + f"Of its grid of {grid[0]} by {grid[1]} points, {plane.points:,} are read. "
-        + f"The maintenance factor is {plane.maintenance_factor:g}. Letters mark the luminaires."
+        + f"The maintenance factor is {plane.maintenance_factor:g}."
+        + " Letters mark the luminaires." * has_luminaires
     )
     add(section, "p", facts, "detail")
 
@@ -192,8 +194,8 @@ def report_page(report: Report) -> bytes:
                 section = add(body, "section", style="plane", id=f"plane-{number}-{i}")
                 add(section, "h2", ": ".join(filter(None, (state.name, plane.name))))
                 lux = survey.lux[key] * plane.maintenance_factor
-                plans[key].draw(section, f"{number}-{i}", lux, report.over(key, placed))
-                _add_plane(section, plane, lux.shape)
+                plans[key].draw(section, f"{number}-{i}", lux, above := report.over(key, placed))
+                _add_plane(section, plane, lux.shape, bool(above))
         _add_schedule(body, state, placed)
     add(method := add(body, "section", style="method"), "h2", "Method")
     terms = add(method, "dl")
