@@ -26,7 +26,7 @@ def preview_path(folder: Path, name: str) -> Path:
 
 def encoded(image: PIL.Image.Image, kind: str = "PNG") -> bytes:
     stream = io.BytesIO()
-    image.save(stream, kind, compress_level=1, quality=85)
+    image.save(stream, kind, compress_level=1, quality=75)
     return stream.getvalue()
 
 

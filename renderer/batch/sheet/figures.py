@@ -11,11 +11,16 @@ from ..report import Picture
 from .markup import add_image
 
 # A sheet of many pictures embeds smaller ones, so that it can still be mailed.
-_MAX_LARGE_PICTURES, _SMALL_SIDE_PX = 100, 400
+_MAX_LARGE_PICTURES, _SMALL_SIDE_PX, _TINY_SIDE_PX = 100, 400, 200
 
 
 def side_px(count: int) -> int:
     return MAX_SIDE_PX if count <= _MAX_LARGE_PICTURES else _SMALL_SIDE_PX
+
+
+def change_side_px(rank: int) -> int:
+    """Each change embeds three pictures, and on a bad day every picture has changed."""
+    return side_px(3 * rank) if rank < _MAX_LARGE_PICTURES else _TINY_SIDE_PX
 
 
 def _details(picture: Picture) -> Iterator[str]:

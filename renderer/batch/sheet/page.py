@@ -10,7 +10,7 @@ from ...figures.markup import add
 from ...formats.files import write_file
 from ..privacy import is_private
 from ..report import Comparison, FileEntry, Picture, Report, report_path
-from .figures import add_change, add_picture, add_vanished, side_px
+from .figures import add_change, add_picture, add_vanished, change_side_px, side_px
 
 _TITLE = "Footcandle contact sheet"
 _HERE = Path(__file__).parent
@@ -76,7 +76,7 @@ def _add_comparison(
             "detail",
         )
         for rank, picture in enumerate(sorted(changed, key=lambda picture: -(picture.difference_percent or 0))):
-            add_change(section, picture, folder, baseline, side_px(3 * rank))
+            add_change(section, picture, folder, baseline, change_side_px(rank))
     if new := [picture for picture in report.pictures if picture.change == "appeared"]:
         grid = add(_section(body, contents, "New", len(new), "passed"), "div", style="grid")
         for picture in new:
