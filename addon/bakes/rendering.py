@@ -72,7 +72,7 @@ class FrameBakes:
                     text = f"The bake of {review.name(key)} is stale. Bake again, or set Indirect Light to Auto."
                     say(Diagnostic("stale_bake", key, text))
                 elif key == SURFACES:
-                    text = "The bake of the surfaces is stale, so grids stand in for it. Bake again."
+                    text = "The lightmaps or vertex light are stale, so they are not used. Bake again."
                     say(Diagnostic("stale_bake", key, text))
             bakes = review.bakes(stored.bakes, review.drawn(settings.indirect, lambda: frame.digest))
             bakes = with_layers_added(bakes, frame.scene.lights)
