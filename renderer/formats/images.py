@@ -1,7 +1,10 @@
 """Textures and cookies, to and from the bytes of image files."""
 
 import contextlib
+import functools
 import io
+import math
+import mmap
 from collections.abc import Iterator
 
 import numpy as np
@@ -14,6 +17,7 @@ from ..scene.materials import Image
 PIL.Image.MAX_IMAGE_PIXELS = None  # Pillow's own limit is below a 16k texture; ours is checked before decoding.
 WEBP_MAX_SIDE_PX = 16383
 _PIXELS_AT_ONCE = 2**16
+_MIN_PACKED_BYTES = 2**22
 
 
 @contextlib.contextmanager
@@ -36,16 +40,31 @@ def declared_size_px(encoded: bytes | memoryview) -> tuple[int, int]:
 
 
 def decode_texture(encoded: bytes | memoryview) -> Image:
+    image = Image(_decoded(encoded))
+    if image.pixels.nbytes >= _MIN_PACKED_BYTES:
+        # An edit in place would be lost once it is packed.
+        image.pixels.flags.writeable = False
+        vars(image)["decode"] = functools.partial(_decoded, bytes(encoded))
+    return image
+
+
+def _new_pixels(shape: tuple[int, ...]) -> np.ndarray:
+    """Large ones get memory of their own, which goes back to the system when they are packed. A heap would keep it."""
+    size = math.prod(shape)
+    return np.ndarray(shape, np.uint8, mmap.mmap(-1, size) if size >= _MIN_PACKED_BYTES else None)
+
+
+def _decoded(encoded: bytes | memoryview) -> np.ndarray:
     with _opened(encoded) as image:
         if image.mode.startswith("I"):  # Pillow would clip 16-bit grey rather than scale it.
             image = PIL.Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
         # Converting it whole would make three more copies, and each thread's heap would keep their room.
-        pixels = np.empty((image.height, image.width, 4), np.uint8)
+        pixels = _new_pixels((image.height, image.width, 4))
         rows = max(_PIXELS_AT_ONCE // image.width, 1)
         for top in range(0, image.height, rows):
             strip = image.crop((0, top, image.width, min(top + rows, image.height)))
             pixels[top : top + rows] = np.asarray(strip.convert("RGBA"))
-        return Image(pixels)
+        return pixels
 
 
 def encode_png(image: Image) -> bytes:

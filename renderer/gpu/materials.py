@@ -217,6 +217,7 @@ class Materials:
         if key not in self._textures:
             pixels = reduced(self._scene.images[use.image], self._max_side_px, srgb)
             texture = self._textures[key] = self._upload(pixels, srgb)
+            self._scene.images[use.image].pack()
             texture.filter = moderngl.LINEAR_MIPMAP_LINEAR, moderngl.NEAREST if use.nearest else moderngl.LINEAR
             texture.repeat_x, texture.repeat_y = (wrap == "repeat" for wrap in use.wrap)
         return self._textures[key]

@@ -53,13 +53,14 @@ def reduction_messages(device: Device, images: dict[str, Image]) -> list[Diagnos
 
 def reduced(image: Image, max_px: int, srgb: bool) -> np.ndarray:
     """Each pixel is the mean of the light in those that it stands for."""
+    pixels = np.ascontiguousarray(image.pixels)
     if (step := _step(image, max_px)) == 1:
-        return np.ascontiguousarray(image.pixels)
+        return pixels
     levels = np.arange(256, dtype=np.float32) / 255
-    colors, strips, bytewise = srgb_to_linear(levels) if srgb else levels, [], image.pixels.dtype == np.uint8
-    rows = step * max(_PIXELS_AT_ONCE // (step * image.pixels.shape[1]), 1)
-    for start in range(0, len(image.pixels), rows):
-        strip = image.pixels[start : start + rows]
+    colors, strips, bytewise = srgb_to_linear(levels) if srgb else levels, [], pixels.dtype == np.uint8
+    rows = step * max(_PIXELS_AT_ONCE // (step * pixels.shape[1]), 1)
+    for start in range(0, len(pixels), rows):
+        strip = pixels[start : start + rows]
         means = np.dstack([colors[strip[..., :3]], levels[strip[..., 3]]]) if bytewise else strip.astype(np.float32)
         for axis in (0, 1):
             firsts = np.arange(0, means.shape[axis], step)

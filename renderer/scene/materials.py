@@ -1,7 +1,8 @@
 """glTF's metallic-roughness material, which may have a node graph that is drawn in its place."""
 
 import math
-from typing import Annotated, Any, Literal
+from collections.abc import Callable
+from typing import Annotated, Any, ClassVar, Literal, cast
 
 import numpy as np
 from msgspec import Meta, Struct
@@ -9,6 +10,7 @@ from msgspec.structs import asdict, replace
 
 from .declarations import about
 from .graphs import Graph
+from .packed_pixels import PackedPixels
 
 Rgb = tuple[float, float, float]
 Share = Annotated[float, Meta(ge=0, le=1)]
@@ -58,13 +60,20 @@ def srgb_to_linear(encoded: np.ndarray) -> np.ndarray:
     return np.where(encoded > 0.04045, ((np.abs(encoded) + 0.055) / 1.055) ** 2.4, encoded / 12.92)
 
 
-class Image(Struct, eq=False):
+class Image(Struct, eq=False, dict=True):
     """uint8 RGBA, top row first, alpha not premultiplied. The slot that uses it says whether it is sRGB.
 
     One that only graphs use may be float16, and is then linear.
     """
 
     pixels: np.ndarray
+    # Set on an image that came from a file's bytes. It is no field, and so never travels.
+    decode: ClassVar[Callable[[], np.ndarray] | None] = None
+
+    def pack(self) -> None:
+        """Frees the pixels, if they can be decoded again."""
+        if self.decode and isinstance(self.pixels, np.ndarray):
+            self.pixels = cast(np.ndarray, PackedPixels(self.pixels, self.decode))
 
 
 class Texture(Struct, frozen=True):

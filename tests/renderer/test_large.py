@@ -1,10 +1,13 @@
 """Pictures and textures that are larger than the GPU takes."""
 
+import weakref
+
 import numpy as np
 import pytest
 from msgspec.structs import replace
 
 from footcandle.renderer.formats import encoding
+from footcandle.renderer.formats.images import decode_texture, encode_png
 from footcandle.renderer.gpu.device import shared_device
 from footcandle.renderer.gpu.pieces import pieces
 from footcandle.renderer.passes.display import to_display
@@ -15,7 +18,8 @@ from footcandle.renderer.scene.materials import Image, Material, Texture
 from footcandle.renderer.scene.scene import Changes, Scene
 from footcandle.renderer.scene.settings import Settings
 from footcandle.renderer.session.render_passes import render_passes
-from support.scenes import CUBE, QUAD, add, camera, floor, from_above, lamp, session_for
+from support.gltf import SQUARE_UVS
+from support.scenes import CUBE, QUAD, add, camera, floor, from_above, lamp, render, session_for
 
 EYE = camera((0, 3, 6))
 
@@ -97,3 +101,23 @@ def test_textures_share_the_room_and_get_it_back(monkeypatch):
     assert "2 texture(s) are drawn reduced to at most 256" in session.messages[0].text
     session.update(Changes(removed={"images": ["other"]}))
     assert (np.array_equal(close_up(session), sharp), session.messages) == (True, [])
+
+
+def test_a_large_texture_of_a_file_is_held_once_and_still_reads_as_an_array():
+    pixels = np.tile(np.random.default_rng(0).integers(0, 256, (8, 8, 4), np.uint8), (128, 128, 1))
+    image = decode_texture(encode_png(Image(pixels)))
+    card = replace(QUAD, uv_sets=[SQUARE_UVS])
+    scene = add(Scene(), "card", card, material=Material(unlit=True, textures={"base_color": Texture("skin")}))
+    scene.images["skin"], held = image, weakref.ref(image.pixels)
+    first = render(scene, from_above(0.01))
+    assert held() is None
+    assert np.array_equal(image.pixels, pixels)
+    assert (image.pixels.max(), image.pixels[3, 4, 1], (image.pixels // 2)[1, 1, 0]) == (
+        pixels.max(),
+        pixels[3, 4, 1],
+        pixels[1, 1, 0] // 2,
+    )
+    assert (encoding.digest(image), encode_png(image)) == (encoding.digest(Image(pixels)), encode_png(Image(pixels)))
+    assert np.array_equal(render(scene, from_above(0.01)), first)
+    with pytest.raises(ValueError, match="read-only"):
+        image.pixels[0][:] = 0

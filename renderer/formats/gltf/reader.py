@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -344,7 +345,8 @@ class _Reader:
         materials = self.scene.materials.values()
         used = {texture.image for material in materials for texture in material.textures.values()}
         keys = sorted(used - self.scene.images.keys(), key=lambda key: (image_key(key)[0], key))
-        with ThreadPoolExecutor() as pool:
+        # Each thread's heap keeps the room of an image, so there are no more of them than can work.
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
             for key, result in zip(keys, pool.map(self._image, keys), strict=True):
                 if isinstance(result, Image):
                     self.scene.images[key] = result
