@@ -42,6 +42,10 @@ class Placement(NamedTuple):
     def alone(cls, obj: bpy.types.Object) -> "Placement":
         return cls(obj.name_full, obj, obj.matrix_world)
 
+    def lasting(self) -> "Placement":
+        """Of the original objects, which outlast an instance."""
+        return Placement(self.id, self.object.original, self.matrix_world.copy(), self.parent and self.parent.original)
+
 
 def filtered_types(layer: bpy.types.ViewLayer) -> set[str]:
     """The types of object that the view layer's Filter panel leaves out."""

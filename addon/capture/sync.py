@@ -1,6 +1,6 @@
 """The one way from Blender's depsgraph to a `Scene`, for F12, the viewport, bakes, the shadow budget and export."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from typing import Any, NamedTuple, TypeVar
 
 import bpy
@@ -80,10 +80,11 @@ class SceneSync:
         return Walk(capture, meshes=False).scene
 
     @staticmethod
-    def read_lamps_quickly(capture: Capture, layer: bpy.types.ViewLayer) -> Scene:
-        """What `read_lamps` would give in a render, from a viewport's depsgraph, and quickly enough for a panel."""
+    def read_lamps_in_steps(capture: Capture, layer: bpy.types.ViewLayer) -> Generator[None, None, Scene]:
+        """What `read_lamps` would give in a render, from a viewport's depsgraph. Only frames may change meanwhile."""
         scene, links = Scene(cameras=capture_cameras(capture)), LinkSets()
-        for placement in rendered_lamps(capture.depsgraph, layer):
+        for placement in [own.lasting() for own in rendered_lamps(capture.depsgraph, layer)]:
+            yield
             add_light(capture, placement, scene, links)
         if sun := WorldPlan(capture).known_sun():
             scene.lights[WORLD_SUN_ID] = sun

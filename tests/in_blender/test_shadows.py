@@ -8,6 +8,7 @@ import pytest
 
 from bl_ext.user_default.footcandle.addon.client import client as client_module
 from bl_ext.user_default.footcandle.addon.engine.engine import client, last_frame
+from bl_ext.user_default.footcandle.addon.ui.shadows import budget
 from bl_ext.user_default.footcandle.addon.ui.shadows.budget import current_slots
 from support.stage import assign, error, matt, read_pixels
 
@@ -77,6 +78,21 @@ def test_panel_sidecar_and_command_line_report_the_same(crowded):
     assert printed == json.loads((crowded.folder / "scene.footcandle.json").read_text())["shadow_slots"]
     assert panel == [(slot["id"], slot["casts"], slot["reason"]) for slot in printed]
     assert [casts for _, casts, _ in panel] == [True, True, False, False, False]
+
+
+def test_many_lamps_are_ranked_in_steps_that_an_edit_starts_again(crowded, monkeypatch):
+    for name in ("_MAX_RANKED_AT_ONCE", "_PAUSE_S", "_STEP_S"):
+        monkeypatch.setattr(budget, name, -1)
+    monkeypatch.setattr(budget._Report, "slots", [])
+    bpy.context.view_layer.update()
+    assert budget.slots_to_show(bpy.context) == []
+    bpy.app.timers.unregister(budget._rank_in_a_pause)
+    assert [budget._rank_in_a_pause() for _ in range(3)] == [0, 0, 0]
+    bpy.data.objects.remove(bpy.data.objects["Point.005"])
+    assert len(list(iter(budget._rank_in_a_pause, None))) == 5 + 2
+    stepwise = budget.slots_to_show(bpy.context)
+    budget._forget()
+    assert (len(stepwise), stepwise) == (5, current_slots(bpy.context))
 
 
 def test_a_click_in_the_list_selects_the_lamp(crowded):

@@ -2,20 +2,21 @@
 
 import math
 import time
+from collections.abc import Iterator
 from typing import Any
 
 import bpy
 
 from ....renderer.core.errors import FootcandleError
 from ....renderer.formats.engines import PROFILES
-from ....renderer.scene.budget import BUDGETS, Slot, has_budget, slots_for
+from ....renderer.scene.budget import BUDGETS, Slot, allocate, budget_cameras, has_budget, score_lights
 from ...capture.cameras import active_camera
 from ...capture.settings import capture_settings
 from ...capture.sync import SceneSync
 from ...properties.declared import attach_group, detach_group, ours, property_group
 from ..layout import PropertiesPanel, draw_wrapped, redraw_all, split_column
 
-_MAX_RANKED_AT_ONCE, _PAUSE_S = 8, 0.5
+_MAX_RANKED_AT_ONCE, _PAUSE_S, _STEP_S = 8, 0.5, 0.004
 
 
 class _Report:
@@ -28,35 +29,49 @@ class _Report:
     asked_for: Any = None
     error = ""
     edited_s = 0.0
+    # The ranking that is under way.
+    steps: Iterator[None] | None = None
 
 
 def current_slots(context: Any) -> list[Slot]:
     """What F12 would give each light at this frame, whatever the viewport hides. A window serves as `context` too."""
-    if _Report.made_for == (made_for := (context.scene.name_full, context.view_layer.name)):
-        return _Report.slots
-    capture = SceneSync().capture(context.view_layer.depsgraph)
-    scene = SceneSync.read_lamps_quickly(capture, context.view_layer)
-    # During playback a light keeps its place until another is clearly better, so that the list does not flicker.
-    playing = context.screen and context.screen.is_animation_playing
-    incumbents = {slot.id for slot in _Report.slots if slot.casts and playing}
-    settings = capture_settings(capture)
-    _Report.slots, _Report.budgeted = (
-        slots_for(scene, active_camera(capture), settings, incumbents),
-        has_budget(settings),
-    )
-    _Report.owners, _Report.made_for = [scene.lights[slot.id].lineage[-1] for slot in _Report.slots], made_for
+    if _Report.made_for != (context.scene.name_full, context.view_layer.name):
+        for _ in _ranking(context):
+            pass
     return _Report.slots
 
 
-def _forget(*_: Any) -> None:
+def _ranking(context: Any) -> Iterator[None]:
+    made_for = context.scene.name_full, context.view_layer.name
+    playing = context.screen and context.screen.is_animation_playing
+    capture = SceneSync().capture(context.view_layer.depsgraph)
+    camera, settings = active_camera(capture), capture_settings(capture)
+    scene = yield from SceneSync.read_lamps_in_steps(capture, context.view_layer)
+    yield
+    scores = score_lights(scene, budget_cameras(scene, camera, settings), settings)
+    yield
+    # During playback a light keeps its place until another is clearly better, so that the list does not flicker.
+    incumbents = {slot.id for slot in _Report.slots if slot.casts and playing}
+    _Report.slots, _Report.budgeted = allocate(scene, settings, scores, incumbents), has_budget(settings)
+    _Report.owners, _Report.made_for = [scene.lights[slot.id].lineage[-1] for slot in _Report.slots], made_for
+
+
+def _outdate(*_: Any) -> None:
     _Report.made_for, _Report.edited_s = None, time.monotonic()
 
 
+def _forget(*_: Any) -> None:
+    """The things that a ranking was reading may be gone."""
+    _outdate()
+    _Report.steps = None
+
+
 def slots_to_show(context: Any) -> list[Slot]:
-    """Ranking many lights takes too long for a redraw. A timer does it in a pause; till then the last list shows."""
+    """Ranking many lights takes too long for a redraw. A timer does it in steps; till then the last list shows."""
     if max(len(_Report.slots), len(bpy.data.lights)) <= _MAX_RANKED_AT_ONCE:
         return current_slots(context)
-    _Report.asked_for = context.scene.name_full, context.view_layer.name
+    if _Report.asked_for != (asked_for := (context.scene.name_full, context.view_layer.name)):
+        _Report.asked_for, _Report.steps = asked_for, None
     if _Report.made_for != _Report.asked_for and not bpy.app.timers.is_registered(_rank_in_a_pause):
         bpy.app.timers.register(_rank_in_a_pause, first_interval=_PAUSE_S * bool(_Report.slots))
     if _Report.error:
@@ -68,13 +83,22 @@ def _rank_in_a_pause() -> float | None:
     windows = bpy.context.window_manager.windows
     window = next((own for own in windows if (own.scene.name_full, own.view_layer.name) == _Report.asked_for), None)
     if window is None:
+        _Report.steps = None
         return None
     window.view_layer.update()
     if (wait_s := _Report.edited_s + _PAUSE_S - time.monotonic()) > 0 and not window.screen.is_animation_playing:
+        _Report.steps = None
         return wait_s
+    steps, _Report.steps, end_s = _Report.steps or _ranking(window), None, time.monotonic() + _STEP_S
     try:
-        current_slots(window)
+        for _ in steps:
+            if time.monotonic() > end_s:
+                _Report.steps = steps
+                return 0.0
         _Report.error = ""
+    except ReferenceError:
+        # A lamp was deleted just as the frame changed.
+        return 0.0
     except FootcandleError as error:
         _Report.error, _Report.made_for = str(error), _Report.asked_for
     redraw_all()
@@ -181,7 +205,9 @@ CLASSES = (
     FOOTCANDLE_PT_budget_limits,
     FOOTCANDLE_PT_budget_resolution,
 )
-HANDLERS = dict.fromkeys(("depsgraph_update_post", "frame_change_post", "load_post", "undo_post", "redo_post"), _forget)
+HANDLERS = dict.fromkeys(("depsgraph_update_post", "load_post", "undo_post", "redo_post"), _forget)
+# Playback would otherwise never let a ranking end.
+HANDLERS["frame_change_post"] = _outdate
 
 
 def attach() -> None:
@@ -189,6 +215,7 @@ def attach() -> None:
 
 
 def detach() -> None:
+    _forget()
     if bpy.app.timers.is_registered(_rank_in_a_pause):
         bpy.app.timers.unregister(_rank_in_a_pause)
     detach_group(bpy.types.WindowManager)
