@@ -9,6 +9,9 @@ import queue
 import signal
 import sys
 import threading
+import time
+
+from msgspec.structs import replace
 
 from .core.crashes import current_internal_error
 from .core.errors import NO_MEMORY, CancelledError, FootcandleError
@@ -63,8 +66,8 @@ def _end_with_blender() -> None:
 
 def _render(session: Session, command: Render, settings: Settings, progress: Progress) -> Reply:
     camera, region_px = command.camera, command.region_px
-    stats = session.renderer.device.start_stats(timed=True)
-    pixels = session.picture(camera, settings, region_px, progress, command.scores)
+    stats = session.renderer.device.start_stats(timed=not command.follows)
+    pixels = session.picture(camera, settings, region_px, progress, command.scores, command.follows)
     reply = Reply((before_exposure(pixels, settings) if command.for_display else pixels)[::-1], stats=stats)
     if command.passes:
         session.renderer.device.start_stats(timed=False)
@@ -103,7 +106,7 @@ def _answer(session: Session, view: LoweredView, request: Request, progress: Pro
 def _send(channel: Channel, reply: Reply) -> None:
     """An error is short, and fits where the request was."""
     try:
-        channel.write(encode(reply))
+        channel.write(encode(replace(reply, pixels=None)), reply.pixels)
     except MemoryError:
         channel.write(encode(Reply(error=NO_MEMORY)))
     except OSError as error:
@@ -131,6 +134,7 @@ def serve() -> None:
     view: LoweredView | None = None
     while True:
         rings.get()
+        start_s = time.perf_counter()
         try:
             request = channel.read(decode_request)
             if isinstance(request.command, ListGpus):
@@ -144,6 +148,8 @@ def serve() -> None:
                 view = view or LoweredView(session.renderer.device, session.scene)
                 said = session.messages
                 session.update(view.changes(request.changes, request.settings, progress))
+                shared = isinstance(request.command, Render) and request.command.shared
+                session.renderer.next_picture_memory = channel.shared_picture if shared else None
                 reply = _answer(session, view, request, progress)
                 reply.messages += [message for message in session.messages if message not in said]
         except CancelledError:
@@ -155,5 +161,7 @@ def serve() -> None:
         except Exception:
             reply = Reply(error=current_internal_error())
         reply.device = drawn_by.name
+        if reply.stats:
+            reply.stats.total_s = time.perf_counter() - start_s
         _send(channel, reply)
         channel.status.replies += 1

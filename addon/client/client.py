@@ -19,7 +19,7 @@ from ...renderer.core.terminal import say
 from ...renderer.formats.encoding import encode
 from ...renderer.protocol.changes import ChangeTracker
 from ...renderer.protocol.channel import LIFELINE_VARIABLE, STATUS_BYTES, Channel
-from ...renderer.protocol.commands import Command
+from ...renderer.protocol.commands import Command, Render
 from ...renderer.protocol.messages import Reply, Request, decode_reply
 from ...renderer.scene.scene import Scene
 from ...renderer.scene.settings import Settings
@@ -121,7 +121,9 @@ class _Process:
                     f"The renderer gave no sign of life for {watchdog.idle_s:.0f} seconds and was stopped. "
                     "Render again; if it happens again, update your GPU's driver."
                 )
-        return self._channel.read(decode_reply)
+        reply = self._channel.read(decode_reply)
+        reply.pixels = self._channel.read_picture(isinstance(request.command, Render) and request.command.shared)
+        return reply
 
     def stop(self) -> None:
         with self._files, self.popen:

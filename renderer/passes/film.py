@@ -1,5 +1,6 @@
 """Where a frame's samples add up."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,9 @@ from .bloom import with_bloom
 from .defocus import Defocus
 from .sampler import Sampler
 from .view import View
+
+# Gives an array of floats of that shape, for a picture to be read into.
+PictureMemory = Callable[[tuple[int, ...]], np.ndarray]
 
 
 class Film:
@@ -31,11 +35,12 @@ class Film:
         if self.defocus:
             self.defocus.add_sample(view, textures["g_depth"], textures.get("transmittance"))
 
-    def mean(self, bloom: Settings | None = None) -> np.ndarray:
+    def mean(self, bloom: Settings | None = None, memory: PictureMemory | None = None) -> np.ndarray:
         """Of the samples so far, top row first. It is a whole picture after each of the sampler's rounds."""
         picture = self.defocus.filtered(self.target) if self.defocus else self.target
         picture = with_bloom(self._device, picture, bloom) if bloom else picture
-        pixels = np.empty((*self.target.size[::-1], 4), np.float32)
+        shape = *self.target.size[::-1], 4
+        pixels = memory(shape) if memory else np.empty(shape, np.float32)
         with self._device.timing("readback"):
             texture_of(picture).read_into(pixels)
         self._device.slicer.note_idle()

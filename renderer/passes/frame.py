@@ -34,6 +34,7 @@ from ..scene.weather import weathered_settings
 from .ambient import Ambient
 from .decals import Decals
 from .defocus import Defocus
+from .film import PictureMemory
 from .fog import Fog
 from .frame_request import FrameRequest, shining
 from .light_tiles import Receivers
@@ -91,6 +92,8 @@ class Renderer:
         # By all that `shining` depends on.
         self._lights: dict[tuple, LightTable] = {}
         self._features: tuple[str, ...] = ()
+        # Where the next picture is read to, which saves copying it there.
+        self.next_picture_memory: PictureMemory | None = None
         # Frames of one sample have their own, which refining a picture then leaves as they are.
         self._targets = LruCache[Targets](
             4, lambda spare: sum(math.prod(own.opaque.size_px) for own in spare) <= _MAX_SPARE_PIXELS
@@ -263,4 +266,8 @@ class Renderer:
                 return targets.tiles.depths_m
             film.samples_done += 1
         blooms = settings.bloom and settings.view == "lit" and request.styled and request.clip_plane is None
-        return film.mean(settings if blooms else None)
+        memory = None
+        # A probe's or a mirror's picture is only a step towards the camera's.
+        if request.styled and request.clip_plane is None:
+            memory, self.next_picture_memory = self.next_picture_memory, None
+        return film.mean(settings if blooms else None, memory)

@@ -29,6 +29,10 @@ class Render(_Command):
     for_display: bool = False
     # A viewport's first picture after an edit, which may have hard shadows.
     draft: bool = False
+    # It is a viewport's first picture after a change. Its passes are not timed, and it may share earlier planning.
+    follows: bool = False
+    # The pixels stay in the memory that the two processes share, and last only until the next request.
+    shared: bool = False
 
 
 class Bake(_Command):

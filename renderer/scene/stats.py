@@ -6,6 +6,8 @@ from msgspec import Struct
 class Stats(Struct):
     # Each pass's time, less that of the passes within it.
     pass_s: dict[str, float] = {}
+    # With taking up the changes to the scene.
+    total_s: float = 0.0
     draw_calls: int = 0
     maps_redrawn: int = 0
     maps_reused: int = 0

@@ -39,6 +39,8 @@ def drive(steps: Steps) -> None:
 
     bpy.context.preferences.view.smooth_view = 0
     bpy.context.preferences.filepaths.use_load_ui = False
+    # After two minutes it would stall a race, and leave a file behind.
+    bpy.context.preferences.filepaths.use_auto_save_temporary_files = False
     bpy.app.timers.register(tick, first_interval=0.1, persistent=True)
 
 

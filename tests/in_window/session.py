@@ -60,7 +60,7 @@ def record():
         return encode(request)
 
     def taking(self, order, pixels, stats):
-        shown[:] = [pixels]
+        shown[:] = [pixels.copy()]
         take(self, order, pixels, stats)
 
     clients.encode, Pictures.take = sending, taking
@@ -364,7 +364,7 @@ def test_disabling_leaves_nothing():
     bpy.context.scene.render.engine = "BLENDER_WORKBENCH"
     yield from turns()
     assert not renderers()
-    assert not [path for path in Path(tempfile.gettempdir()).rglob("*") if path.is_file()]
+    assert not (left := [path for path in Path(tempfile.gettempdir()).rglob("*") if path.is_file()]), left
 
 
 def session():

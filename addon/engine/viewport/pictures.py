@@ -9,7 +9,7 @@ import numpy as np
 from ....renderer.scene.stats import Stats
 from .framing import Framing
 
-_COARSE_FRAME_S = 0.04
+COARSE_FRAME_S = 0.04
 # For each coarseness, the share of a sharp picture's time that it takes. Drafts also have cheaper shadows.
 _COSTS = {1: 1, 2: 1 / 10, 4: 1 / 40}
 # A finer picture that starts between two steps of a drag would only hold the next one up.
@@ -37,9 +37,11 @@ class Pictures:
         self.region, self.framing = region, framing
         self.last: Order | None = None
         self.stats = Stats()
-        # Until the viewport has made a texture of them.
+        # Until the viewport has made a texture of them. They may lie in the memory that the renderer draws into.
         self.pixels: np.ndarray | None = None
         self.arrived_s = 0.0
+        # Whether its last coarse picture came so soon that the next is worth waiting for.
+        self.quick = False
         # The state that the viewport last showed.
         self.said = ""
         self._shown_s: float | None = None
@@ -51,7 +53,7 @@ class Pictures:
     def wanted(self, revision: int, light_revision: int, refine: bool) -> Order | None:
         if not self.shows(revision):
             return Order(Stage.COARSE, self.framing, revision, light_revision, self._coarseness)
-        if self.last.coarseness > 1 or self.last.light_revision != light_revision:
+        if self.last.stage == Stage.COARSE or self.last.light_revision != light_revision:
             return Order(Stage.SHARP, self.framing, revision, light_revision)
         if refine and self.last.stage < Stage.REFINED:
             return Order(Stage.REFINED, self.framing, revision, light_revision)
@@ -69,8 +71,10 @@ class Pictures:
     def take(self, order: Order, pixels: np.ndarray, stats: Stats) -> None:
         self.last, self.pixels, self.stats, self.arrived_s = order, pixels, stats, time.monotonic()
         self._shown_s = None
-        if order.coarseness == 1 and order.stage < Stage.REFINED:
+        if order.stage == Stage.COARSE:
+            self.quick = stats.total_s < COARSE_FRAME_S
+        elif order.stage == Stage.SHARP:
             # Shadow maps cost the same at any size.
             frame_s = sum(seconds for name, seconds in stats.pass_s.items() if name != "shadow maps")
-            quick = (step for step, cost in _COSTS.items() if frame_s * cost <= _COARSE_FRAME_S)
+            quick = (step for step, cost in _COSTS.items() if frame_s * cost <= COARSE_FRAME_S)
             self._coarseness = next(quick, max(_COSTS))

@@ -6,7 +6,7 @@ At most one picture is on its way. The next is chosen when that arrives, so requ
 import atexit
 import contextlib
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import bpy
@@ -21,11 +21,12 @@ from ...capture.settings import on_film
 from ...client.client import Client
 from ...client.exchange import PendingReply
 from .indirect import IndirectLight
-from .pictures import Order, Pictures, Stage
+from .pictures import COARSE_FRAME_S, Order, Pictures, Stage
 from .scene import LiveScene
 
 # The polling interval is a share of the time that the work has taken so far, within these bounds.
 _MIN_TICK_S, _MAX_TICK_S, _TICK_SHARE = 0.002, 0.03, 0.02
+_WAIT_TICK_S = 0.0005
 sessions: dict[tuple, "Session"] = {}
 
 
@@ -85,6 +86,28 @@ class Session:
             if not self._flight and (wanted := self._wanted()):
                 self._send(*min(wanted, key=lambda pair: (pair[1].stage, pair[0].arrived_s)))
 
+    def step_for(self, viewer: Pictures, show: Callable[[], None]) -> None:
+        """While that viewer is drawn. `show` takes its pixels, before the next picture can overwrite them.
+
+        A quick picture is waited for, so that an edit shows in this redraw of the window rather than in a second one.
+        """
+        deadline_s = time.monotonic() + COARSE_FRAME_S * viewer.quick
+        self._collect_for(viewer, show)
+        self.step()
+        while self._flight and not viewer.shows(self.revision) and time.monotonic() < deadline_s:
+            time.sleep(_WAIT_TICK_S)
+            if self._collect_for(viewer, show):
+                self.step()
+        show()
+
+    def _collect_for(self, viewer: Pictures, show: Callable[[], None]) -> bool:
+        """Says whether the renderer is free."""
+        if not self.error:
+            with self._guarded():
+                self._collect(viewer)
+        show()
+        return not self._flight
+
     def needs_redraw(self, pictures: Pictures) -> bool:
         # A picture that is on its way brings the new state with it.
         waiting = self._flight is not None and self._flight[2].stage < Stage.REFINED
@@ -110,11 +133,14 @@ class Session:
         if settings.indirect == "auto" and not (order.stage == Stage.REFINED and is_traced(settings)):
             # What Auto would bake comes with the scene.
             settings = replace(settings, indirect="baked")
-        command = Render(camera, for_display=True, draft=order.coarseness > 1)
+        coarse = order.stage == Stage.COARSE
+        command = Render(camera, for_display=True, draft=order.coarseness > 1, follows=coarse, shared=True)
+        for other in self.viewers:
+            other.pixels = None if other.pixels is None else other.pixels.copy()
         exchange = self.client.exchange(self.indirect.lit(), settings, command, print)
         self._flight, self.sent_s = (PendingReply(exchange), viewer, order), time.monotonic()
 
-    def _collect(self) -> None:
+    def _collect(self, being_drawn: Pictures | None = None) -> None:
         if not self._flight:
             return
         pending, viewer, order = self._flight
@@ -124,7 +150,8 @@ class Session:
             if not (reply := pending.poll(cancel=overtaken)):
                 return
             viewer.take(order, on_film(reply.pixels, self.live.film), reply.stats)
-            _redraw(viewer.region, sidebar=order.stage > Stage.COARSE)
+            if viewer is not being_drawn or order.stage > Stage.COARSE:
+                _redraw(viewer.region, sidebar=order.stage > Stage.COARSE)
         self._flight = None
 
     @contextlib.contextmanager

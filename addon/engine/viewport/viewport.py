@@ -62,18 +62,19 @@ class Viewport:
         session, pictures = self._session, self._pictures
         pictures.framing = framing
         session.read(context, depsgraph)
-        # The renderer starts now, and works while Blender draws the rest of the window.
-        session.step()
+        session.step_for(pictures, self._take_pixels)
         if session.busy:
             wake()
-        if pictures.pixels is not None:
-            self._texture, pictures.pixels = _texture(pictures.pixels), None
         if self._texture and not session.error:
             gpu.state.blend_set("ALPHA_PREMULT")
             draw_texture_2d(self._texture, (0, 0), *framing.size_px)
             gpu.state.blend_set("NONE")
         pictures.said = session.state(pictures)
         return pictures.said
+
+    def _take_pixels(self) -> None:
+        if self._pictures.pixels is not None:
+            self._texture, self._pictures.pixels = _texture(self._pictures.pixels), None
 
     def _leave(self) -> None:
         if self._session:
