@@ -116,29 +116,71 @@ def light_mask(flags: np.ndarray | list[bool]) -> bytes:
     return np.packbits(np.array(flags, bool), bitorder="little").tobytes().ljust(BATCH_LIGHTS // 8, b"\0")
 
 
+class LampRecord(NamedTuple):
+    """What a table works out from one lamp. It serves the next table too, unless that lamp or its profile is edited."""
+
+    light: Light
+    layers: tuple[int | None, int | None]
+    row: bytes
+    options: bytes
+    range_m: float
+    brightness: float
+    # With a custom falloff, a lamp may be bright at any distance.
+    inverse_square: bool
+    fade_m: tuple[float, float, float]
+
+
+def _records(scene: Scene, lights: dict[str, Light], maps: LightMaps, known: dict[str, LampRecord]) -> list[LampRecord]:
+    profiles, cookies = maps.layers(scene, list(lights.values()))
+    layers = {key: (profiles.get(own.profile or ""), cookies.get(own.cookie or "")) for key, own in lights.items()}
+    new = {
+        key: light
+        for key, light in lights.items()
+        if key not in known or known[key].light is not light or known[key].layers != layers[key]
+    }
+    rows = np.array([_row(light) for light in new.values()], LIGHT.dtype)
+    options = LIGHT_OPTIONS.from_dicts([_option_fields(light, profiles, cookies) for light in new.values()])
+    for i, (key, light) in enumerate(new.items()):
+        known[key] = LampRecord(
+            light,
+            layers[key],
+            rows[i : i + 1].tobytes(),
+            options[i : i + 1].tobytes(),
+            _range_m(light),
+            light.intensity * (REC709_LUMINANCE @ light.color) * _peak_gain(light, scene),
+            not isinstance(light.emitter, Sun) and not light.options.custom_falloff,
+            _fade(light),
+        )
+    return [known[key] for key in lights]
+
+
 class LightBatch(NamedTuple):
     numbers: range
     inputs: dict[str, Any]
 
 
 class LightTable:
-    def __init__(self, device: Device, maps: LightMaps, scene: Scene, lights: dict[str, Light]) -> None:
+    def __init__(
+        self,
+        device: Device,
+        maps: LightMaps,
+        scene: Scene,
+        lights: dict[str, Light],
+        known: dict[str, LampRecord] | None = None,
+    ) -> None:
+        """`known` gains the records that it lacks."""
         lit = [key for key, light in sorted(lights.items()) if light.intensity > 0 and any(light.color)]
         positions = np.array([lights[key].pose[:3, 3] for key in lit])
         self.ids = [lit[i] for i in _neighbour_order(positions, np.arange(len(lit)))]
         self.lights = [lights[key] for key in self.ids]
-        self.ranges_m = np.array([_range_m(light) for light in self.lights])
-        # With a custom falloff, a lamp may be bright at any distance.
-        self._inverse_square = np.array(
-            [not isinstance(light.emitter, Sun) and not light.options.custom_falloff for light in self.lights], bool
-        )
+        records = _records(scene, dict(zip(self.ids, self.lights, strict=True)), maps, {} if known is None else known)
+        self.ranges_m = np.array([own.range_m for own in records])
+        self._inverse_square = np.array([own.inverse_square for own in records], bool)
         self._least_irradiance: float | None = None
-        self.rows = np.array([_row(light) for light in self.lights], LIGHT.dtype)
-        self.brightness = np.array([light.intensity * (REC709_LUMINANCE @ light.color) for light in self.lights])
-        self.brightness *= [_peak_gain(light, scene) for light in self.lights]
-        self._fades_m = np.array([_fade(light) for light in self.lights]).reshape(-1, 3)
-        profiles, cookies = maps.layers(scene, self.lights)
-        options = LIGHT_OPTIONS.from_dicts([_option_fields(light, profiles, cookies) for light in self.lights])
+        self.rows = np.frombuffer(bytearray().join(own.row for own in records), LIGHT.dtype)
+        self.brightness = np.array([own.brightness for own in records])
+        self._fades_m = np.array([own.fade_m for own in records]).reshape(-1, 3)
+        options = np.frombuffer(b"".join(own.options for own in records), LIGHT_OPTIONS.dtype)
         self.batches = []
         # Even with no lights there is a batch, which draws the emission and the world.
         for start in range(0, max(len(lit), 1), BATCH_LIGHTS):

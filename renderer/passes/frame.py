@@ -17,7 +17,7 @@ from ..core.progress import Progress, no_progress, progress_between
 from ..gpu.device import shared_device
 from ..gpu.drawing import Drawing
 from ..gpu.light_maps import LightMaps
-from ..gpu.light_table import LightTable
+from ..gpu.light_table import LampRecord, LightTable
 from ..gpu.slicing import LIVE_SLICE_S
 from ..gpu.surface_layout import surface_features
 from ..gpu.weather import WeatheredWorld
@@ -91,6 +91,7 @@ class Renderer:
         )
         # By all that `shining` depends on.
         self._lights: dict[tuple, LightTable] = {}
+        self._lamp_records: dict[str, LampRecord] = {}
         self._features: tuple[str, ...] = ()
         # Where the next picture is read to, which saves copying it there.
         self.next_picture_memory: PictureMemory | None = None
@@ -129,7 +130,9 @@ class Renderer:
         self.tracer.follow(changes)
         if any(map(changes.ids, ("lights", "profiles", "images"))):
             self._lights.clear()
-            self.shadows.forget_lamps(changes.put.lights.values())
+            self.shadows.forget_lamps(changes.ids("lights"))
+            for key in list(self._lamp_records) if changes.ids("profiles") else changes.ids("lights"):
+                self._lamp_records.pop(key, None)
         if changes.ids("decals"):
             self._decals.update(self.scene.decals)
         if changes.ids("materials") or changes.ids("decals"):
@@ -186,7 +189,7 @@ class Renderer:
         return table
 
     def _light_table(self, lights: dict[str, Light]) -> LightTable:
-        return LightTable(self.device, self._light_maps, self.scene, lights)
+        return LightTable(self.device, self._light_maps, self.scene, lights, self._lamp_records)
 
     def _mirrored(
         self, request: FrameRequest, progress: Progress, camera: Camera, region: Region, plane: np.ndarray

@@ -29,7 +29,7 @@ vec4 mirrored(vec3 position, vec3 normal, vec3 face, float alpha, float depth_m)
             // The lobe is as long as that, and narrower across by the cosine of the view.
             vec2 along = plane.normal * steps;
             float cosine = abs(dot(normalize(ray_direction(gl_FragCoord.xy)), plane.normal)), length_px = 2.0 * alpha * radian_px;
-            along *= inversesqrt(dot(along, along) + 1e-20) * length_px * sqrt(1.0 - cosine * cosine) / size;
+            along *= inversesqrt(dot(along, along) + 1e-20) * length_px * sqrt(max(1.0 - cosine * cosine, 0.0)) / size;
             vec3 light = vec3(0.0);
             for (int k = -3; k <= 3; k++) {
                 float level = log2(max(length_px * max(cosine, 0.3) * (1.0 + 0.25 * k * k), 1.0));

@@ -49,7 +49,7 @@ vec3 spread_form_factor(vec3 up, vec3 at, vec2 half_size, bool ellipse, float ta
         vec2 sines = ends * inversesqrt(ends * ends + slant * slant);
         for (int j = 0; j < 6; j++) {
             float sine = mix(sines.x, sines.y, GAUSS[j].x);
-            vec3 l = vec3(vec2(x, height) * (sqrt(1.0 - sine * sine) / slant), sine).xzy;
+            vec3 l = vec3(vec2(x, height) * (sqrt(max(1.0 - sine * sine, 0.0)) / slant), sine).xzy;
             float radiance = max(tan_spread - length(l.xy) / l.z, 0.0) * step(0.0, dot(l, up));
             sum += l * (radiance * GAUSS[i].y * GAUSS[j].y * (sines.y - sines.x));
         }

@@ -75,8 +75,7 @@ class Shadows:
         self.draft = False
         self._made_for: tuple = ()
         self._media_for: tuple = ()
-        self._by_lamp: dict[tuple[int, bytes], tuple[Light, Projector]] = {}
-        self._bounds = np.zeros((2, 3))
+        self._by_lamp: dict[str, tuple[Light, bytes, Projector]] = {}
         self._reuse = PlanReuse()
         # Every lamp's maps are drawn and its tables filled, so nobody needs to know which lamps reach the picture.
         self.all_ready = False
@@ -136,7 +135,10 @@ class Shadows:
         )
         if self._made_for != (made_for := (table, self._bounds.tobytes(), sizing)):
             self._made_for = made_for
-            self._centred = self._centred_projectors(lights)
+            self._centred = [
+                self._centred_projector(key, light) if light.wants_shadow else None
+                for key, light in zip(table.ids, lights, strict=True)
+            ]
             self._max_px = np.array([map_size_px(light, settings) for light in lights], int)
             self._laid_out = [
                 i
@@ -199,20 +201,16 @@ class Shadows:
         }
         self.defines = (f"BATCH_MAPS {BATCH_MAPS}", f"ATLAS_CELL_PX {MIN_MAP_PX}", *filter(features.get, features))
 
-    def forget_lamps(self, lights: Iterable[Light]) -> None:
-        """They may have been altered in place."""
-        for light in lights:
-            self._by_lamp.pop((id(light), self._bounds.tobytes()), None)
+    def forget_lamps(self, ids: list[str]) -> None:
+        for key in ids:
+            self._by_lamp.pop(key, None)
 
-    def _centred_projectors(self, lights: list[Light]) -> list[Projector | None]:
+    def _centred_projector(self, key: str, light: Light) -> Projector:
         """An edit of one lamp leaves the others theirs."""
-        bounds, known = self._bounds.tobytes(), self._by_lamp
-        self._by_lamp = {
-            key: known.get(key) or (light, Projector(light, self._bounds))
-            for light in lights
-            if light.wants_shadow and (key := (id(light), bounds))
-        }
-        return [self._by_lamp[id(light), bounds][1] if light.wants_shadow else None for light in lights]
+        known, bounds = self._by_lamp.get(key), self._bounds.tobytes()
+        if known is None or known[0] is not light or known[1] != bounds:
+            known = self._by_lamp[key] = light, bounds, Projector(light, self._bounds)
+        return known[2]
 
     def _follow_media(self) -> None:
         grids = self._densities.grids
