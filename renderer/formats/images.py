@@ -42,9 +42,7 @@ def declared_size_px(encoded: bytes | memoryview) -> tuple[int, int]:
 def decode_texture(encoded: bytes | memoryview) -> Image:
     image = Image(_decoded(encoded))
     if image.pixels.nbytes >= _MIN_PACKED_BYTES:
-        # An edit in place would be lost once it is packed.
-        image.pixels.flags.writeable = False
-        vars(image)["decode"] = functools.partial(_decoded, bytes(encoded))
+        image.keep_source(functools.partial(_decoded, bytes(encoded)))
     return image
 
 

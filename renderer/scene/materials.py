@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Annotated, Any, ClassVar, Literal, cast
+from typing import Annotated, Any, Literal, cast
 
 import numpy as np
 from msgspec import Meta, Struct
@@ -67,13 +67,18 @@ class Image(Struct, eq=False, dict=True):
     """
 
     pixels: np.ndarray
-    # Set on an image that came from a file's bytes. It is no field, and so never travels.
-    decode: ClassVar[Callable[[], np.ndarray] | None] = None
+
+    def keep_source(self, decode: Callable[[], np.ndarray]) -> None:
+        """`decode` gives the same pixels again. It is no field, and so never travels."""
+        # An edit in place would be lost once it is packed.
+        self.pixels.flags.writeable = False
+        vars(self)["_source"] = self.pixels, decode
 
     def pack(self) -> None:
         """Frees the pixels, if they can be decoded again."""
-        if self.decode and isinstance(self.pixels, np.ndarray):
-            self.pixels = cast(np.ndarray, PackedPixels(self.pixels, self.decode))
+        decoded, decode = vars(self).pop("_source", (None, None))
+        if decoded is self.pixels:
+            self.pixels = cast(np.ndarray, PackedPixels(self.pixels, decode))
 
 
 class Texture(Struct, frozen=True):
