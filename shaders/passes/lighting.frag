@@ -77,25 +77,32 @@ void main() {
     if (visible.rgb + gloss_visible == vec3(0.0)) mask = uvec4(0u);
 #endif
     // The counters are the same for all pixels, which lets the driver read each light once rather than per pixel.
-    for (int group = 0; group < light_count; group += 8) {
-        uint bits = (mask[group >> 5] >> (group & 31)) & 255u;
-        if (bits == 0u) continue;
-        for (int k = 0; k < min(8, light_count - group); k++) {
-            int i = group + k;
-            float share = light_weights[i >> 2][i & 3];
+    // Each loop ends with its last light, as even a step that does nothing costs a software renderer much.
+    for (int word = 0; word < light_count; word += 32) {
+        uint word_bits = mask[word >> 5];
+        if (word_bits != 0u) for (int group = word; group < word + 32; group += 8) {
+            uint bits = word_bits & 255u;
+            if (bits != 0u) for (int i = group; i < group + 8; i++) {
+                if ((bits & 1u) != 0u) {
+                    float share = light_weights[i >> 2][i & 3];
 #ifdef SHADOW_MASK
-            vec4 channel = vec4(uvec4(masked_lamps[0][i >> 5], masked_lamps[1][i >> 5], masked_lamps[2][i >> 5], masked_lamps[3][i >> 5]) >> (i & 31) & 1u);
-            bool masked = baked.has_mask && channel != vec4(0.0);
-            // Clear of its baked shadows, a wide sun's map still adds those of what moves.
-            s.takes_shadows = takes_shadows && (!masked || (i == masked_sun && baked.shadow_mask.r > 0.98));
-            if (masked) share *= dot(channel, baked.shadow_mask);
+                    vec4 channel = vec4(uvec4(masked_lamps[0][i >> 5], masked_lamps[1][i >> 5], masked_lamps[2][i >> 5], masked_lamps[3][i >> 5]) >> (i & 31) & 1u);
+                    bool masked = baked.has_mask && channel != vec4(0.0);
+                    // Clear of its baked shadows, a wide sun's map still adds those of what moves.
+                    s.takes_shadows = takes_shadows && (!masked || (i == masked_sun && baked.shadow_mask.r > 0.98));
+                    if (masked) share *= dot(channel, baked.shadow_mask);
 #endif
-            if ((bits >> k & 1u) == 0u) continue;
-            vec3 own = SHOWN_LIGHT(i, s, noise);
+                    vec3 own = SHOWN_LIGHT(i, s, noise);
 #ifdef UNSHADOWED
-            own = (own - reflected_gloss) * visible.rgb + reflected_gloss * gloss_visible;
+                    own = (own - reflected_gloss) * visible.rgb + reflected_gloss * gloss_visible;
 #endif
-            color += own * share;
+                    color += own * share;
+                }
+                bits >>= 1;
+                if (bits == 0u) break;
+            }
+            word_bits >>= 8;
+            if (word_bits == 0u) break;
         }
     }
 #if defined(BAKED_TARGET) && !defined(IRRADIANCE) && !defined(SHOW_PART)
