@@ -166,7 +166,11 @@ def panorama_pixels(image: bpy.types.Image) -> np.ndarray:
 class Images:
     """Reads each image once, however many materials and frames use it."""
 
-    def __init__(self, environments: LruCache[Environment] | None = None) -> None:
+    def __init__(
+        self, environments: LruCache[Environment] | None = None, is_awaited: Callable[[Any], bool] = lambda _: False
+    ) -> None:
+        """`is_awaited` is given the nodes of a panorama, and says whether that is still being made in the background."""
+        self._is_awaited = is_awaited
         self.by_id: dict[str, Image] = {}
         self._see_through: dict[str, bool] = {}
         self._cut_out: dict[str, bool] = {}
@@ -257,9 +261,13 @@ class Images:
         channels = tuple(Channel(image, i, premultiplied) if i < 3 or fades else None for i in range(4))
         return GraphImage((self.decoded(channels, _is_encoded(image)),), _is_encoded(image))
 
-    def computed(self, description: str, colors: Callable[[], np.ndarray]) -> GraphImage:
-        """Linear RGB, top row first, which is the same for the same description."""
-        if (key := f"computed {hashlib.sha256(description.encode()).hexdigest()[:16]}") not in self.by_id:
+    def computed(self, nodes: Any, colors: Callable[[], np.ndarray]) -> GraphImage:
+        """The panorama of a world's `Graph`, as linear RGB, top row first. The last one stands in while it is awaited."""
+        if (key := f"computed {hashlib.sha256(nodes.text.encode()).hexdigest()[:16]}") not in self.by_id:
+            if self._is_awaited(nodes):
+                key = next((own for own in reversed(self.by_id) if own.startswith("computed ")), "computed grey")
+                self.by_id.setdefault(key, Image(np.full((1, 1, 4), 0.5, np.float16)))
+                return GraphImage((key,))
             pixels = np.pad(colors().clip(0, _MAX_HALF), ((0, 0), (0, 0), (0, 1)), constant_values=1)
             self.by_id[key] = Image(pixels.astype(np.float16))
         return GraphImage((key,))

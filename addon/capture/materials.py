@@ -263,6 +263,12 @@ class _Builder:
         )
         if any(value.factor.max() > 1 and not value.constant for value in shares):
             values.simplify("a texture that is scaled up")
+        if color.factor.max() > 1 and not surface.transmission.factor.any():
+            values.simplify("a colour above 1")
+        if surface.ior.constant and surface.ior.number < 1:
+            values.simplify("an IOR below 1")
+        if surface.metallic.constant and material.metallic and surface.specular_tint.factor.min() < 1:
+            values.simplify("a metal's Specular Tint")
         layers = (surface.transmission, surface.coat, surface.coat_roughness, surface.sheen, surface.sheen_tint)
         if not (surface.ior.constant and surface.sheen_roughness.constant) or any(
             v.attribute is not None for v in layers

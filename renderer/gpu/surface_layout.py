@@ -1,7 +1,7 @@
 """The targets that hold surfaces: those of a picture's pixels, or those that rays have hit.
 
     g_depth     float      metres along the view axis, or FAR
-    g_base      16-bit x4  base colour, metallic
+    g_base      16-bit x4  base colour, metallic; half floats if there is a graph, whose colour may be above 1
     g_normals   16-bit x4  the shading normal and the face's, each octahedral
     g_finish    16-bit x4  roughness, occlusion, coverage, class of receiver
     g_specular  16-bit x4  specular tint and reflectance; only if a material has its own
@@ -29,6 +29,7 @@ def surface_features(scene: Scene) -> tuple[str, ...]:
         "emission": any(map(glows, materials)) or any(any(d.options.emission) for d in scene.decals.values()),
         "extras": layered or any((m.world_factor, m.world_specular_factor) != (1, 1) for m in materials),
         "LOBES": layered,
+        "BRIGHT_BASE": any(material.graph for material in materials),
         "CLEAR_LAYERS": any(map(is_clear, materials)),
     }
     return *filter(used.get, used), *layered
@@ -38,6 +39,7 @@ def target_formats(features: tuple[str, ...]) -> dict[str, tuple[str, int]]:
     """Each target's type and width. With LAYER among the features, they are for see-through surfaces."""
     formats = _ALWAYS | {name: _OPTIONAL[name] for name in features if name in _OPTIONAL}
     formats |= {"depth": ("f4", 4)} if {"LAYER", "CLEAR_LAYERS"} <= set(features) else {}
+    formats |= {"base": ("f2", 4)} if "BRIGHT_BASE" in features else {}
     return {f"g_{name}": layout for name, layout in formats.items()}
 
 

@@ -40,9 +40,7 @@ def render_passes(
     if set(names) - {"illuminance"}:
         for piece in pieces(session.renderer.device, region_px[2:]):
             progress(1)
-            own = draw_surface_passes(
-                session.renderer, camera, settings, placed(piece, region_px), "object_id" in names
-            )
+            own = draw_surface_passes(session.renderer, camera, settings, placed(piece, region_px), names)
             for name in own.keys() & set(names):
                 if name not in found:
                     found[name] = np.empty((region_px[3], region_px[2], *own[name].shape[2:]), np.float32)

@@ -65,15 +65,16 @@ Surface make_surface(vec3 position, vec3 normal, vec3 face, vec3 to_eye, vec3 ba
     vec3 f0 = specular.rgb * s.dielectric_f0;
     float mean_rise = mean_dielectric_rise(s.ior, s.dielectric_f0);
     vec3 dielectric = (1.0 - metallic) * multiple_scattering_gain(mix(f0, vec3(1.0), mean_rise), table);
-    vec3 metal = metallic * multiple_scattering_gain(mix(base, vec3(1.0), 1.0 / 21.0), table);
+    // A graph's colour may be above 1, and then gains no more from scattering or at a slant than white does.
+    vec3 tint = min(base, 1.0), metal = metallic * multiple_scattering_gain(mix(tint, vec3(1.0), 1.0 / 21.0), table);
     float rise = min(table.w * mean_rise / mean_dielectric_rise(1.5, 0.04), 1.0);
     vec3 coat_albedo = dielectric * table.x * mix(f0, vec3(1.0), rise);
 
     s.f0 = dielectric * f0 + metal * base;
-    s.metal_rise = metal * (1.0 - base);
+    s.metal_rise = metal * (1.0 - tint);
     s.dielectric_rise = dielectric * (1.0 - f0) * step(1e-5, s.dielectric_f0);
     s.diffuse_albedo = base * max(1.0 - metallic - max3(coat_albedo), 0.0);
-    s.specular_albedo = coat_albedo + metal * table.x * mix(base, vec3(1.0), table.z);
+    s.specular_albedo = coat_albedo + metal * table.x * (base + (1.0 - tint) * table.z);
     return s;
 }
 

@@ -25,11 +25,13 @@ struct Closure {
     // of its reflectance and w r^2, and of r times those. The last two are the sums of its normal times w, and times w r,
     // and the third ends in the sum of the glass's weight times r.
     mat4 glosses;
+    // Times the weight of `glass`.
+    float glass_ior;
 };
 
 Closure no_closure() {
     return Closure(0.0, vec3(0.0), vec3(0.0), vec3(0.0), vec4(0.0), vec4(0.0), vec4(0.0), vec4(0.0), vec4(0.0), vec4(0.0), vec4(0.0),
-                   vec2(0.0), vec4(0.0), 0.0, vec4(0.0), 0.0, vec4(0.0), 0.0, vec4(0.0), mat4(0.0));
+                   vec2(0.0), vec4(0.0), 0.0, vec4(0.0), 0.0, vec4(0.0), 0.0, vec4(0.0), mat4(0.0), 0.0);
 }
 
 Closure weighted_sum(float s, Closure a, float t, Closure b) {
@@ -38,7 +40,8 @@ Closure weighted_sum(float s, Closure a, float t, Closure b) {
                    s * a.metal + t * b.metal, s * a.layered + t * b.layered, s * a.glass + t * b.glass, s * a.layer + t * b.layer,
                    s * a.normal + t * b.normal, s * a.roughness + t * b.roughness, s * a.coat_normal + t * b.coat_normal,
                    s * a.coat_roughness + t * b.coat_roughness, s * a.sheen + t * b.sheen, s * a.sheen_roughness + t * b.sheen_roughness,
-                   s * a.stretch + t * b.stretch, s * a.holdout + t * b.holdout, s * a.matt + t * b.matt, s * a.glosses + t * b.glosses);
+                   s * a.stretch + t * b.stretch, s * a.holdout + t * b.holdout, s * a.matt + t * b.matt, s * a.glosses + t * b.glosses,
+                   s * a.glass_ior + t * b.glass_ior);
 }
 
 // A trace of a surface is left in its holes, too faint to be drawn, so that a baked texture has its colour there.
@@ -73,6 +76,9 @@ float facet_cosine(float cosine, float roughness) {
     cosine = clamp(cosine, 0.02, 1.0);
     return mix(cosine, sqrt(0.5 + 0.5 * cosine), saturate(1.5 * roughness * roughness));
 }
+
+// Of one shader's closure.
+float lobe_cosine(Closure c) { return facet_cosine(dot(safe_normalize(c.normal.xyz), incoming()), c.roughness.x / c.roughness.y); }
 
 // One shader's closure, with its `glosses` filled in.
 Closure with_glosses(Closure c) {
@@ -136,12 +142,26 @@ Closure bsdf_toon(const int glossy, vec3 color, float size, float smoothing, vec
 }
 
 // The edge tint is that of Kutz, Hasan and Edmondson's F82 model (2021). It goes into the colour, for this view.
-Closure bsdf_metallic(vec3 color, vec3 edge_tint, float roughness, vec3 normal) {
-    color = saturated(color);
-    float cosine = facet_cosine(dot(safe_normalize(normal), incoming()), roughness), rise = pow(max(1.0 - cosine, 1e-6), 5.0);
+Closure with_edge_tint(Closure c, vec3 edge_tint) {
+    vec3 color = c.metal.rgb / max(c.metal.a, 1e-6);
+    float cosine = lobe_cosine(c), rise = pow(max(1.0 - cosine, 1e-6), 5.0);
     vec3 dip = 17.651 * cosine * (1.0 - cosine) * rise * mix(color, vec3(1.0), 0.46266) * (1.0 - saturated(edge_tint));
-    Closure c = covering(vec3(0.0), normal, roughness, max3(color));
-    c.metal = vec4(saturated(color - dip / (1.0 - rise)), 1.0);
+    c.metal.rgb = saturated(color - dip / (1.0 - rise)) * c.metal.a;
+    return with_glosses(c);
+}
+
+Closure bsdf_metallic(vec3 color, vec3 edge_tint, float roughness, vec3 normal) {
+    Closure c = covering(vec3(0.0), normal, roughness, max3(saturated(color)));
+    c.metal = vec4(saturated(color), 1.0);
+    return with_edge_tint(c, edge_tint);
+}
+
+// Under an index below 1, all light is reflected beyond the critical angle. That goes into the layer, for this view.
+Closure with_low_ior(Closure c) {
+    vec3 f0 = c.layer.rgb / max(c.layer.a, 1e-6);
+    float root = sqrt(min(max3(f0), 0.98)), cosine = lobe_cosine(c), rise = pow(max(1.0 - cosine, 1e-6), 5.0);
+    float reflected = fresnel_dielectric(cosine, (1.0 - root) / (1.0 + root));
+    c.layer.rgb = max(f0, (reflected - rise) / (1.0 - rise)) * c.layer.a;
     return with_glosses(c);
 }
 
@@ -152,6 +172,7 @@ vec3 conductor_color(vec3 ior, vec3 extinction) {
 Closure bsdf_glass(const int reflects, vec3 color, float roughness, float ior, vec3 normal) {
     Closure c = covering(vec3(0.0), normal, roughness, 1.0);
     c.glass = vec4(max(color, 0.0), 1.0);
+    c.glass_ior = ior;
 #ifdef FILLED
     // Cycles tints it at each face, and a solid's base colour is that of both.
     c.glass.rgb *= c.glass.rgb;
@@ -176,6 +197,7 @@ Closure principled(vec3 color, float metallic, float roughness, float ior, vec3 
     Closure c = covering(saturated(color) * layered, normal, roughness, metallic * max3(color) + glass + 0.16 * layered * saturate(specular_level));
     c.metal = vec4(min(color, 1.0), 1.0) * metallic;
     c.glass = vec4(min(color, 1.0), 1.0) * glass;
+    c.glass_ior = ior * glass;
     c.layered = vec4(color, 1.0) * layered;
     c.layer = vec4(max(specular_tint, 0.0) * head_on(ior) * (glass + 2.0 * max(specular_level, 0.0) * layered), glass + layered);
     c.emission = emission_color * emission_strength;
@@ -312,14 +334,14 @@ MaterialSample fit_material(const int mixed, Closure c) {
     if (mixed == 1) fit_mixture(c, passed, kept, facet_cosine(dot(normal, point.to_eye), roughness), base, metallic, f0);
 
     Extras extras = no_extras(world_factors, point.normal);
-    MaterialSample m = MaterialSample(saturated(base), coverage, normal, saturate(metallic), saturate(roughness), 1.0,
+    MaterialSample m = MaterialSample(clamp(base, 0.0, MAX_ALBEDO), coverage, normal, saturate(metallic), saturate(roughness), 1.0,
                                       vec4(f0 / max(max3(f0), 1e-9), max3(f0)), max(c.emission, 0.0), extras, 0.0, 0.0);
 #ifdef HAS_SECOND_GLOSS
     m.extras.coat_normal = or_else(safe_normalize(from_blender(second.normal)), normal);
     m.extras.coat_roughness = saturate(second.roughness);
 #ifdef LOWERING
     m.extras.coat = saturate(second.reflectance.g / fresnel_dielectric(dot(m.extras.coat_normal, point.to_eye), 1.5));
-    m.base = saturated(m.base / (1.0 - second.reflectance));
+    m.base /= max(1.0 - second.reflectance, 1e-3);
 #else
     m.extras.second_gloss = saturated(second.reflectance);
 #endif
@@ -348,13 +370,14 @@ MaterialSample fit_material(const int mixed, Closure c) {
     m.extras.foliage = min(m.base * foliage_factors.rgb, 1.0) * foliage_factors.a;
     m.base *= 1.0 - foliage_factors.a;
 #elif defined(HAS_FOLIAGE)
-    m.extras.foliage = saturated(c.translucent);
+    m.extras.foliage = clamp(c.translucent, 0.0, MAX_ALBEDO);
 #endif
 #ifdef GLASS
+    m.base = min(m.base, 1.0);
     float through = average(c.glass.rgb + passed);
     m.transmission = through / max(through + average(c.diffuse.rgb + c.layered.rgb), 1e-6);
 #ifdef FILLED
-    m.solid_ior = glass_factors.y;
+    m.solid_ior = c.glass.a > 0.0 ? max(c.glass_ior / c.glass.a, 0.01) : 1.0;
 #endif
 #endif
     return m;

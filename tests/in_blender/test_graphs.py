@@ -1,11 +1,14 @@
 """Shaders and whole materials that only a graph can draw, against Cycles."""
 
+import time
+
 import bpy
 import numpy as np
 import pytest
 from mathutils import Matrix
 
 from bl_ext.user_default.footcandle.addon.capture.sync import SceneSync
+from bl_ext.user_default.footcandle.addon.engine.viewport.scene import LiveScene
 from support.series import in_one_series
 from support.stage import Stage, assign, error, feed, image, matt, node, principled, set_surface
 from support.swatches import Row, choices
@@ -103,6 +106,81 @@ def test_shaders_under_mix_and_add(stage):
     # The film is glTF's, which ignores polarisation.
     assert errors.pop("film") < 10
     assert max(errors.values()) < 4, errors
+
+
+def test_a_colour_may_be_above_1(stage):
+    bright = (0.5, 1.5, 3, 1)
+    makers = (
+        lambda row: diffuse(row, bright),
+        lambda row: row("AddShader", {0: diffuse(row, (0.9, 0.9, 0.9, 1)), 1: diffuse(row, BLUE)}),
+        lambda row: mix(row, 0.2, row("BsdfTransparent"), row("BsdfTranslucent", {0: bright})),
+        lambda row: row("BsdfPrincipled", {0: bright, "Metallic": 1, "Roughness": 0.7}),
+        lambda row: glossy(row, bright, 0.7, distribution="GGX"),
+    )
+    for i, make in enumerate(makers):
+        row = Row()
+        stage.shape("plane", set_surface(row.material, make(row)), (2 * i - 4, 0, 0)).visible_shadow = False
+    for height in (3, -3):
+        stage.lamp("SUN", (1, 0, height), (0, 0, 0), energy=2, angle=0)
+    stage.look_down(10)
+    stage.size(80, 16)
+    ours, truth = (
+        p[..., :3].reshape(16, 5, 16, 3)[2:14, :, 2:14].mean((0, 2)) for p in (stage.render(), stage.cycles(64))
+    )
+    assert ours == pytest.approx(truth, rel=0.04)
+
+
+@in_one_series
+def test_glass_bends_by_the_index_that_its_nodes_give(stage):
+    """The first is a bubble."""
+    for x, make in ((-0.5, lambda row: 0.75), (0.5, lambda row: row("Math", {0: 1.44}, operation="SQRT"))):
+        row = Row()
+        set_surface(row.material, row("BsdfGlass", {"IOR": make(row)}))
+        stage.shape("uv_sphere", row.material, (x, 0, 0), radius=0.48, segments=48, ring_count=24)
+    row = Row()
+    ramp = row("VectorMath", {0: row("TexCoord", out="Generated"), 1: (2, 2, 2)}, operation="MULTIPLY")
+    stage.shape("plane", set_surface(row.material, row("Emission", {0: ramp})), (0, 0, -1), size=4)
+    stage.scene.footcandle.indirect = "auto"
+    stage.look_down(2, 3)
+    stage.size(64, 32)
+    ours, truth = (picture[10:22, np.r_[10:22, 42:54], :2] for picture in (stage.render(), stage.path_traced(64)))
+    assert np.abs(ours - truth).mean() < 0.03
+
+
+@in_one_series
+def test_a_metals_specular_tint_and_an_index_below_1_show_at_a_slant(stage):
+    metal = {"Metallic": 1, "Specular Tint": (1, 0.7, 0.5, 1)}
+    # Cycles takes nothing from the diffuse light for the total reflection, so there is none here.
+    for y, inputs in ((-0.5, metal), (0.5, {"IOR": 0.7, "Base Color": (0, 0, 0, 1)})):
+        plane = stage.shape("plane", principled({"Roughness": 0} | inputs), (0, y, 0), size=1)
+        assign(plane, rotation_euler=(0, 1.3, 0), scale=(8, 1, 1))
+    stage.world((1, 1, 1))
+    stage.look_down(2, 5)
+    stage.size(16, 16)
+    ours, truth = (picture[[4, 12], 4:12, :3].mean(axis=1) for picture in (stage.render(), stage.cycles(64)))
+    assert ours == pytest.approx(truth, abs=0.04)
+
+
+@in_one_series
+def test_the_viewport_does_not_wait_for_a_materials_sky(stage):
+    row, live = Row(), LiveScene()
+    sky = row("TexSky", sun_disc=False, sun_rotation=0.123)
+    stage.shape("plane", set_surface(row.material, row("Emission", {0: sky})))
+
+    def shown():
+        live.read(bpy.context, bpy.context.evaluated_depsgraph_get())
+        return live.scene.images[live.scene.materials[row.material.name].graph.images[0].ids[0]].pixels
+
+    try:
+        assert shown().shape == (1, 1, 4)
+        while not live.environments.arrived():
+            time.sleep(0.05)
+        assert (first := shown()).shape == (256, 512, 4)
+        sky.node.sun_rotation, live.edits.everything = 2, True
+        assert shown() is first
+        assert live.environments.run
+    finally:
+        live.environments.close()
 
 
 def absorbing_glass(row, color):

@@ -151,6 +151,16 @@ def test_an_override_takes_the_watts_that_its_scene_needs(stage):
     assert "times too" not in exported_candela(stage)[1]
 
 
+def test_a_lamps_first_edit_is_kept_after_an_override_of_its_name_was_read_in_the_last_file(stage):
+    override = overridden(stage, bulb(stage)).objects[0].data
+    name, _ = override.name, override.footcandle.intensity
+    stage.__init__(stage.folder)
+    lamp = stage.lamp("POINT").data
+    assert lamp.name == name
+    lamp.footcandle.intensity = 123
+    assert lamp.footcandle.intensity == pytest.approx(123)
+
+
 @pytest.mark.parametrize("in_library", ["untouched", "typed"])
 def test_an_override_keeps_every_setting(stage, in_library):
     spot = bulb(stage, "SPOT") if in_library == "typed" else stage.lamp("SPOT")

@@ -63,7 +63,9 @@ def test_passes_hold_true_values():
     assert [passes["depth"][at] for at in (ball, ground, nothing)] == pytest.approx([3.5, 5, 1e10], rel=1e-3)
     assert [passes["object_id"][at] for at in (ball, ground, nothing)] == [*map(fc.object_id, ("ball", "floor")), 0]
     assert passes["normal"][ground] == pytest.approx([0, 1, 0], abs=1e-4)
-    assert passes["albedo"][ball] == pytest.approx([0.2, 0.4, 0.6])
+    # The haze is white.
+    assert passes["albedo"][ball] == pytest.approx(0.2 + 0.8 * np.array([0.2, 0.4, 0.6]))
+    assert passes["albedo"][nothing] == pytest.approx([0, 0, 0])
     assert passes["illuminance"][ground] == pytest.approx(500, rel=0.01)
     assert np.array_equal(stage.render(above), before)
 

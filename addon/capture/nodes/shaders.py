@@ -44,8 +44,12 @@ def _principled(n: NodeView) -> int:
     graph, inputs = n.graph, n.all("Base Color", "Metallic", "Roughness", "IOR")
     inputs += [n.normal(), *n.all(*_PRINCIPLED_INPUTS), *_glowing(n, "Emission Color", "Emission Strength")]
     closure = _reflecting(n, "principled", *inputs)
+    if n.is_used("Metallic") and ((tint := n.typed("Specular Tint")) is None or (tint[:3] < 1).any()):
+        closure = n.op("with_edge_tint", closure, n["Specular Tint"])
     if n.is_used("Transmission Weight"):
         graph.lobes["tint" if n.is_used("Thin Wall") else "glass"] = None
+    elif (ior := n.typed("IOR")) is not None and ior < 1:
+        closure = n.op("with_low_ior", closure)
     if n.is_used("Subsurface Weight"):
         closure = _with_subsurface(n, closure, n["Subsurface Weight"], "Subsurface ", "subsurface_method")
     if n.is_used("Coat Weight"):

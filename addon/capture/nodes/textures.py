@@ -138,7 +138,7 @@ def _image(n: NodeView) -> int:
 def _sky(n: NodeView) -> int:
     """A panorama, which Cycles makes as it does a world's."""
     sky = Graph(n.graph.capture, ResolvedSocket(n.resolved.socket), CAMERA_RAY, _SKY_WIDTH_PX, alone=True)
-    found = n.graph.capture.images.computed(sky.text, lambda: rendered_panorama(sky, bool))
+    found = n.graph.capture.images.computed(sky, lambda: rendered_panorama(sky, bool))
     direction = _vector(n) if n.inputs else attribute(n, "generated")
     options = [place(n.graph.images, found), _INTERPOLATIONS["Linear"], _EXTENSIONS.index("EXTEND"), _NO_MIPS]
     return n.op("image", n.op("project_equirectangular", direction), options=options)

@@ -68,7 +68,7 @@ class LiveScene:
         self.whole = self.scene, self.settings
         self.edits = Edits(everything=True)
         self.environments = Environments()
-        self._images = Images(self.environments)
+        self._images = Images(self.environments, self.environments.is_awaited)
         self._sync = SceneSync(images=self._images)
         self._walk: LiveWalk | None = None
         self._tracker = ChangeTracker(frozen=True)
@@ -84,6 +84,8 @@ class LiveScene:
         self._images.forget(edits.images)
         rays, self._rays = self._rays, ray_visibility()
         edits.everything |= edits.skipped and rays != self._rays
+        if self.environments.awaits_sky and not self.environments.run:
+            edits.everything, self.environments.awaits_sky = True, False
         if edits.scene or edits.other or edits.everything or edits.images or not walk:
             self._read_scene(capture, context, edits)
         if edits.everything or not walk or not self._revisit(walk, capture, context, edits):

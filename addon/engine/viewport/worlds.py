@@ -1,4 +1,7 @@
-"""A world of nodes takes Cycles seconds to capture. Meanwhile the viewport keeps the world that it had."""
+"""A world of nodes takes Cycles seconds to capture. Meanwhile the viewport keeps the world that it had.
+
+The same goes for a Sky Texture in a material.
+"""
 
 import contextlib
 from collections.abc import Callable, Hashable
@@ -22,17 +25,28 @@ class Environments(LruCache[Environment]):
         self.run: world_render.CyclesRun | None = None
         self._shown: Environment | None = None
         self._failed = ""
+        # Whether a material lacks its sky.
+        self.awaits_sky = False
 
     def prepare(self, capture: Capture) -> None:
         """Before a walk. Starts Cycles if the world needs it, unless it is at work already."""
         plan = WorldPlan(capture)
         for source, ray in ((plan.lighting, LIGHT_RAY), (plan.background, CAMERA_RAY)):
             if source.nodes and not self.run and not plan.plain:
-                graph = Graph(capture, source.nodes, ray, plan.settings.world_capture_px)
-                if graph.text == self._failed:
-                    raise FootcandleError("Cycles could not capture the world. Press F12 to see why.")
-                if graph.text not in world_render.panoramas:
-                    self.run = world_render.CyclesRun(graph)
+                self._start(Graph(capture, source.nodes, ray, plan.settings.world_capture_px), "the world")
+
+    def is_awaited(self, sky: Graph) -> bool:
+        """Of a material's sky. Starts Cycles on it, unless it is at work already."""
+        self._start(sky, "a material's Sky Texture")
+        awaited = sky.text not in world_render.panoramas
+        self.awaits_sky |= awaited
+        return awaited
+
+    def _start(self, graph: Graph, subject: str) -> None:
+        if graph.text == self._failed:
+            raise FootcandleError(f"Cycles could not capture {subject}. Press F12 to see why.")
+        if not self.run and graph.text not in world_render.panoramas:
+            self.run = world_render.CyclesRun(graph)
 
     def arrived(self) -> bool:
         """True once, when Cycles has ended."""

@@ -20,7 +20,7 @@ _OF_THE_MESH = {
 }
 _OF_THE_PLACE = {"world_position", "world_tangent", "from_object", "from_camera", "to_camera", "normal_map_fixed"}
 _OF_THE_PLACE |= {"ambient_occlusion", "raycast"}
-_OF_THE_VIEW = {"incoming", "fresnel", "layer_fresnel", "layer_facing", "with_film", "fit_material"}
+_OF_THE_VIEW = {"incoming", "fresnel", "layer_fresnel", "layer_facing", "with_film", "with_low_ior", "fit_material"}
 # What no single viewpoint or angle accounts for.
 _OF_THE_RAY = {"is_ray", "ray_length", "light_falloff", "backfacing", "window_position", "from_camera", "to_camera"}
 # These turn with the surface, so a flat tile can stand for any mesh as long as they are only used as normals.
