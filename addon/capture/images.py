@@ -169,7 +169,7 @@ class Images:
     def __init__(
         self, environments: LruCache[Environment] | None = None, is_awaited: Callable[[Any], bool] = lambda _: False
     ) -> None:
-        """`is_awaited` is given the nodes of a panorama, and says whether that is still being made in the background."""
+        """`is_awaited` is given the nodes of a panorama, and says whether that is still being made."""
         self._is_awaited = is_awaited
         self.by_id: dict[str, Image] = {}
         self._see_through: dict[str, bool] = {}
@@ -262,7 +262,7 @@ class Images:
         return GraphImage((self.decoded(channels, _is_encoded(image)),), _is_encoded(image))
 
     def computed(self, nodes: Any, colors: Callable[[], np.ndarray]) -> GraphImage:
-        """The panorama of a world's `Graph`, as linear RGB, top row first. The last one stands in while it is awaited."""
+        """The panorama of those nodes, as linear RGB, top row first. The last one stands in while it is awaited."""
         if (key := f"computed {hashlib.sha256(nodes.text.encode()).hexdigest()[:16]}") not in self.by_id:
             if self._is_awaited(nodes):
                 key = next((own for own in reversed(self.by_id) if own.startswith("computed ")), "computed grey")

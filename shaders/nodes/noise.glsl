@@ -1,27 +1,31 @@
 // The Noise texture: octaves of Perlin's improved noise (2002), summed in Musgrave's ways.
 
+// Negated if that bit of the hash is set.
+float flipped(float value, uint hash, uint bit) { return uintBitsToFloat(floatBitsToUint(value) ^ hash >> bit << 31u); }
+
 float gradient_at(int dimensions, uint hash, vec4 p) {
-    vec3 signs = 1.0 - 2.0 * vec3(uvec3(hash, hash >> 1, hash >> 2) & 1u);
     uint low = hash & 15u;
-    if (dimensions == 1) return 0.25 * float(1u + (hash & 7u)) * (low < 8u ? p.x : -p.x);
-    if (dimensions == 2) return 0.6616 * dot(signs.xy * vec2(1.0, 2.0), (hash & 4u) == 0u ? p.xy : p.yx);
-    if (dimensions == 3) return 0.982 * dot(signs.xy, vec2(low < 8u ? p.x : p.y, low < 4u ? p.y : (low & 13u) == 12u ? p.x : p.z));
-    return 0.8344 * dot(signs, mix(p.yzw, p.xyz, lessThan(uvec3(hash & 31u), uvec3(24u, 16u, 8u))));
+    if (dimensions == 1) return flipped(float(1u + (hash & 7u)) * p.x, hash, 3u);
+    vec3 terms = dimensions == 2 ? vec3(((hash & 4u) == 0u ? p.xy : p.yx) * vec2(1.0, 2.0), 0.0)
+               : dimensions == 3 ? vec3(low < 8u ? p.x : p.y, low < 4u ? p.y : (low & 13u) == 12u ? p.x : p.z, 0.0)
+                                 : mix(p.yzw, p.xyz, lessThan(uvec3(hash & 31u), uvec3(24u, 16u, 8u)));
+    float sum = flipped(terms.x, hash, 0u) + flipped(terms.y, hash, 1u);
+    return dimensions == 4 ? sum + flipped(terms.z, hash, 2u) : sum;
 }
 
 // From -1 to 1.
 float perlin(int dimensions, vec4 p) {
-    p += 0.5 * step(1e6, abs(p)) - 1e5 * trunc(p / 1e5);
+    p += 0.5 * step(1e6, abs(p)) - 1e5 * trunc(p * 1e-5);
     vec4 within = fract(p), fade = within * within * within * (within * (6.0 * within - 15.0) + 10.0);
     ivec4 cell = ivec4(floor(p));
     float sum = 0.0;
     for (int i = 0; i < 1 << dimensions; i++) {
         ivec4 corner = ivec4(i, i >> 1, i >> 2, i >> 3) & 1;
         vec4 weights = mix(1.0 - fade, fade, bvec4(corner));
-        sum += weights.x * weights.y * weights.z * weights.w *
+        sum += weights.x * weights.y * weights.z * (dimensions == 4 ? weights.w : 1.0) *
                gradient_at(dimensions, lookup3(dimensions, uvec4(cell + corner)), within - vec4(corner));
     }
-    return sum;
+    return sum * vec4(0.25, 0.6616, 0.982, 0.8344)[dimensions - 1];
 }
 
 // Where the noise is read for a direction of distortion, or for green and blue.

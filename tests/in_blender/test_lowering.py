@@ -254,3 +254,19 @@ def test_a_rigged_mesh_keeps_its_rig(stage):
     rig.pose.bones["Bone"].location.x = 0.8
     assert error(stage.exported(), stage.cycles(8)) < 2
     assert {"JOINTS_0", "TEXCOORD_0"} <= stage.document()["meshes"][0]["primitives"][0]["attributes"].keys()
+
+
+@in_one_series
+def test_a_roughness_that_is_finer_than_its_texels_is_not_blended(stage):
+    materials = []
+    for x, scale in ((-1, 3), (1, 300)):
+        row = Row()
+        spots = row("Math", {0: noise(row, scale=scale), 1: 0.5}, operation="GREATER_THAN")
+        materials.append(shaded(row, Base_Color=spots, Roughness=spots))
+        stage.shape("plane", materials[-1], (x, 0, 0), size=0.5)
+    scene, _ = lower()
+    coarse, fine = (
+        {slot: use.nearest for slot, use in scene.materials[own.name].textures.items()} for own in materials
+    )
+    assert coarse == {"base_color": False, "metallic_roughness": False}
+    assert fine == {"base_color": False, "metallic_roughness": True}

@@ -25,7 +25,7 @@ from .materials import needs_texture, view_error
 
 Kept = TypeVar("Kept")
 # Goes up when this folder's Python gives other results. Changes to shaders are found by themselves.
-_VERSION = 1
+_VERSION = 2
 # Most of a ball is seen at about this angle. The others are the middles of four rings of its disc, of one area.
 _VIEW_COSINE, _RING_COSINES = 0.8, (0.935, 0.79, 0.61, 0.35)
 _TRIAL_SHRINK, _PROBE_PX, _SMALL_PX = 4, 64, 512

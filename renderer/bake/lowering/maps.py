@@ -21,6 +21,8 @@ _ONE = 65535
 _UNSEEN, _UNSEEN_REFLECTANCE = 1.5 / 255, 0.002
 _MAX_SMOOTH_BEND = 2.5 / 255
 _EMISSION_LEVELS = 2**14
+# Filtering takes a fifth of the variance from texels whose neighbours are this little like them.
+_MAX_GRAINY_CORRELATION, _MIN_GRAINY_DEVIATION = 0.7, 0.08
 
 
 class Map(Struct, eq=False):
@@ -33,6 +35,8 @@ class Map(Struct, eq=False):
     image: Image | None = None
     # Whether it is so smooth that more texels would add nothing.
     smooth: bool = True
+    # Whether its roughness is a pattern that is finer than the texels.
+    grainy: bool = False
 
 
 Maps = dict[MapName, Map]
@@ -122,6 +126,7 @@ def _read(name: MapName, texture: moderngl.Texture, margins: _Margins) -> Map:
     if any(result.varies):
         result.image = Image(_bytes(name, pixels, scale))
         result.smooth = _is_smooth(result.image.pixels, margins.covered)
+        result.grainy = name == "finish" and _is_grainy(result.image.pixels[..., 1], margins.covered)
     return result
 
 
@@ -138,6 +143,15 @@ def _bytes(name: MapName, pixels: np.ndarray, scale: float) -> np.ndarray:
     elif name != "base":
         result[..., 3] = 255
     return result
+
+
+def _is_grainy(values: np.ndarray, covered: np.ndarray) -> bool:
+    step = 1 + len(values) // 128
+    values, inside = values[::step] / 255, covered[::step, 1:] & covered[::step, :-1]
+    left, right = values[:, :-1][inside], values[:, 1:][inside]
+    if not len(left) or left.std() < _MIN_GRAINY_DEVIATION:
+        return False
+    return bool(np.mean((left - right) ** 2) > 2 * (1 - _MAX_GRAINY_CORRELATION) * left.var())
 
 
 def _is_smooth(pixels: np.ndarray, covered: np.ndarray) -> bool:

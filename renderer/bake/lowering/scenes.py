@@ -233,9 +233,11 @@ class _Assembly:
             for name, own in self._baked[job.key].maps.items():
                 if own.image:
                     self.changes.put.images[image := f"{name} {job.key}"] = own.image
-                    uses[name] = (
+                    use = (
                         Texture(image, job.uv_set, **tile_fields(job.tile)) if job.tile else Texture(image, _UNWRAPPED)
                     )
+                    # Blending such texels would turn a mix of sharp and dull spots into an even satin.
+                    uses[name] = replace(use, nearest=True) if own.grainy and job.adapts else use
         material: Material = lowered(self._scene.materials[key], plan.graph, maps, uses, list(plan.kept.values()))
         if plan.film:
             material.iridescence, (thickness_nm, material.iridescence_ior) = 1.0, plan.film
