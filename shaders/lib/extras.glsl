@@ -36,19 +36,16 @@ float toon_integral(vec2 toon) {
 const float FACTOR_STEPS = 400.0;
 // There are 24 bits for one of these five. Which it is shares a byte with the sheen's roughness.
 const uint FOLIAGE_BITS = 0u, ANISOTROPY_BITS = 1u, SUBSURFACE_BITS = 2u, TOON_BITS = 3u, SECOND_GLOSS_BITS = 4u;
+// That byte's last value is for foliage above 1, which is stored over this: the most that a colour of a graph may be.
+const uint BRIGHT_FOLIAGE_BITS = 5u;
+const float MAX_ALBEDO = 4.0;
 // Widths go up from here in quarter stops.
 const float MIN_SUBSURFACE_M = 2e-5;
 
-// The most light that a diffuse lobe gives back, over what it gets.
-const float MAX_ALBEDO = 4.0;
-
-// From 0 to MAX_ALBEDO, in a byte.
-vec3 packed_albedo(vec3 albedo) { return sqrt(albedo) / (1.0 + 0.5 * sqrt(albedo)); }
-vec3 unpacked_albedo(vec3 steps) { return steps * steps / ((1.0 - 0.5 * steps) * (1.0 - 0.5 * steps)); }
-
 uvec4 pack_extras(Extras e) {
     uvec2 factors = uvec2(sqrt(e.world_factors) * FACTOR_STEPS + 0.5), normal = uvec2(to_octahedral(e.coat_normal) * 4094.0 + 0.5);
-    uint kind = FOLIAGE_BITS, bits = packUnorm4x8(vec4(packed_albedo(e.foliage), 0.0));
+    bool bright = max3(e.foliage) > 1.0 && e.sheen == vec3(0.0);
+    uint kind = bright ? BRIGHT_FOLIAGE_BITS : FOLIAGE_BITS, bits = packUnorm4x8(vec4(sqrt(e.foliage / (bright ? MAX_ALBEDO : 1.0)), 0.0));
 #ifdef HAS_ANISOTROPY
     if (e.aspect < 1.0) {
         kind = ANISOTROPY_BITS;
@@ -68,7 +65,7 @@ uvec4 pack_extras(Extras e) {
     return uvec4(factors.x | factors.y << 12 | uint(e.single_scattering) << 24 | uint(e.microfibers) << 25 |
                      uint(saturate(e.diffuse_roughness) * 63.0 + 0.5) << 26,
                  normal.x | normal.y << 12 | uint(saturate(e.coat) * 255.0 + 0.5) << 24,
-                 packUnorm4x8(vec4(sqrt(e.sheen), 0.0)) | (51u * kind + uint(saturate(e.sheen_roughness) * 50.0 + 0.5)) << 24,
+                 packUnorm4x8(vec4(sqrt(e.sheen), 0.0)) | min(51u * kind + uint(saturate(e.sheen_roughness) * 50.0 + 0.5), 255u) << 24,
                  bits | uint(saturate(e.coat_roughness) * 255.0 + 0.5) << 24);
 }
 
@@ -76,8 +73,9 @@ Extras unpack_extras(uvec4 bits) {
     vec2 factors = vec2(bits.x & 4095u, bits.x >> 12 & 4095u) / FACTOR_STEPS;
     vec4 sheen = unpackUnorm4x8(bits.z), last = unpackUnorm4x8(bits.w);
     uint kind = uint((float(bits.z >> 24) + 0.5) / 51.0);
+    float foliage_scale = kind == BRIGHT_FOLIAGE_BITS ? MAX_ALBEDO : float(kind == FOLIAGE_BITS);
     Extras e = Extras(factors * factors, from_octahedral(vec2(bits.y & 4095u, bits.y >> 12 & 4095u) / 4094.0), float(bits.y >> 24) / 255.0,
-                      last.a, sheen.rgb * sheen.rgb, float((bits.z >> 24) - 51u * kind) / 50.0, unpacked_albedo(last.rgb) * float(kind == FOLIAGE_BITS),
+                      last.a, sheen.rgb * sheen.rgb, float((bits.z >> 24) - 51u * kind) / 50.0, last.rgb * last.rgb * foliage_scale,
                       1.0, vec3(0.0), float(bits.x >> 26) / 63.0, bool(bits.x >> 24 & 1u), bool(bits.x >> 25 & 1u),
                       last.rgb * last.rgb * float(kind == SECOND_GLOSS_BITS), last.rgb * float(kind == TOON_BITS), vec4(0.0));
 #ifdef ANISOTROPY
