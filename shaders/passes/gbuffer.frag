@@ -7,7 +7,7 @@ uniform sampler2D transmittance, opaque_depth;
 void main() {
     ShadingPoint p = fragment_point(CAMERA_RAY);
     MaterialSample m = evaluate_material(p);
-    float depth_m = dot(p.at.offset, forward);
+    float depth_m = layer_depth_m(p.at.offset, forward);
 #if defined(SHOW_LIGHTING) && !defined(UNLIT)
     m.extras.foliage = vec3(0.5 * max3(m.extras.foliage) / (max3(m.extras.foliage) + max3(m.base) + 1e-9));
     m.base = 0.5 - m.extras.foliage;

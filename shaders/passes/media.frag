@@ -19,7 +19,7 @@ void main() {
     change = -change;
 #else
     ivec2 pixel = ivec2(gl_FragCoord.xy);
-    float depth_m = dot(v_offset, forward), layer_m = texelFetch(g_depth, pixel, 0).r;
+    float depth_m = layer_depth_m(v_offset, forward), layer_m = texelFetch(g_depth, pixel, 0).r;
     if (layer_m >= FAR || is_behind(depth_m, layer_m) || !is_behind(depth_m, texelFetch(transmittance, pixel, 0).a)) discard;
 #endif
     out_extinction = extinction * change;
