@@ -54,7 +54,7 @@ def bounced(waves: list[Vertices], count: int, bounces: int, checkpoint: Callabl
         # factor. Until a surfel's has settled, it is held to that of them all.
         decay = (step @ uses / (before @ uses + 1e-30)).clip(0, _SLOWEST_DECAY)[:, None]
         last_decays, own_decays = own_decays, (step / (before + 1e-30)).clip(0, _SLOWEST_DECAY)
-        settled = np.abs(own_decays - last_decays) < _SETTLED * (1 - own_decays)
+        settled = (np.abs(own_decays - last_decays) < _SETTLED * (1 - own_decays)) & (own_decays < _SLOWEST_DECAY)
         decays = np.where(settled, own_decays, decay)
         last, guess = guess, total + step * (decays / (1 - decays))
         moving = np.abs(guess - last).sum(axis=0) > 4 * _TOLERANCE * (1 - decay.max()) * np.abs(guess).sum(axis=0)

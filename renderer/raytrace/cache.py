@@ -36,6 +36,8 @@ _MAX_VERTICES_A_SURFEL = 64
 # For each vertex that a ray's share of the light pays for, the rays that may found a surfel. The others may stray.
 _LEADS_A_VERTEX = 6
 _LINK_RAYS, _LAMP_RAYS = 4, 4
+# Of a vertex's rays, the share that may count as finding its own surfel.
+_MAX_LOOP_SHARE = 0.5
 # A narrower gloss would make sparks of the lamps: for a diffuse ray, and for a glossy one.
 _MIN_ALPHAS = 0.2, 0.07
 # Waves end when the new surfels take less than this share of the rays.
@@ -375,7 +377,6 @@ class Cache:
         links = _read_rays(waves, texels)
         direct = lamps + unlinked.surfaces + unlinked.sky
         escaped = np.flatnonzero(links.hits.distances >= FAR)
-        totals = links.weights.reshape(_LINK_RAYS, -1).sum(axis=0)[escaped % count, None] + 1e-20
         self._lit.append(
             _Lit(
                 glossy,
@@ -383,7 +384,7 @@ class Cache:
                 unlinked.surfaces,
                 escaped % count,
                 links.directions[escaped],
-                links.tinted[escaped] / totals,
+                _link_gains(links)[escaped],
             )
         )
         vertices = Vertices(
@@ -393,16 +394,29 @@ class Cache:
 
     def _linked(self, vertices: Vertices, rays: _Rays, numbers: np.ndarray) -> Vertices:
         """A ray that strays is taken to find the light of its own surfel or, if all do, of its vertex's source."""
-        links, totals = numbers.reshape(_LINK_RAYS, -1), rays.weights.reshape(_LINK_RAYS, -1).sum(axis=0) + 1e-20
-        # Weights that added up to more than 1 could feed a loop of links without end.
-        totals = np.tile(totals, _LINK_RAYS)
-        counts = (rays.hits.distances < FAR) & (self.media_bounces or rays.sensors[:, 1, :3].any(axis=1))
-        weights = rays.tinted * (counts / totals)[:, None]
-        lost = ((links == NONE) & (rays.hits.distances < FAR).reshape(links.shape)).all(axis=0)
-        return vertices._replace(
-            links=np.where(links == NONE, np.where(lost, vertices.links, vertices.surfels), links),
-            weights=weights.reshape(_LINK_RAYS, -1, 3),
-        )
+        links, hit = numbers.reshape(_LINK_RAYS, -1), (rays.hits.distances < FAR).reshape(_LINK_RAYS, -1)
+        counts = hit.ravel() & (self.media_bounces or rays.sensors[:, 1, :3].any(axis=1))
+        weights = (_link_gains(rays) * counts[:, None]).reshape(_LINK_RAYS, -1, 3)
+        loops = (links == NONE) | (links == vertices.surfels)
+        links = np.where(loops, np.where((loops & hit).all(axis=0), vertices.links, vertices.surfels), links)
+        # A pale surfel whose few rays all came back to it would feed on itself. Its other rays take over the excess.
+        loops, sizes = links == vertices.surfels, weights.max(axis=2)
+        looped, others = (sizes * loops).sum(axis=0), (sizes * ~loops).sum(axis=0)
+        excess = (looped - _MAX_LOOP_SHARE).clip(0)
+        factors = np.where(loops, 1 - excess / (looped + 1e-20), 1 + excess / (others + 1e-3))
+        return vertices._replace(links=links, weights=weights * factors[..., None])
+
+
+def _link_gains(rays: _Rays) -> np.ndarray:
+    """The share of each ray's light that its vertex gets. Shares of more than 1 in all could feed a loop without end.
+
+    The rays of most weight make up the difference. To scale all would favour the bright ones that were aimed at foci.
+    """
+    weights = rays.weights.reshape(_LINK_RAYS, -1) / _LINK_RAYS
+    heavy = (weights / (weights.max(axis=0) + 1e-20)) ** 4
+    shares = (weights + (1 - weights.sum(axis=0)) * heavy / (heavy.sum(axis=0) + 1e-20)).clip(0)
+    shares /= np.maximum(shares.sum(axis=0), 1)
+    return rays.tinted * (shares.ravel() / (rays.weights + 1e-20))[:, None]
 
 
 def _kept_hits(

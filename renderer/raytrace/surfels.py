@@ -41,19 +41,19 @@ class Surfels:
     def __len__(self) -> int:
         return len(self._rows)
 
-    def find(self, hits: dict[str, Any], area: list[Region]) -> dict[str, Any]:
+    def find(self, hits: dict[str, Any], area: list[Region], makes_do: bool = True) -> dict[str, Any]:
         """For each hit: its surfel or NONE, its cell's key, and the bits of the cell's size."""
         target, textures = self._tracer.targets(hits["hit_place"].size, ("hit_surfel",))
         self._tracer.device.state()
-        inputs = self._inputs | hits | {"coarseness": self.coarseness}
+        inputs = self._inputs | hits | {"coarseness": self.coarseness, "makes_do": makes_do}
         self._tracer.cover(target, area, "find_surfel", (), inputs)
         return textures
 
-    def look_up(self, points: np.ndarray) -> np.ndarray:
+    def look_up(self, points: np.ndarray, makes_do: bool = False) -> np.ndarray:
         """`find` for rows of `hit_points`."""
         names, device = ("hit_place", "hit_normal", "hit_tint", "sensor_normal"), self._tracer.device
         hits = {name: list_texture(device, points[:, columns]) for name, columns in zip(names, _COLUMNS, strict=True)}
-        found = self.find(hits | {"sensor_place": hits["hit_normal"]}, [(0, 0, *list_size_px(len(points)))])
+        found = self.find(hits | {"sensor_place": hits["hit_normal"]}, [(0, 0, *list_size_px(len(points)))], makes_do)
         return read_list(found["hit_surfel"], len(points))
 
     def cover(self, points: np.ndarray, may_lead: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -69,6 +69,8 @@ class Surfels:
             self._add(points[leaders], found[leaders, 1:3].view("u4"), cells_m[leaders])
             left = np.flatnonzero(numbers == NONE)
             numbers[left] = self.look_up(points[left])[:, 0]
+        if len(left := np.flatnonzero(numbers == NONE)):
+            numbers[left] = self.look_up(points[left], makes_do=True)[:, 0]
         return numbers, cells_m
 
     def _add(self, points: np.ndarray, keys: np.ndarray, cells_m: np.ndarray) -> None:

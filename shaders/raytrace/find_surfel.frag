@@ -8,12 +8,15 @@ uniform sampler2D hit_place, hit_normal, hit_tint, sensor_place, sensor_normal;
 uniform usampler2D surfels, surfel_slots;
 uniform int surfel_slot_shift;
 uniform float coarseness;
+// A hit with no surfel of its own kind makes do with what a diffuse ray would find, or with a coarser one.
+uniform bool makes_do;
 
 // Its number or NONE; the key of the hit's own cell; and the bits of that cell's size.
 out ivec4 out_surfel;
 
 // A cell's side over its ray's length, before that is rounded down to a power of two.
 const float CELL_SHARE = 0.25;
+const int TRIES = 5;
 // Settles which way a face at 45 degrees counts as facing, and keeps cells' borders off the round numbers of walls.
 const vec3 AXIS_BIAS = vec3(1.0, 1.013, 1.029), CELL_OFFSET = vec3(0.37, 0.41, 0.43);
 
@@ -66,17 +69,17 @@ void main() {
     int facing = normal == vec3(0.0) ? 6 : 2 * axis + int((axis == 0 ? normal.x : axis == 1 ? normal.y : normal.z) < 0.0);
     // The inside of a solid shares nothing with any outside.
     facing += texelFetch(hit_normal, texel, 0).a < 0.0 ? 16384 : 0;
-    // A narrow lobe shows more of what it hits.
-    float alpha = texelFetch(sensor_normal, texel, 0).a, fineness = alpha == DIFFUSE ? 1.0 : clamp(8.0 * alpha, 0.25, 1.0);
     // A glossy surface has a surfel for each way that rays come from: of 256 ways, or of 16 for diffuse rays.
-    int heading = int(texelFetch(hit_tint, texel, 0).a) - 1;
-    if (heading != NONE) facing += 8 * (alpha == DIFFUSE ? 257 + (heading & 0xcc) : 1 + heading);
-    if (heading != NONE && alpha != DIFFUSE) fineness *= 0.5;
-    int level = int(floor(log2(max(fineness * max(CELL_SHARE * place.w, coarseness * abs(texelFetch(sensor_place, texel, 0).w)), 1e-9))));
-    out_surfel = ivec4(NONE, ivec2(cell_key(place.xyz, facing + 4096 * shortness(place.w, level), level)), floatBitsToInt(exp2(float(level))));
+    int heading = int(texelFetch(hit_tint, texel, 0).a) - 1, matt_facing = facing + (heading == NONE ? 0 : 8 * (257 + (heading & 0xcc)));
+    float alpha = texelFetch(sensor_normal, texel, 0).a, size_m = max(CELL_SHARE * place.w, coarseness * abs(texelFetch(sensor_place, texel, 0).w));
+    // A narrow lobe shows more of what it hits.
+    float fineness = alpha == DIFFUSE ? 1.0 : clamp(8.0 * alpha, 0.25, 1.0) * (heading == NONE ? 1.0 : 0.5);
+    int level = int(floor(log2(max(fineness * size_m, 1e-9)))), matt_level = int(floor(log2(max(size_m, 1e-9))));
+    int own_facing = alpha == DIFFUSE ? matt_facing : facing + 8 * (heading + 1);
+    out_surfel = ivec4(NONE, ivec2(cell_key(place.xyz, own_facing + 4096 * shortness(place.w, level), level)), floatBitsToInt(exp2(float(level))));
     // Its own size, then the next larger and the next smaller.
-    for (int k = 0; k < 3 && out_surfel.x == NONE; k++) {
-        int own = level + (k == 2 ? -1 : k);
-        out_surfel.x = surfel_in(place.xyz, normal, facing + 4096 * shortness(place.w, own), own);
+    for (int k = 0; k < (makes_do ? TRIES : 3) && out_surfel.x == NONE; k++) {
+        int own = k < 3 ? level + (k == 2 ? -1 : k) : matt_level + (alpha == DIFFUSE ? (k == 3 ? 2 : -2) : k - 3);
+        out_surfel.x = surfel_in(place.xyz, normal, (k < 3 ? own_facing : matt_facing) + 4096 * shortness(place.w, own), own);
     }
 }
