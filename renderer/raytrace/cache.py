@@ -21,6 +21,7 @@ from ..scene.settings import Settings
 from .bounces import Vertices, bounced
 from .foci import find_foci, with_portals
 from .gather import Gather, Gathered, Wave, read_gathered
+from .grouping import cell_numbers, group_sums
 from .lamps import lamp_light
 from .layouts import DIFFUSE, DIFFUSE_RAY
 from .lists import read_list
@@ -30,6 +31,8 @@ from .tracer import Hits, Tracer, hits_of
 
 # Of a gather's rays, the share that seeds the cache, and the bounds of their number.
 _SEED_SHARE, _MIN_SEED_RAYS, _MAX_SEED_RAYS = 1 / 16, 6000, 600_000
+# The bounds of what the light's variance does to that number.
+_SEED_FACTORS = 0.7, 2.5
 # For each seeding ray: the vertices that are kept, and the most cells.
 _VERTICES_A_RAY, _CELLS_A_RAY = 1 / 4, 1 / 8
 _MAX_VERTICES_A_SURFEL = 64
@@ -48,6 +51,9 @@ _MAX_STRAY_SHARE, _TRIAL_RAYS = 0.12, 2048
 _ROUGH_SHARE, _FOCUSING_RAYS = 1 / 6, 24_000
 # A gloss that sees more than this many times the light around it would make a spark.
 _MAX_GLOSS_GAIN = 10
+_GLOW_VARIANCE = 1.5
+# The side of the cells whose sensors count as one place, in those sensors' finest surfels.
+_PLACE_CELLS = 12
 _SENSORS_AT_ONCE = 1 << 19
 
 
@@ -57,7 +63,7 @@ class _Rays(NamedTuple):
     sensors: np.ndarray
     directions: np.ndarray
     weights: np.ndarray
-    # For each steradian, under the sensor's lobe.
+    # For each steradian, under the sensor's lobe: the least along the ray's path.
     densities: np.ndarray
     # Multiplied by the colours of what the ray passed.
     tinted: np.ndarray
@@ -115,6 +121,8 @@ class Cache:
         self._rng, self._gathers = np.random.default_rng(0), 0
         self._seeded: Sensors | None = None
         self._foci = np.zeros((0, 5))
+        # Of the light of one of the first sensors' rays, over the square of its mean.
+        self.variance = 1.0
         self._empty()
 
     def gather(self, sensors: Sensors, passes: int, **inputs: Any) -> dict[str, Any]:
@@ -150,8 +158,8 @@ class Cache:
                 },
             )
 
-    def seed(self, sensors: Sensors, rays: float) -> None:
-        """Readies the cache for that many rays from the sensors."""
+    def seed(self, sensors: Sensors, rays: float, adapts: bool = False) -> None:
+        """Readies the cache for that many rays from the sensors. If it `adapts`, uneven light gets more seeds."""
         if not self._bounces or not sensors.weight or sensors is self._seeded:
             return
         if len(self._surfels) and rays < _MIN_SEED_RAYS:
@@ -164,6 +172,8 @@ class Cache:
                 return
         else:
             self._find_foci(sensors, max(int(count * _ROUGH_SHARE), _MIN_SEED_RAYS // 2))
+            if adapts:
+                count = min(int(count * np.clip(self.variance, *_SEED_FACTORS)), _MAX_SEED_RAYS)
         self._grow(self._sample(sensors, count), _MAX_WAVES)
 
     @property
@@ -179,7 +189,7 @@ class Cache:
             self._lit[number] = lit = lit._replace(lamps=self._lamp_light(lit.sensors))
             direct = lit.lamps + lit.glow
             sky = self.gatherer.world_radiance(lit.directions, lit.sensors[lit.owners, 1, 3]) * lit.gains
-            direct += np.column_stack([np.bincount(lit.owners, channel, len(direct)) for channel in sky.T])
+            direct += group_sums(lit.owners, sky, len(direct))
             self._vertices[number] = vertices._replace(direct=direct.astype("f4"))
         self._bounce()
 
@@ -202,8 +212,7 @@ class Cache:
             own = vertices.direct - lit.lamps + (self._radiances[vertices.links] * vertices.weights).sum(axis=0)
             is_matt = (lit.sensors[:, 1, 3:] == DIFFUSE) & ~np.isnan(known)
             light = lit.lamps + np.where(is_matt, known, np.fmin(own, _MAX_GLOSS_GAIN * known))
-            for total, channel in zip(radiances.T, (vertices.albedos * light).T, strict=True):
-                total += np.bincount(vertices.surfels, channel, len(total))
+            radiances += group_sums(vertices.surfels, vertices.albedos * light, len(radiances))
         return {"surfel_radiances": table(self._tracer.device, entries(radiances))}
 
     @contextlib.contextmanager
@@ -243,9 +252,14 @@ class Cache:
         rays = self._sample(sensors, count)
         waves = self._grow(rays, 2)
         brightness = [self._brightness(own, numbers) for own, numbers in waves]
-        # Each wave has an equal say, unless it is much darker than the sensors' own.
-        floor = 0.1 * float(brightness[0].mean())
-        brightness = [own / (len(own) * max(float(own.mean()), floor, 1e-30)) for own in brightness]
+        glow = float(self._lit[0].glow.mean()) if self._lit else 0.0
+        # Shadow rays to what glows are noisy too.
+        glow_variance = _GLOW_VARIANCE * glow / (glow + float(brightness[0].mean()) + 1e-30)
+        # Each place has an equal say, unless it is much darker than the sensors are.
+        floor = 0.1 * float(brightness[0].mean()) + 1e-30
+        brightness = [_relative(own, wave, floor) for own, (wave, _) in zip(brightness, waves, strict=True)]
+        self.variance = float(brightness[0].var()) + glow_variance
+        brightness = [own / len(own) for own in brightness]
         columns = [
             (own.sensors[:, 0, :3], own.sensors[:, 1, :3], own.directions, own.hits.distances) for own, _ in waves
         ]
@@ -322,7 +336,7 @@ class Cache:
         Until their rays are linked, their one link is to the `sources`: the surfels that the hits' own rays came from.
         """
         tracer, hits, weights = self._tracer, rays.hits.some(kept), rays.weights[kept] + 1e-9
-        # Cycles' rule: the less likely a ray, the more it blurs the gloss that it meets.
+        # Cycles' rule: the less likely a path, the more it blurs the gloss that it meets.
         blurs = (
             0.5 * np.sqrt((1 - rays.densities[kept] / (self._filter_glossy + 1e-9)).clip(0)) * bool(self._filter_glossy)
         )
@@ -375,6 +389,7 @@ class Cache:
             waves.append(_read_wave(wave, count))
         unlinked = read_gathered(self.gatherer.means(sensors, _LINK_RAYS), count)
         links = _read_rays(waves, texels)
+        links = links._replace(densities=np.minimum(links.densities, np.tile(rays.densities[kept[own]], _LINK_RAYS)))
         direct = lamps + unlinked.surfaces + unlinked.sky
         escaped = np.flatnonzero(links.hits.distances >= FAR)
         self._lit.append(
@@ -405,6 +420,14 @@ class Cache:
         excess = (looped - _MAX_LOOP_SHARE).clip(0)
         factors = np.where(loops, 1 - excess / (looped + 1e-20), 1 + excess / (others + 1e-3))
         return vertices._replace(links=links, weights=weights * factors[..., None])
+
+
+def _relative(brightness: np.ndarray, rays: _Rays, floor: float) -> np.ndarray:
+    """Over the mean for the rays from the same place. A place with few rays is taken to be like the rest."""
+    sizes_m = _PLACE_CELLS * rays.sensors[:, 0, 3]
+    places = cell_numbers(rays.sensors[:, 0, :3], sizes_m, 1.5 * rays.sensors[:, 1, :3], 0.5)
+    means = (np.bincount(places, brightness) + 8 * brightness.mean()) / (np.bincount(places) + 8)
+    return brightness / np.maximum(means[places], floor)
 
 
 def _link_gains(rays: _Rays) -> np.ndarray:

@@ -26,15 +26,16 @@ _SKY_DISTANCE = 1e4
 
 
 def _centres(origins: np.ndarray, directions: np.ndarray, distances_m: np.ndarray, rng: np.random.Generator) -> tuple:
-    """Where rays ended; or for those that left the scene, where they pass nearest to another, or far away."""
+    """Where rays ended; or where they pass nearest to another, as in a door or a window; or far away."""
     own, other = rng.integers(len(origins), size=(2, _CENTRES))
     if len(escaped := np.flatnonzero(distances_m >= FAR)):
-        other = escaped[other % len(escaped)]
+        other = np.where(distances_m[own] < FAR, other, escaped[other % len(escaped)])
     gaps, cosines = origins[other] - origins[own], np.einsum("ij,ij->i", directions[own], directions[other])
     along = np.einsum("ij,ij->i", gaps, directions[own] - directions[other] * cosines[:, None])
     nearest_m = along / np.maximum(1 - cosines**2, 1e-6)
     sky_m = _SKY_DISTANCE * (np.linalg.norm(origins - origins[0], axis=1).max() + 1)
-    lengths_m = np.where(distances_m[own] < FAR, distances_m[own], np.where(nearest_m > 0, nearest_m, sky_m))
+    crosses = (nearest_m > 0) & (nearest_m < distances_m[own]) & ((distances_m[own] >= FAR) | (own % 2 == 0))
+    lengths_m = np.where(crosses, nearest_m, np.minimum(distances_m[own], sky_m))
     return origins[own] + directions[own] * lengths_m[:, None], lengths_m
 
 

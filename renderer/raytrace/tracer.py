@@ -269,6 +269,23 @@ class Tracer:
         *found, tints = self._cast(origins, directions, reaches, seed, (*_HIT_NAMES[:3], "hit_tint"))
         return hits_of(*found), tints[:, :3]
 
+    @property
+    def scatters(self) -> bool:
+        """Whether the scene has a medium that scatters or glows."""
+        return "DENSITY_GRIDS" in self._defines or bool(self.parts["extinction"][:, 3].any())
+
+    def cast_into_media(
+        self, origins: np.ndarray, directions: np.ndarray, reaches: np.ndarray, chances: np.ndarray, seed: int
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """A point where a medium scatters each ray, given that it does so with no more than those chances.
+
+        And the albedo and the glow there, as the ray's origin sees them. They are 0 where it was not scattered.
+        """
+        *found, glows, tints = self._cast(origins, entries(directions, chances), reaches, seed, _HIT_NAMES, False)
+        hits = hits_of(*found)
+        tints = tints[:, :3] * ((hits.triangles == NONE) & (hits.distances < FAR))[:, None]
+        return hits.positions, tints * self.parts["medium_albedo"][self._copy_parts[hits.copies]], tints * glows[:, :3]
+
     def _cast(
         self,
         origins: np.ndarray,
@@ -276,10 +293,11 @@ class Tracer:
         reaches: np.ndarray | float,
         seed: int,
         names: tuple[str, ...],
+        refracts: bool = True,
     ) -> list[np.ndarray]:
         found = []
         for rays, area, count in self._listed(origins, directions, reaches):
-            textures = self.closest(rays, area, seed, refracts=True)
+            textures = self.closest(rays, area, seed, refracts)
             found.append([read_list(textures[name], count) for name in names])
         return [np.concatenate(own) for own in zip(*found, strict=True)]
 
@@ -319,7 +337,7 @@ class Tracer:
             some = slice(start, start + _RAYS_AT_ONCE)
             rows = {
                 "ray_origin": entries(origins[some], reaches[some]),
-                "ray_direction": entries(directions[some], NONE),
+                "ray_direction": entries(directions[some], NONE)[:, :4],
             }
             count = len(origins[some])
             yield (

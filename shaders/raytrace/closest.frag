@@ -84,7 +84,11 @@ void write_surface(vec3 origin, vec3 direction) {
 }
 
 // An optical depth at which a medium scatters the ray.
-float free_depth(uint key) { return -log(1.0 - unit(scrambled(noise + key))); }
+// A direction's alpha may bound the chance that a medium does so at all. The ray then stands for only that share.
+float free_depth(uint key) {
+    float bound = texelFetch(ray_direction, ivec2(gl_FragCoord.xy), 0).w;
+    return -log(1.0 - unit(scrambled(noise + key)) * (bound > 0.0 ? bound : 1.0));
+}
 
 void write_scattering(vec3 origin, vec3 direction, float distance, int copy, vec3 glow) {
     out_ids = ivec4(copy, NONE, 0, 0);

@@ -18,6 +18,7 @@ import numpy as np
 from ...gpu.light_table import LightTable
 from ...photometry.units import LUMENS_PER_WATT, REC709_LUMINANCE
 from ...raytrace.cache import Cache
+from ...raytrace.grouping import group_sums
 from ...raytrace.layouts import GLOSSY_RAY, TRANSMISSION_RAY
 from ...raytrace.lists import read_texels
 from ...raytrace.sensors import SENSOR_NAMES, TextureSensors, area_of
@@ -44,6 +45,8 @@ class Effort(NamedTuple):
 
 _EFFORTS: dict[Quality, Effort] = {"balanced": Effort(8, 1, 2), "high": Effort(16, 2, 3), "ultra": Effort(64, 8, 6)}
 _USUAL_SENSORS, _MAX_PIXELS_WITH_OWN_SENSORS = 130_000, 200_000
+# The bounds of what the light's variance does to the passes.
+_PASS_FACTORS = 0.5, 1.0
 # The finest surfel, as a share of the picture's longer side.
 _MIN_CELL_SHARE = 1 / 40
 # The widest step of the filter is about this share of that side.
@@ -125,7 +128,7 @@ class TracedLight:
     def seed(self, gbuffer: GBuffer) -> None:
         """Readies the cache for the tiles of a large picture, from a small one of the whole."""
         sensors, _ = self._sensors(self._surfaces(gbuffer, ()), "DIFFUSE_LOBE")
-        self._cache.seed(sensors, 4 * _USUAL_SENSORS * self.effort.passes)
+        self._cache.seed(sensors, 4 * _USUAL_SENSORS * self.effort.passes, adapts=True)
 
     def add_air(self, depths_m: np.ndarray, has_fog: bool) -> None:
         """`has_fog` is false where there are only the media of meshes."""
@@ -203,7 +206,10 @@ class TracedLight:
             return {}
         self._series += 1
         corner = tuple(float(side // self._stride_px) for side in self._corner_px)
-        means = self._cache.gather(sensors, self.passes, series=self._series, noise_corner=corner)
+        self._cache.seed(sensors, sensors.weight * self.passes, adapts=True)
+        # Even light needs fewer rays. An even number lets every other one be guided.
+        passes = 2 * round(self.passes / 2 * np.clip(math.sqrt(self._cache.variance), *_PASS_FACTORS))
+        means = self._cache.gather(sensors, passes, series=self._series, noise_corner=corner)
         target, noisy = self._tracer.targets(sensors.size_px, FILTER_NAMES)
         self._device.state()
         self._tracer.cover(
@@ -265,7 +271,7 @@ class TracedLight:
 
         own, numbers, counts = np.unique(pixels, return_inverse=True, return_counts=True)
         terms = *light.T, (light @ REC709_LUMINANCE) ** 2, 1 / hits.distances, rays.footprints_m
-        means = np.column_stack([np.bincount(numbers, term) for term in terms]) / counts[:, None]
+        means = group_sums(numbers, np.column_stack(terms)) / counts[:, None]
         # So few rays say little of their variance, so it is taken to be large.
         means[:, 3] = (means[:, 3] - 0.5 * (means[:, :3] @ REC709_LUMINANCE) ** 2) / counts
         lights, reaches, lit = *np.zeros((2, height * width, 4), np.float32), np.zeros(height * width, bool)

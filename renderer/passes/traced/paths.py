@@ -2,7 +2,8 @@
 
 Each path follows one lobe at each vertex. The other lobes gather from the radiance cache. Vertices that lie close
 together share those rays, by path-space filtering (Binder et al. 2019): their light is averaged over cells of a hash
-grid, as large as the nearest geometry allows. Fog and media dim a path, and add nothing to it.
+grid, as large as the nearest geometry allows. Media dim a path, and add their light at a few
+points that neighbouring paths share.
 """
 
 from collections.abc import Sequence
@@ -15,10 +16,11 @@ from ...gpu.light_table import LightTable
 from ...gpu.tables import entries
 from ...raytrace.cache import Cache
 from ...raytrace.gather import read_gathered
-from ...raytrace.lamps import add_lamp_light
+from ...raytrace.grouping import cell_numbers, group_sums
+from ...raytrace.lamps import add_lamp_light, lamp_light
 from ...raytrace.layouts import DIFFUSE
 from ...raytrace.lists import list_size_px, list_texture, read_list
-from ...raytrace.sensors import TextureSensors
+from ...raytrace.sensors import PointSensors, TextureSensors, sensor_points
 from ...raytrace.tracer import Hits, Tracer
 
 _MAX_VERTICES = 10
@@ -31,9 +33,8 @@ _CELL_FOOTPRINTS = 3.0
 _SHIFTS, _MAX_BLUR = 4, 12
 # Such a cell's side, over the harmonic mean of the distances that rays went.
 _BLUR_SHARE = 0.4
-_ODD = np.array(
-    [0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9, 0x27D4EB2F165667C5, 0xD6E8FEB86659FD93], "u8"
-)
+# Media are lit along rays of which they hide this much; at one point for so many rays; in cells of so many footprints.
+_MIN_HAZE, _RAYS_A_HAZE_POINT, _HAZE_FOOTPRINTS = 1e-3, 3, 10.0
 
 
 class Rays(NamedTuple):
@@ -63,19 +64,10 @@ class _Askers(NamedTuple):
     texels: np.ndarray
 
 
-def _cell_numbers(positions: np.ndarray, sizes_m: np.ndarray, headings: np.ndarray, shift: float = 0.0) -> np.ndarray:
-    """The same for points that share a cell and a heading. Sizes are rounded to powers of two."""
-    levels = np.floor(np.log2(sizes_m + 1e-30) + shift)
-    cells = np.floor(positions * np.exp2(-levels)[:, None] + shift * np.array([1, 3, 7], "f4") % 1 + 0.37).astype(
-        np.int64
-    )
-    bins = np.floor(headings + shift).astype(np.int64) @ 64 ** np.arange(headings.shape[1])
-    keys = np.column_stack([cells, levels.astype(np.int64), bins]).view("u8") @ _ODD
-    return np.unique(keys, return_inverse=True)[1]
-
-
-def _sums(numbers: np.ndarray, values: np.ndarray, count: int = 0) -> np.ndarray:
-    return np.column_stack([np.bincount(numbers, column, count) for column in values.T])
+def _shifted_sums(positions: np.ndarray, sizes_m: np.ndarray, headings: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """For each point, the sum of the values in its cell of each of several grids."""
+    grids = (cell_numbers(positions, sizes_m, headings, shift) for shift in (np.arange(_SHIFTS) + 0.5) / _SHIFTS)
+    return sum((group_sums(cells, values)[cells] for cells in grids), np.zeros(values.shape))
 
 
 class Paths:
@@ -100,6 +92,8 @@ class Paths:
         light, askers = np.zeros((len(tints), 3), np.float32), list[_Askers]()
         paths, weights = np.arange(len(tints)), np.ones((len(tints), 3), np.float32)
         for depth in range(_MAX_VERTICES):
+            if self._tracer.scatters:
+                light[paths] += weights * self._in_scattered(rays, hits, tints)
             weights, escaped = weights * tints, hits.distances >= FAR
             if escaped.any():
                 world = self._cache.gatherer.world_radiance(rays.directions[escaped], rays.spreads_rad[escaped] * 4)
@@ -129,7 +123,31 @@ class Paths:
             paths, weights, (hits, tints) = paths[going], (weights * gains)[going], self.first_hits(rays)
         if askers := [own for own in askers if len(own.paths)]:
             joined = _Askers(*map(np.concatenate, zip(*askers, strict=True)))
-            light += _sums(joined.paths, joined.weights * self._gathered(joined), len(light))
+            light += group_sums(joined.paths, joined.weights * self._gathered(joined), len(light))
+        return light
+
+    def _in_scattered(self, rays: Rays, hits: Hits, tints: np.ndarray) -> np.ndarray:
+        """What media add along each ray."""
+        light, opacities = np.zeros_like(tints), 1 - tints.max(axis=1)
+        if not len(hazy := np.flatnonzero(opacities * rays.importances > _MIN_HAZE)):
+            return light
+        tracer, rays, opacities = self._tracer, rays.some(hazy), opacities[hazy]
+        cells_m, headings = _HAZE_FOOTPRINTS * rays.footprints_m, 4 * rays.directions
+        numbers = cell_numbers(rays.origins, cells_m, headings)
+        chosen = np.union1d(np.unique(numbers, return_index=True)[1], np.arange(0, len(hazy), _RAYS_A_HAZE_POINT))
+        self._series += 1
+        positions, albedos, glows = tracer.cast_into_media(
+            rays.origins[chosen], rays.directions[chosen], hits.distances[hazy][chosen], opacities[chosen], self._series
+        )
+        sensors = PointSensors(
+            tracer.device, sensor_points(positions, 0.0, self._min_cell_px * rays.footprints_m[chosen])
+        )
+        around = self._cache.gather_list(sensors, 4, has_surfels=self._cache.media_bounces).total
+        around += lamp_light(tracer, self._lamps, sensors, 1, 2)
+        weighted = np.zeros((len(hazy), 4))
+        weighted[chosen] = np.column_stack([albedos * around + glows, np.ones(len(chosen))]) * opacities[chosen, None]
+        total = group_sums(numbers, weighted)[numbers] + _shifted_sums(rays.origins, cells_m, headings, weighted)
+        light[hazy] = total[:, :3] / total[:, 3:] * opacities[:, None]
         return light
 
     def _vertices(self, surfaces: dict[str, Any], rays: Rays, hits: Hits, last: bool) -> dict[str, np.ndarray]:
@@ -201,7 +219,7 @@ class Paths:
                 texels[:, 3, :3] * 8 * ~matt[:, None] + 20 * ~matt[:, None],
             ]
         )
-        numbers = _cell_numbers(texels[:, 0, :3], cells_m, headings, 0.5)
+        numbers = cell_numbers(texels[:, 0, :3], cells_m, headings, 0.5)
         leaders = np.zeros(numbers.max() + 1, int)
         leaders[numbers] = np.arange(len(numbers))
         # The most passes are for sixteen pixels. Sensors with the most come first, so that later passes are short.
@@ -221,15 +239,13 @@ class Paths:
             * (shares * found.known + 1e-9)[:, None]
         )
         positions, headings, cells_m = sensors[:, 0, :3], headings[leaders], cells_m[leaders]
-        near = _cell_numbers(positions, 3 * cells_m, headings)
-        nearness = (sums := _sums(near, weighted[:, 3:])[near])[:, 0] / sums[:, 1]
+        near = cell_numbers(positions, 3 * cells_m, headings)
+        nearness = (sums := group_sums(near, weighted[:, 3:])[near])[:, 0] / sums[:, 1]
         blurs_m = np.clip(
             _BLUR_SHARE / (nearness + 1e-20), 2 * cells_m, np.where(matt[leaders], _MAX_BLUR, 2) * cells_m
         )
         # Where all the rays strayed, whatever is known farther around is better than nothing.
-        around = _cell_numbers(positions, 8 * _MAX_BLUR * cells_m, 0 * headings)
-        total = 1e-5 * _sums(around, weighted)[around] / np.bincount(around)[around, None]
-        for shift in (np.arange(_SHIFTS) + 0.5) / _SHIFTS:
-            cells = _cell_numbers(positions, blurs_m, headings, shift)
-            total += _sums(cells, weighted)[cells]
+        around = cell_numbers(positions, 8 * _MAX_BLUR * cells_m, 0 * headings)
+        total = 1e-5 * group_sums(around, weighted)[around] / np.bincount(around)[around, None]
+        total += _shifted_sums(positions, blurs_m, headings, weighted)
         return (total[:, :3] / total[:, 4:])[numbers]
