@@ -61,9 +61,9 @@ class Fog:
             "FOG_VOLUMES": seen,
         }
         self.kinds = tuple(filter(kinds.get, kinds)) if wanted else ()
-        # Rounded up, so that few numbers of volumes need a program of their own.
         grids = min(self._shadows.grid_count, _MAX_GRIDS_A_RAY)
         per_grid = _GRID_STRETCHES // (1 + (grids > 2))
+        # Rounded up, so that few numbers of volumes need a program of their own.
         room = 3 + (1 << (len(seen) - 1).bit_length() if seen else 0) + grids * per_grid
         self._room = (f"STRETCHES {room}", *("DENSITY_GRIDS", f"GRID_STRETCHES {per_grid}") * bool(grids))
         self._shafts, self._lit = settings.light_shafts, settings.view != "indirect"

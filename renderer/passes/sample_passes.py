@@ -178,8 +178,8 @@ class SamplePasses:
     def _add_indirect(self, sample: Sample, gbuffer: GBuffer, inputs: dict[str, Any], layer: int) -> None:
         if not self._traced:
             self._passes.ambient.shade(sample, gbuffer, inputs, opaque=not layer)
-        elif sample.number < self._sampler.smooth_count:
-            self._traced.shade(sample, gbuffer, inputs | {"sample_weight": 1 / self._sampler.smooth_count}, layer)
+        elif sample.number < (count := self._sampler.traced_count):
+            self._traced.shade(sample, gbuffer, inputs | {"sample_weight": 1 / count}, layer)
 
     def _add_opaque(self, sample: Sample, inputs: dict[str, Any]) -> None:
         passes, opaque = self._passes, self._targets.opaque

@@ -28,7 +28,7 @@ _HALVING_SHARES = np.array([0.5, 0.25])
 # By the number of runs. With fewer lights, drawing the geometry takes most of the time anyway.
 _MIN_LIGHTS = {1: 0, 2: 4, 4: 8}
 # Edges are much of a picture this small, and it is quick anyway.
-_MAX_THUMBNAIL_PIXELS = 100_000
+_MAX_THUMBNAIL_PIXELS, _MAX_SMALL_PIXELS = 100_000, 200_000
 
 
 @functools.cache
@@ -115,6 +115,7 @@ class Sampler:
         self.count = sample_count(settings)
         self._deviation_px = settings.filter_width_px * _DEVIATION_PER_WIDTH
         self._thumbnail = math.prod(settings.size_px) <= _MAX_THUMBNAIL_PIXELS
+        self._large = math.prod(settings.size_px) > _MAX_SMALL_PIXELS
         # The samples of a round.
         self.runs = (
             1
@@ -131,6 +132,11 @@ class Sampler:
     def smooth_count(self) -> int:
         """How many samples, from number 0 on, look up light that is smooth and slow to find."""
         return self.count if self._thumbnail else self.count // self.runs
+
+    @property
+    def traced_count(self) -> int:
+        """The same for traced light, which is often most of the picture's."""
+        return self.count // min(self.runs, 2) if self._large else self.count
 
     def pixel_offset_px(self, number: int) -> np.ndarray:
         return _normal_offsets(self.count)[number] * self._deviation_px

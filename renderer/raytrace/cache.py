@@ -21,13 +21,13 @@ from ..scene.settings import Settings
 from .bounces import Vertices, bounced
 from .foci import find_foci, with_portals
 from .gather import Gather, Gathered, Wave, read_gathered
-from .grouping import cell_numbers, group_sums
+from .grouping import group_sums
 from .lamps import lamp_light
 from .layouts import DIFFUSE, DIFFUSE_RAY
-from .lists import read_list
+from .links import LINK_RAYS, SeedRays, link_gains, linked, read_rays, read_wave, relative_brightness
 from .sensors import PointSensors, Sensors, TextureSensors
-from .surfels import Surfels, hit_points
-from .tracer import Hits, Tracer, hits_of
+from .surfels import Surfels
+from .tracer import Tracer
 
 # Of a gather's rays, the share that seeds the cache, and the bounds of their number.
 _SEED_SHARE, _MIN_SEED_RAYS, _MAX_SEED_RAYS = 1 / 16, 6000, 600_000
@@ -38,9 +38,7 @@ _VERTICES_A_RAY, _CELLS_A_RAY = 1 / 4, 1 / 8
 _MAX_VERTICES_A_SURFEL = 64
 # For each vertex that a ray's share of the light pays for, the rays that may found a surfel. The others may stray.
 _LEADS_A_VERTEX = 6
-_LINK_RAYS, _LAMP_RAYS = 4, 4
-# Of a vertex's rays, the share that may count as finding its own surfel.
-_MAX_LOOP_SHARE = 0.5
+_LAMP_RAYS = 4
 # A narrower gloss would make sparks of the lamps: for a diffuse ray, and for a glossy one.
 _MIN_ALPHAS = 0.2, 0.07
 # Waves end when the new surfels take less than this share of the rays.
@@ -52,57 +50,21 @@ _ROUGH_SHARE, _FOCUSING_RAYS = 1 / 6, 24_000
 # A gloss that sees more than this many times the light around it would make a spark.
 _MAX_GLOSS_GAIN = 10
 _GLOW_VARIANCE = 1.5
-# The side of the cells whose sensors count as one place, in those sensors' finest surfels.
-_PLACE_CELLS = 12
 _SENSORS_AT_ONCE = 1 << 19
-
-
-class _Rays(NamedTuple):
-    """Traced rays. Each array has a row for each."""
-
-    sensors: np.ndarray
-    directions: np.ndarray
-    weights: np.ndarray
-    # For each steradian, under the sensor's lobe: the least along the ray's path.
-    densities: np.ndarray
-    # Multiplied by the colours of what the ray passed.
-    tinted: np.ndarray
-    hits: Hits
-    # As `Surfels` takes them.
-    points: np.ndarray
 
 
 class _Lit(NamedTuple):
     """What it takes to light some vertices again."""
 
-    # Their sensors' texels, as lamps light them; the light of the lamps; and that of what glows.
+    # Their sensors' texels; whether lamps light each; the light of the lamps; and that of what glows.
     sensors: np.ndarray
+    takes_lamps: np.ndarray
     lamps: np.ndarray
     glow: np.ndarray
     # For each of their rays that hit nothing: its vertex, its direction, and what multiplies the world's light.
     owners: np.ndarray
     directions: np.ndarray
     gains: np.ndarray
-
-
-def _read_rays(waves: list[list[np.ndarray]], sensors: np.ndarray) -> _Rays:
-    directions, weights, tints, *texels = (np.concatenate(own) for own in zip(*waves, strict=True))
-    sensors, hits = np.tile(sensors[:, :2], (len(waves), 1, 1)), hits_of(*texels)
-    points = hit_points(hits, sensors[:, 0, 3], tints[:, 3], sensors[:, 1, 3])
-    return _Rays(
-        sensors,
-        directions[:, :3],
-        weights[:, 0],
-        weights[:, 1],
-        tints[:, :3] * weights[:, :1] * weights[:, 3:],
-        hits,
-        points,
-    )
-
-
-def _read_wave(wave: Wave, count: int) -> list[np.ndarray]:
-    names = "ray_direction", "ray_weight", "hit_tint", "hit_ids", "hit_place", "hit_normal"
-    return [read_list(wave.inputs.get(name, wave.hit_ids), count) for name in names]
 
 
 class Cache:
@@ -186,7 +148,8 @@ class Cache:
         self._lamps, self.gatherer = lamps, Gather(self._tracer, world)
         self.gatherer.guide(self._foci)
         for number, (vertices, lit) in enumerate(zip(self._vertices, self._lit, strict=True)):
-            self._lit[number] = lit = lit._replace(lamps=self._lamp_light(lit.sensors))
+            sensors = TextureSensors.listing(self._tracer.device, lit.sensors)
+            self._lit[number] = lit = lit._replace(lamps=self._lamp_light(sensors, lit.takes_lamps))
             direct = lit.lamps + lit.glow
             sky = self.gatherer.world_radiance(lit.directions, lit.sensors[lit.owners, 1, 3]) * lit.gains
             direct += group_sums(lit.owners, sky, len(direct))
@@ -232,10 +195,8 @@ class Cache:
         finally:
             self.gatherer.guide(self._foci)
 
-    def _lamp_light(self, sensors: np.ndarray) -> np.ndarray:
-        """Each sensor has a factor of that light in the place of its cell's size."""
-        listed = TextureSensors.listing(self._tracer.device, sensors)
-        return lamp_light(self._tracer, self._lamps, listed, _LAMP_RAYS // 2, _LAMP_RAYS) * sensors[:, 0, 3:]
+    def _lamp_light(self, sensors: TextureSensors, takes_lamps: np.ndarray) -> np.ndarray:
+        return lamp_light(self._tracer, self._lamps, sensors, _LAMP_RAYS // 2, _LAMP_RAYS) * takes_lamps[:, None]
 
     def _bounce(self) -> None:
         self._radiances = bounced(self._vertices, len(self._surfels), self._bounces, self._tracer.progress)
@@ -257,7 +218,7 @@ class Cache:
         glow_variance = _GLOW_VARIANCE * glow / (glow + float(brightness[0].mean()) + 1e-30)
         # Each place has an equal say, unless it is much darker than the sensors are.
         floor = 0.1 * float(brightness[0].mean()) + 1e-30
-        brightness = [_relative(own, wave, floor) for own, (wave, _) in zip(brightness, waves, strict=True)]
+        brightness = [relative_brightness(own, wave, floor) for own, (wave, _) in zip(brightness, waves, strict=True)]
         self.variance = float(brightness[0].var()) + glow_variance
         brightness = [own / len(own) for own in brightness]
         columns = [
@@ -269,20 +230,20 @@ class Cache:
         self._empty()
         self.gatherer.guide(self._foci)
 
-    def _brightness(self, rays: _Rays, numbers: np.ndarray) -> np.ndarray:
+    def _brightness(self, rays: SeedRays, numbers: np.ndarray) -> np.ndarray:
         radiances = np.vstack([self._radiances, np.zeros(3, "f4")])[numbers]
         escaped = rays.hits.distances >= FAR
         radiances[escaped] = self.gatherer.world_radiance(rays.directions[escaped], DIFFUSE)
         return (radiances * rays.tinted).clip(0) @ REC709_LUMINANCE
 
-    def _sample(self, sensors: Sensors, count: int) -> _Rays:
+    def _sample(self, sensors: Sensors, count: int) -> SeedRays:
         # Two rays each, as one of two is guided.
         texels = sensors.picked((np.arange(count // 2) + self._rng.random(count // 2)) / (count // 2 + 1e-6))
         listed = TextureSensors.listing(self._tracer.device, texels)
         waves = self.gatherer.waves(listed, 2, int(self._rng.integers(1 << 16)), with_glow=False)
-        return _read_rays([_read_wave(wave, len(texels)) for wave in waves], texels)
+        return read_rays([read_wave(wave, len(texels)) for wave in waves], texels)
 
-    def _grow(self, rays: _Rays, max_waves: int) -> list[tuple[_Rays, np.ndarray]]:
+    def _grow(self, rays: SeedRays, max_waves: int) -> list[tuple[SeedRays, np.ndarray]]:
         """Returns each wave's rays, and the surfels that they hit."""
         budget, flows = len(rays.weights) * _VERTICES_A_RAY, np.full(len(rays.weights), 1 / len(rays.weights))
         if not len(self._surfels):
@@ -298,16 +259,16 @@ class Cache:
             # A ray may found a surfel as often as it matters.
             may_lead = self._rng.random(len(hit)) < flows[hit] * budget * _LEADS_A_VERTEX
             # The first vertices' first rays always may, so that each of those has a link.
-            may_lead = grows & (may_lead | ((hit < len(flows) // _LINK_RAYS) & (wave == 1)))
+            may_lead = grows & (may_lead | ((hit < len(flows) // LINK_RAYS) & (wave == 1)))
             numbers, cells_m = np.full(len(flows), NONE), np.zeros(len(flows), np.float32)
             numbers[hit], cells_m[hit] = self._surfels.cover(rays.points[hit], may_lead)
             waves.append((rays, numbers))
             if parents:
-                self._vertices.append(self._linked(parents, rays, numbers))
+                self._vertices.append(linked(parents, rays, numbers, self.media_bounces))
             if len(self._surfels) == old_count:
                 break
             kept, shares = _kept_hits(numbers, hit[numbers[hit] >= old_count], flows, budget)
-            sources = np.tile(parents.surfels, _LINK_RAYS) if parents else numbers
+            sources = np.tile(parents.surfels, LINK_RAYS) if parents else numbers
             if not (expanded := self._expand(rays, kept, numbers[kept], sources[kept], cells_m[kept], shares)):
                 break
             parents, rays, flows = expanded
@@ -324,13 +285,13 @@ class Cache:
 
     def _expand(
         self,
-        rays: _Rays,
+        rays: SeedRays,
         kept: np.ndarray,
         surfels: np.ndarray,
         sources: np.ndarray,
         cells_m: np.ndarray,
         flows: np.ndarray,
-    ) -> tuple[Vertices, _Rays, np.ndarray] | None:
+    ) -> tuple[Vertices, SeedRays, np.ndarray] | None:
         """Makes vertices of hits. Returns them, their rays, and how much each of those matters.
 
         Until their rays are linked, their one link is to the `sources`: the surfels that the hits' own rays came from.
@@ -375,71 +336,35 @@ class Cache:
         ).reshape(-1, 4, 4)
         if not len(texels):
             return None
+        texels[:, 3, :3] *= 1 + optics.albedos[own, 3:]
         sensors, count = TextureSensors.listing(tracer.device, texels), len(texels)
-
-        # Only lamps get the Fresnel term of their direction. On so few links it would be mostly noise.
-        glossy = texels.copy()
-        glossy[:, 3, :3] *= 1 + optics.albedos[own, 3:]
         # What a solid's faces reflect of a lamp to and fro inside it is already part of what its shadow lets through.
-        glossy[:, 0, 3] = ~(hits.from_behind & tracer.is_solid_glass(hits.copies))[own]
-        lamps, waves = self._lamp_light(glossy), []
+        takes_lamps = ~(hits.from_behind & tracer.is_solid_glass(hits.copies))[own]
+        lamps, waves = self._lamp_light(sensors, takes_lamps), []
         self.gatherer.start(sensors)
-        for wave in self.gatherer.waves(sensors, _LINK_RAYS, int(self._rng.integers(1 << 16))):
+        for wave in self.gatherer.waves(sensors, LINK_RAYS, int(self._rng.integers(1 << 16))):
             self.gatherer.add(wave, {"hit_surfel": wave.hit_ids, "surfel_radiances": self._table, "has_surfels": False})
-            waves.append(_read_wave(wave, count))
-        unlinked = read_gathered(self.gatherer.means(sensors, _LINK_RAYS), count)
-        links = _read_rays(waves, texels)
-        links = links._replace(densities=np.minimum(links.densities, np.tile(rays.densities[kept[own]], _LINK_RAYS)))
+            waves.append(read_wave(wave, count))
+        unlinked = read_gathered(self.gatherer.means(sensors, LINK_RAYS), count)
+        links = read_rays(waves, texels)
+        links = links._replace(densities=np.minimum(links.densities, np.tile(rays.densities[kept[own]], LINK_RAYS)))
         direct = lamps + unlinked.surfaces + unlinked.sky
         escaped = np.flatnonzero(links.hits.distances >= FAR)
         self._lit.append(
             _Lit(
-                glossy,
+                texels,
+                takes_lamps,
                 lamps,
                 unlinked.surfaces,
                 escaped % count,
                 links.directions[escaped],
-                _link_gains(links)[escaped],
+                link_gains(links)[escaped],
             )
         )
         vertices = Vertices(
             surfels[own], (albedos * shares[own, None]).astype("f4"), direct.astype("f4"), sources[own], np.zeros(0)
         )
-        return vertices, links, np.tile(flows[own] * albedos.max(axis=1) / _LINK_RAYS, _LINK_RAYS)
-
-    def _linked(self, vertices: Vertices, rays: _Rays, numbers: np.ndarray) -> Vertices:
-        """A ray that strays is taken to find the light of its own surfel or, if all do, of its vertex's source."""
-        links, hit = numbers.reshape(_LINK_RAYS, -1), (rays.hits.distances < FAR).reshape(_LINK_RAYS, -1)
-        counts = hit.ravel() & (self.media_bounces or rays.sensors[:, 1, :3].any(axis=1))
-        weights = (_link_gains(rays) * counts[:, None]).reshape(_LINK_RAYS, -1, 3)
-        loops = (links == NONE) | (links == vertices.surfels)
-        links = np.where(loops, np.where((loops & hit).all(axis=0), vertices.links, vertices.surfels), links)
-        # A pale surfel whose few rays all came back to it would feed on itself. Its other rays take over the excess.
-        loops, sizes = links == vertices.surfels, weights.max(axis=2)
-        looped, others = (sizes * loops).sum(axis=0), (sizes * ~loops).sum(axis=0)
-        excess = (looped - _MAX_LOOP_SHARE).clip(0)
-        factors = np.where(loops, 1 - excess / (looped + 1e-20), 1 + excess / (others + 1e-3))
-        return vertices._replace(links=links, weights=weights * factors[..., None])
-
-
-def _relative(brightness: np.ndarray, rays: _Rays, floor: float) -> np.ndarray:
-    """Over the mean for the rays from the same place. A place with few rays is taken to be like the rest."""
-    sizes_m = _PLACE_CELLS * rays.sensors[:, 0, 3]
-    places = cell_numbers(rays.sensors[:, 0, :3], sizes_m, 1.5 * rays.sensors[:, 1, :3], 0.5)
-    means = (np.bincount(places, brightness) + 8 * brightness.mean()) / (np.bincount(places) + 8)
-    return brightness / np.maximum(means[places], floor)
-
-
-def _link_gains(rays: _Rays) -> np.ndarray:
-    """The share of each ray's light that its vertex gets. Shares of more than 1 in all could feed a loop without end.
-
-    The rays of most weight make up the difference. To scale all would favour the bright ones that were aimed at foci.
-    """
-    weights = rays.weights.reshape(_LINK_RAYS, -1) / _LINK_RAYS
-    heavy = (weights / (weights.max(axis=0) + 1e-20)) ** 4
-    shares = (weights + (1 - weights.sum(axis=0)) * heavy / (heavy.sum(axis=0) + 1e-20)).clip(0)
-    shares /= np.maximum(shares.sum(axis=0), 1)
-    return rays.tinted * (shares.ravel() / (rays.weights + 1e-20))[:, None]
+        return vertices, links, np.tile(flows[own] * albedos.max(axis=1) / LINK_RAYS, LINK_RAYS)
 
 
 def _kept_hits(
