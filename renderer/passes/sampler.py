@@ -18,7 +18,7 @@ from ..scene.settings import Settings, sample_count
 # Cycles' Blackman-Harris filter is very nearly a Gaussian with this deviation for each pixel of its width.
 _DEVIATION_PER_WIDTH = 0.277
 _MIN_RUN_SAMPLES = 4
-_MIN_EVENED_SAMPLES, _SLICES, _NUDGES = 16, 48, 30
+_MIN_EVENED_SAMPLES, _MAX_SWAPPED_SAMPLES, _SLICES, _NUDGES = 16, 32, 48, 30
 # Discs that cover a lens must overlap.
 _LENS_OVERLAP = 1.25
 # Up to this radius, light that takes only a few samples shows no copies of an edge.
@@ -57,7 +57,17 @@ def _evened(offsets: np.ndarray) -> np.ndarray:
         along = offsets @ axes.T
         offsets = offsets + (quantiles[along.argsort(axis=0).argsort(axis=0)] - along) @ axes * (2 / _SLICES)
     # Level and upright edges are the commonest, and keep their exact steps.
-    return quantiles[offsets.argsort(axis=0).argsort(axis=0)]
+    ranks, steps = offsets.argsort(axis=0).argsort(axis=0), np.arange(len(offsets))
+    # Neighbours then swap places while that mends the worst edges. A logistic curve stands for the normal one.
+    swapped = steps[:-1] if len(steps) <= _MAX_SWAPPED_SAMPLES else ()
+    swaps = [steps + (steps == i) - (steps == i + 1) for i in swapped]
+    for _ in range(_NUDGES):
+        tried = np.array([ranks, *(np.where(axis, swap[ranks], ranks) for swap in swaps for axis in np.eye(2))])
+        passed = len(steps) / (1 + np.exp(-1.7 * np.sort(quantiles[tried] @ axes.T, axis=1)))
+        if not (best := ((passed - steps[:, None] - 0.5) ** 6).sum(axis=(1, 2)).argmin()):
+            break
+        ranks = tried[best]
+    return quantiles[ranks]
 
 
 @functools.cache

@@ -39,7 +39,7 @@ def bounced(waves: list[Vertices], count: int, bounces: int, checkpoint: Callabl
     sources, sinks, gains = links.ravel()[live], np.tile(surfels, len(links))[live], np.ascontiguousarray(gains[live].T)
     step = np.array([np.bincount(surfels, own, count) for own in (albedos * direct).T])
     total, guess, uses = step, step, np.bincount(sources, minlength=count)
-    own_decays = np.zeros_like(step)
+    ratios = np.zeros_like(step)
     for _ in range(_MAX_SWEEPS if bounces < 0 else bounces - 1):
         checkpoint(0)
         before = step
@@ -53,9 +53,9 @@ def bounced(waves: list[Vertices], count: int, bounces: int, checkpoint: Callabl
         # Each later bounce is weaker by the same factor, so the rest is a geometric series. Each room has its own
         # factor. Until a surfel's has settled, it is held to that of them all.
         decay = (step @ uses / (before @ uses + 1e-30)).clip(0, _SLOWEST_DECAY)[:, None]
-        last_decays, own_decays = own_decays, (step / (before + 1e-30)).clip(0, _SLOWEST_DECAY)
-        settled = (np.abs(own_decays - last_decays) < _SETTLED * (1 - own_decays)) & (own_decays < _SLOWEST_DECAY)
-        decays = np.where(settled, own_decays, decay)
+        last_ratios, ratios = ratios, step / (before + 1e-30)
+        own_decays = ratios.clip(0, _SLOWEST_DECAY)
+        decays = np.where(np.abs(ratios - last_ratios) < _SETTLED * (1 - own_decays), own_decays, decay)
         last, guess = guess, total + step * (decays / (1 - decays))
         moving = np.abs(guess - last).sum(axis=0) > 4 * _TOLERANCE * (1 - decay.max()) * np.abs(guess).sum(axis=0)
         if uses @ moving <= 0.01 * uses.sum():

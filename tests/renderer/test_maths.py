@@ -57,7 +57,8 @@ def test_every_lamp_has_its_true_weight_after_each_round_of_samples(rng, samples
     assert sorted(sampler.order) == list(range(samples))
     for numbers in rounds:
         assert sum(map(schedule.weights, numbers)) == pytest.approx(sampler.runs)
-        assert (numbers < sampler.smooth_count).mean() == sampler.smooth_count / samples
+        for count in (sampler.smooth_count, sampler.traced_count):
+            assert (numbers < count).mean() == count / samples
     assert sum(map(sampler.pixel_offset_px, range(samples))) == pytest.approx(0, abs=1e-9)
 
 
