@@ -124,9 +124,11 @@ class LightmapUse(Struct, frozen=True):
 class MaterialOptions(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """The fields of a `Material` that glTF lacks. The defaults change nothing."""
 
-    world_factor: Annotated[float, about("Overall", "Scales all the world's light on it", ge=0, le=100)] = 1.0
+    world_factor: Annotated[float, about("Overall", "Scales all the world's light on this material", ge=0, le=100)] = (
+        1.0
+    )
     world_specular_factor: Annotated[
-        float, about("Specular", "Scales its reflection of the world once more", ge=0, le=100)
+        float, about("Specular", "Scales only its reflection of the world", ge=0, le=100)
     ] = 1.0
     blend_mode: Annotated[
         BlendMode,
@@ -136,7 +138,10 @@ class MaterialOptions(Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
         ),
     ] = "auto"
     density_per_m: Annotated[
-        float, about("Density", "A volumetric material lets exp(-density x metres) through", ge=0, le=1e4)
+        float,
+        about(
+            "Density", "How thick a volumetric material is. You can see about 3 / density metres into it", ge=0, le=1e4
+        ),
     ] = 1.0
     phase_anisotropy: Annotated[
         float, about("Anisotropy", "Above 0, a volumetric material is brighter towards a light", ge=-0.95, le=0.95)
@@ -162,7 +167,8 @@ class MaterialOptions(Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
         ),
     ] = False
     microfiber_sheen: Annotated[
-        bool, about("Microfiber Sheen", "Its sheen has Cycles' lobe, which is softer at the rim than glTF's", "Sheen")
+        bool,
+        about("Microfiber Sheen", "Draw the sheen as Cycles does, which is softer at the rim than glTF's", "Sheen"),
     ] = False
 
 
@@ -173,8 +179,8 @@ class GlassOptions(Struct, frozen=True):
         float,
         about(
             "Thickness",
-            "0 is a sheet, which bends no light. Any more is a solid: its mesh gives the depth here, "
-            "and this number does in other engines",
+            "0 is a thin sheet that bends no light. Above 0 the glass is solid. "
+            "Footcandle then takes the depth from the mesh, and engines use this number",
             ge=0,
             le=1e6,
         ),
