@@ -197,3 +197,41 @@ def test_large_meshes_are_unwrapped_once(tmp_path, monkeypatch):
     (path,) = tmp_path.glob("*.bake")
     path.write_bytes(path.read_bytes()[:-9] + b"different")
     assert encode(unwrapping.all_automatically(meshes, calls.clear)) == encode(first)
+
+
+def slabs(*boxes):
+    scene = Scene()
+    for number, (low, high) in enumerate(np.array(boxes)):
+        add(scene, f"slab {number}", CUBE, (low + high) / 2, (high - low) / 2, grey(0.7))
+    return scene
+
+
+def test_a_fast_bake_behind_a_small_window_holds_the_light_that_comes_in():
+    scene = slabs(
+        *[((-2.1, y, -2.1), (2.1, y + 0.1, 2.1)) for y in (-0.1, 3)],
+        *[((-2, 0, z), (2, 3, z + 0.1)) for z in (-2.1, 2)],
+        ((-2.1, 0, -2.1), (-2, 3, 2.1)),
+        *[((2, low, -2.1), (2.1, high, 2.1)) for low, high in ((0, 1.4), (1.8, 3))],
+        *[((2, 1.4, z), (2.1, 1.8, z + 1.9)) for z in (-2.1, 0.2)],
+    )
+    light = bake(scene, world_color=SKY, bake_quality="fast", lightmap_size_px=512, lightmap_texels_per_m=20)
+    # Each of the six walls, face on and filling the view.
+    lux = 0
+    for axis, area_m2 in enumerate((12, 16, 12)):
+        for side in (-1, 1):
+            eye = camera((0, 1.5, 0), np.array([1e-3, 1.5, 0]) + side * np.eye(3)[axis])
+            eye = replace(eye, orthographic=True, half_extent=1.99, far_m=2.05)
+            seen = drawn(scene, light, eye, world_color=(0, 0, 0), view="illuminance")
+            lux += np.mean(seen[(seen > 0) & (seen < 100)]) * area_m2 / 80
+    # The view factor through the reveal is 0.632, and its sides pass on more. The walls absorb what comes in.
+    passed = 0.632 + 0.368**2 * 0.7 / (1 - 0.264 * 0.7)
+    assert lux == pytest.approx(683 * math.pi * 0.16 * passed / (0.3 * 80), rel=0.08)
+
+
+def test_no_light_is_filtered_through_a_slit():
+    # The roof misses the wall by 2 mm, and the wall goes on up into the daylight.
+    scene = slabs(((-2, 0, -1.1), (2, 3, -1)), ((-2, 1.5, -0.998), (2, 1.52, 3)), ((-2, -0.1, -1), (2, 0, 3)))
+    light = bake(scene, world_color=SKY, lightmap_texels_per_m=10)
+    eye = replace(camera((0, 1.25, 0), (0, 1.25, -1)), orthographic=True, half_extent=0.24, far_m=2)
+    wall = drawn(scene, light, eye, world_color=SKY).mean(axis=(1, 2))
+    assert wall[:6].max() < wall[-6:].mean()

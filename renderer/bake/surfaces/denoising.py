@@ -167,7 +167,12 @@ class Pyramid:
             noise = level.smoothed(noise)
             if nearness is not None:
                 # A few rays may agree by chance, and those of a larger patch seldom do.
-                noise = np.maximum(noise, self._from_above(extra_means, height))
+                pooled = self._from_above(extra_means, height)
+                if height < _LEVELS - 1:
+                    # A dim corner of a bright patch has less noise than that, and keeps its shade.
+                    levels, around = np.maximum(level.smoothed(own[0]), estimate[0]), self._from_above(means, height)
+                    pooled *= np.square(np.minimum(levels, around) / (around + np.float32(1e-30)))
+                noise = np.maximum(noise, pooled)
             noise = noise / level.sizes**_STRATIFIED * level.noise_left
             smooth = level.smoothed(own)
             if height == _LEVELS - 1:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...scene.transforms import normalized
 from .texels import Texels, dots
 
 _PRIMES = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9], np.uint64).view(np.int64)
@@ -61,9 +62,20 @@ class TexelFinder:
 
     def at(self, points: np.ndarray, normals: np.ndarray) -> np.ndarray:
         """For each point just off a surface, a texel that it can see, or -1."""
-        found = self.nearest(points, normals, [np.full(len(points), level) for level in self._levels])
-        some = np.flatnonzero(found >= 0)
-        found[some[~self._texels.are_seen(found[some], points[some], normals[some], across_charts=True)]] = -1
+        found = self._seen_near(points, normals, points)
+        # In a corner, the nearest texel may lie within the other wall.
+        lost = np.flatnonzero(found < 0)
+        across = normalized(np.cross(normals[lost], np.eye(3, dtype="f4")[np.abs(normals[lost]).argmin(axis=1)]))
+        along = np.cross(normals[lost], across)
+        for step in (across + along, -across - along, across - along, along - across):
+            some = lost[left := found[lost] < 0]
+            found[some] = self._seen_near(points[some], normals[some], points[some] + step[left] * self._texels.unit_m)
+        return found
+
+    def _seen_near(self, points: np.ndarray, normals: np.ndarray, spots: np.ndarray) -> np.ndarray:
+        found = self.nearest(spots, normals, [np.full(len(points), level) for level in self._levels])
+        if len(some := np.flatnonzero(found >= 0)):
+            found[some[~self._texels.are_seen(found[some], points[some], normals[some], across_charts=True)]] = -1
         return found
 
     def _keys(self, points: np.ndarray, facings: np.ndarray, levels: np.ndarray, shift: float) -> np.ndarray:

@@ -29,7 +29,7 @@ class _Effort(NamedTuple):
     tolerance: float
     # The rays for each texel that the cache is seeded for.
     seeded: float
-    # Whether the filtered light goes back into the surfels, and the rays are lit again by those.
+    # Whether the filtered light always goes back into the surfels, and the rays are lit again by those.
     feeds_back: bool = True
 
 
@@ -39,6 +39,11 @@ _EFFORTS: dict[Quality, _Effort] = {
     "high": _Effort(((2, 1), (12, 0.8), (48, 0.06)), 0.008, 5),
     "ultra": _Effort(((8, 1), (64, 0.8), (256, 0.1)), 0.005, 32),
 }
+# A room whose error is this large has found its light only by chance, and its level may be off by half. Whatever the
+# quality, it gets the second round's rays and the feedback, if it has this share of the texels.
+_GROSS_ERROR, _MIN_GROSS_SHARE = 0.12, 0.02
+# The cache is seeded again, with this share of the first rays, from so many texels of whose rays over this share stray.
+_RESEEDED_SHARE, _RESEEDED_TEXELS, _MIN_STRAY_SHARE = 0.4, 30_000, 0.15
 # A smaller bake may take as many rays as one of this many texels.
 _MIN_BUDGET_TEXELS = 150_000
 # Each takes 16 bytes on the GPU.
@@ -49,9 +54,9 @@ _FIRST_SERIES = 1000
 _SUMS = "texel_glow", "texel_glow_tilt", "texel_spread", "texel_weights"
 # Kept rays were aimed for other light. A texel gets new ones if its error has grown by this factor.
 _MAX_NOISE_GROWTH = 2.0
-_MAX_FEEDBACKS, _MAX_DECAY, _SETTLED_CHANGE = 7, 0.7, 0.015
-# Texels get more rays by patches of this level of the pyramid.
-_CHOSEN_LEVEL = 3
+_MAX_FEEDBACKS, _MAX_DECAY, _SETTLED_CHANGE = 7, 0.7, 0.008
+# Texels get more rays by patches of the first level of the pyramid. Those of the second keep their light in all.
+_CHOSEN_LEVEL, _EVENED_LEVEL = 3, 5
 # The texels of a round are split into neighbourhoods with foci of their own: of so many rays, or so many in all.
 _NEIGHBOURHOOD_RAYS, _MAX_NEIGHBOURHOODS = 250_000, 32
 # A dark hollow whose rays go less far than this is the inside of a wall or a crate, and not a room.
@@ -96,6 +101,7 @@ class IndirectLight:
         # None once there are too many.
         self._kept: list[_Kept] | None = []
         self._rounds, self._series, self._traced, self._is_relit = 0, 0, 0, False
+        self._feeds_back = self._effort.feeds_back
         # For each texel: the first series of rays that counts, and its error when the last were added.
         self._first_series, self._last_errors = np.zeros(count, np.int32), np.zeros(count, np.float32)
         self._rays, self._sums = np.zeros(count, np.float32), np.zeros((16, count), np.float32)
@@ -125,7 +131,12 @@ class IndirectLight:
         while self._rounds < len(rounds):
             passes, share = rounds[self._rounds]
             if self._rounds:
-                self._refine(cache, self._errors(direct), passes, share * budget, shares[self._rounds + 1])
+                errors = self._errors(direct)
+                if self._rounds == 1 and (errors > _GROSS_ERROR).mean() > _MIN_GROSS_SHARE:
+                    share, self._feeds_back = max(share, (errors > _GROSS_ERROR / 3).sum() / budget), True
+                if self._rounds == 1 and self._feeds_back:
+                    self._seed_for_strays(cache, _RESEEDED_SHARE * effort.seeded * budget)
+                self._refine(cache, errors, passes, share * budget, shares[self._rounds + 1])
             else:
                 progress.expect(shares[0], effort.seeded * budget / 2)
                 cache.seed(self._texels.sensors(np.arange(0, count, count // 200_000 + 1)), effort.seeded * budget)
@@ -134,6 +145,20 @@ class IndirectLight:
             self._rounds += 1
             if self._rounds == len(effort.rounds):
                 self._last_errors = self._errors(direct)
+
+    def _seed_for_strays(self, cache: Cache, rays: float) -> None:
+        """Short rays need small surfels, which a small part of a scene has had few seeds for.
+
+        Bright parts come first. The sides of a window light each other, and then the whole room.
+        """
+        hits, known, brightness = self._pyramid.smoothed(
+            self._pyramid.smoothed(np.vstack([self._sums[[_HITS, _KNOWN]], LUMINANCE @ self._noisy(self._light)]))
+        )
+        strays = (hits - known) / self._rays
+        ends = np.cumsum(strays * (strays > _MIN_STRAY_SHARE) * np.sqrt(brightness.clip(0)), dtype=float)
+        if ends[-1] > 0:
+            chosen = np.searchsorted(ends, (np.arange(_RESEEDED_TEXELS) + 0.5) / _RESEEDED_TEXELS * ends[-1])
+            cache.seed(self._texels.sensors(chosen), rays)
 
     def _refine(self, cache: Cache, errors: np.ndarray, passes: int, max_texels: float, done: float) -> None:
         """Gives more rays to the noisiest texels."""
@@ -245,8 +270,11 @@ class IndirectLight:
         if not (points := cache.vertex_points()):
             return light, self._light
         texels, last_change = finder.at(*points), 0.0
+        # The filter loses a little of a bright stray ray, and each bounce would lose that again.
+        raw, kept = (self._pyramid.around(LUMINANCE @ own, _EVENED_LEVEL) for own in (self._noisy(self._light), light))
+        gains = (raw[texels] / (kept[texels] + np.float32(1e-30))).clip(0.9, 1.1)
         for number in range(_MAX_FEEDBACKS):
-            known = np.where(texels[:, None] >= 0, light[:, texels].T, np.nan)
+            known = np.where(texels[:, None] >= 0, (light[:, texels] * gains).T, np.nan)
             before, sums = light, self._lit_again(cache, cache.improved_inputs(known))
             light = self._filtered(sums, nearness)
             old, new = (LUMINANCE @ own[:, ::5] for own in (before, light))
@@ -263,7 +291,7 @@ class IndirectLight:
         """Irradiance over pi; and how its brightness grows as the normal turns."""
         sums, nearness = self._light, self._per_weight(_NEARNESS)
         light = self._filtered(sums, nearness)
-        if self._effort.feeds_back and self._kept and self._rounds == len(self._effort.rounds):
+        if self._feeds_back and self._kept and self._rounds == len(self._effort.rounds):
             light, sums = self._fed_back(cache, finder, light, nearness)
         if not with_tilt:
             return light, np.zeros_like(light)

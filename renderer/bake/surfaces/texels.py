@@ -19,6 +19,8 @@ STEPS_PX = np.array([[-1, 0], [1, 0], [0, -1], [0, 1]])
 _CELL_TEXELS = 6
 # A texel's middle may lie on an edge, and by rounding just past it, inside the next wall.
 _INSET_PX = 0.02
+# A gap parts two texels as a wall does, if it is lower than this share of their width, and than this.
+_SLIT_TEXELS, _MAX_SLIT_M = 0.3, 0.03
 # Faces are flush if they differ by this share of their distance from the origin.
 _FLUSH_SHARE = 2.0**-18
 # In `Texels.numbers`: no surface lies there; and one does that is not baked.
@@ -160,6 +162,12 @@ class Texels:
             clear &= self._tracer.are_clear(np.where(is_lower, starts, ends), np.where(is_lower, *lifted))
         return clear
 
+    def _have_headroom(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        """False where only a slit joins those neighbours, as under a door, or by a ceiling that misses its wall."""
+        lifts_m = np.minimum(_SLIT_TEXELS * self.widths_m[a], _MAX_SLIT_M)[:, None]
+        starts, ends = (self.positions.take(own, axis=0) + self.normals.take(own, axis=0) * lifts_m for own in (a, b))
+        return self._tracer.are_clear(starts, ends)
+
     def sensors(self, chosen: np.ndarray, spread: bool = False) -> PointSensors:
         """At the middles of those texels; or if `spread`, at four points each."""
         points = [own.take(chosen, axis=0) for own in (self.positions, self.normals)]
@@ -227,7 +235,7 @@ class Texels:
             offsets = self.positions.take(after[a], axis=0) - self.positions.take(a, axis=0)
             # An author's islands may lie side by side.
             b = after[a := a[dots(offsets, offsets) < np.square(3 * self.widths_m[a])]]
-            clear = self.are_clear(a, b)
+            clear = self.are_clear(a, b) & self._have_headroom(a, b)
             self.neighbours[2 * axis, b[clear]], self.neighbours[2 * axis + 1, a[clear]] = a[clear], b[clear]
             self.parted.append((a[~clear], b[~clear]))
             self.by_a_wall[a[~clear]] = self.by_a_wall[b[~clear]] = True
