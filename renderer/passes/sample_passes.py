@@ -76,9 +76,8 @@ class SamplePasses:
         blended, clear = self.draw_surfaces(sample, inputs)
         targets.tiles.measure(targets.opaque, sample.view)
         self._plan(sample)
-        groups = (
-            shadow_groups(sample.lights, passes.shadows.needs.sizes_rad) if self._rays_see_the_casters(sample) else []
-        )
+        needs = passes.shadows.needs
+        groups = shadow_groups(sample.lights, needs.sizes_rad, needs.shares) * self._rays_see_the_casters(sample)
         shadows = self._traced_shadows = TracedShadows(
             tracer, passes.drawing, sample.lights, groups, traced.passes // 2, self._sampler.count, traced.inputs
         )

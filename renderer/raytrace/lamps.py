@@ -25,10 +25,36 @@ from .lists import read_list
 from .sensors import Sensors
 from .tracer import RAY_NAMES, Tracer
 
+# The dimmest lamp of the bright tier has this many times the share of the next.
+_TIER_GAP = 3.0
+_VOTERS = 128
+
 
 def _hollow_m(light: Light) -> float:
     """A lamp with Soft Falloff is a disk through its centre, so things within its radius do cast."""
     return hollow_m(light, bulb_share=not getattr(light.emitter, "soft_falloff", False))
+
+
+def lamp_tiers(members: np.ndarray, shares: np.ndarray) -> list[np.ndarray]:
+    """Splits off those of some lamps that far outshine the rest, by their `shares` of the unshadowed light.
+
+    If they are hidden, as a spot outside a window mostly is, they would take nearly all the rays from the others.
+    """
+    ranked = np.sort(shares[members])[::-1]
+    held = np.cumsum(ranked) / (ranked.sum() + 1e-30)
+    gaps = (ranked[:-1] > _TIER_GAP * ranked[1:]) & (held[:-1] > 0.6) & (np.append(0, held)[:-2] < 0.9)
+    if not gaps.any():
+        return [members] * bool(members.any())
+    bright = shares >= ranked[gaps.argmax()]
+    return [members & bright, members & ~bright]
+
+
+def _rough_shares(lamps: LightTable, batch: LightBatch, positions: np.ndarray) -> np.ndarray:
+    """By brightness and distance alone. Each of a few of the positions has one vote."""
+    rows, some = lamps.rows[batch.numbers], positions[:: len(positions) // _VOTERS + 1]
+    squares_m2 = ((rows["position"][:, None] - some) ** 2).sum(axis=2) + rows["radius"][:, None] ** 2 + 1e-12
+    votes = (lamps.brightness[batch.numbers] * (rows["kind"] != SUN))[:, None] / squares_m2
+    return (votes / (votes.sum(axis=0) + 1e-30)).sum(axis=1)
 
 
 def lamp_inputs(
@@ -68,21 +94,21 @@ def add_lamp_light(
     area: list[Region],
     lamps: LightTable,
     rays: tuple[int, int],
+    positions: np.ndarray,
     receivers: Callable[[int], dict[str, Any]],
     program: tuple[str, tuple[str, ...]] = ("lamp_rays", ()),
 ) -> None:
-    """`rays` are for each sun and for the other lamps. `receivers` gives what the program reads in each pass.
+    """`rays` are for each sun and for each tier of the other lamps. `positions` are some of the receivers'.
 
-    Each sun has its own rays: indoors it is hidden, and would take nearly all of them from the lamps.
+    `receivers` gives what the program reads in each pass. Each sun has its own rays, as it is hidden indoors.
     """
     ray_target, ray_textures = tracer.targets(target.size, RAY_NAMES)
     for batch in lamps.batches if lamps.lights else ():
         suns = lamps.rows["kind"][batch.numbers] == SUN
         shared = lamp_inputs(tracer, lamps, batch, suns, tracer.classes) | {"noise_corner": (0.0, 0.0)}
         shared |= ggx_tables(tracer.device)
-        runs = [(np.arange(len(suns)) == i, rays[0]) for i in np.flatnonzero(suns)] + [(~suns, rays[1])] * (
-            not suns.all()
-        )
+        runs = [(np.arange(len(suns)) == i, rays[0]) for i in np.flatnonzero(suns)]
+        runs += [(tier, rays[1]) for tier in lamp_tiers(~suns, _rough_shares(lamps, batch, positions))]
         for members, passes in runs:
             for number in range(passes):
                 own = {
@@ -101,5 +127,6 @@ def lamp_light(tracer: Tracer, lamps: LightTable, sensors: Sensors, sun_rays: in
     """For each of a list of sensors, the mean radiance under its lobe. For a diffuse one that is irradiance over pi."""
     target, _ = tracer.targets(sensors.size_px, ("lamp_light",))
     target.clear()
-    add_lamp_light(tracer, target, sensors.area(0), lamps, (sun_rays, lamp_rays), sensors.textures)
+    positions = sensors.picked(np.arange(_VOTERS) / _VOTERS)[:, 0, :3] if sensors.weight else np.zeros((0, 3))
+    add_lamp_light(tracer, target, sensors.area(0), lamps, (sun_rays, lamp_rays), positions, sensors.textures)
     return read_list(texture_of(target), round(sensors.weight))[:, :3] / math.pi

@@ -177,6 +177,7 @@ class Paths:
             [(0, 0, *size_px)],
             self._lamps,
             (lamp_rays // 2, lamp_rays),
+            hits.positions,
             lambda _: inputs,
             program,
         )

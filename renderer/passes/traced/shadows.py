@@ -16,7 +16,7 @@ from ...gpu.device import texture_of
 from ...gpu.drawing import Drawing
 from ...gpu.layouts import SUN
 from ...gpu.light_table import LightBatch, LightTable
-from ...raytrace.lamps import lamp_inputs
+from ...raytrace.lamps import lamp_inputs, lamp_tiers
 from ...raytrace.tracer import RAY_NAMES, Tracer
 from ...scene.lights import Light, ShadowOptions
 from ..gbuffer import GBuffer
@@ -52,7 +52,8 @@ def _is_plain(light: Light) -> bool:
     return light.wants_shadow and ranked == kept and not (light.options.distance_fade or light.options.ambient)
 
 
-def shadow_groups(table: LightTable, sizes_rad: np.ndarray) -> list[ShadowGroup]:
+def shadow_groups(table: LightTable, sizes_rad: np.ndarray, shares: np.ndarray) -> list[ShadowGroup]:
+    """`shares` are the lamps', of the picture's unshadowed light."""
     plain, suns = np.array([*map(_is_plain, table.lights)], bool), table.rows["kind"] == SUN
     large = sizes_rad > _LARGE_RAD
     lone = plain & suns & (np.cumsum(plain & suns) <= _MAX_SHARP_SUNS)
@@ -61,7 +62,7 @@ def shadow_groups(table: LightTable, sizes_rad: np.ndarray) -> list[ShadowGroup]
     for batch in table.batches:
         numbers = np.array(batch.numbers, int)
         groups += [ShadowGroup(batch, numbers == i, float(sizes_rad[i])) for i in numbers[lone[numbers]]]
-        if (members := (plain & large & ~suns)[numbers]).any():
+        for members in lamp_tiers((plain & large & ~suns)[numbers], shares[numbers]):
             groups.append(ShadowGroup(batch, members, float(np.median(sizes_rad[numbers[members]]))))
     return groups
 
@@ -115,7 +116,8 @@ class TracedShadows:
         for target in shares:
             target.clear()
         # Among a few lamps, each one's shadow shows more, and a pass costs less.
-        passes = self._passes * (2 if group.members.sum() <= _FEW_LAMPS else 1) // (2 if self._layers else 1)
+        few = sum(own.members.sum() for own in self.groups if own.soft) <= _FEW_LAMPS
+        passes = self._passes * (2 if few else 1) // (2 if self._layers else 1)
         for done in range(passes):
             device.state()
             own = inputs | {"pass_number": done, "pass_count": passes, "seed": 311 + done}
