@@ -92,6 +92,14 @@ float rise_of(Surface s) {
     return min(rise / (rise + dot(s.f0, LUMINANCE) + 1e-9), 0.99);
 }
 
+// Steep bumps shade each other from low light, as in Cycles (Conty Estevez et al. 2019). This is the share that is left:
+// of diffuse light, and of highlights. A slighter turn from the face may be a smooth mesh's, and changes nothing.
+vec2 between_bumps(vec3 normal, vec3 face, vec3 l) {
+    float alpha2 = saturate(0.125 * (1.0 / (square(dot(normal, face)) + 1e-6) - 1.3)), cosine = max(dot(face, l), 1e-4);
+    vec2 left = vec2(2.0 * cosine / (cosine + sqrt(mix(cosine * cosine, 1.0, alpha2))), saturate(20.0 * cosine));
+    return mix(vec2(1.0), left, saturate(50.0 * alpha2));
+}
+
 // The specular BRDF for light from `l`. A lamp's size widens the lobe by `blur`.
 vec3 specular_brdf(Surface s, vec3 l, float blur) {
     vec3 h = safe_normalize(s.to_eye + l);

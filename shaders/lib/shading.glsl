@@ -136,6 +136,9 @@ vec3 reflected_light(int i, Surface s, vec3 noise) {
     if (lobes.coat.specular_albedo.g > 0.0) specular += highlight(lobes.coat, arrival(i, s.position, lobes.coat.normal));
 #endif
     vec3 diffuse = s.diffuse_albedo * rough_diffuse_gain(s, a.direction) * diffuse_light(i, s, a, seen);
+#if defined(UNSHADOWED) && !defined(CEL)
+    factors *= between_bumps(s.normal, s.face, a.direction);
+#endif
     reflected_gloss = a.color * specular * (seen * factors.y);
     return ambient + diffuse * (factors.x / PI) + reflected_gloss;
 }

@@ -57,9 +57,11 @@ void main() {
     float weight = guided ? 2.0 * lobe.x / (lobe.x + foci_density(s, direction, lobe.x) + 1e-30) : lobe.y;
     // As in Cycles, no diffuse light comes from under the face.
     bool under = dot(direction, s.face) < 0.0;
+    vec2 bumps = s.normal == vec3(0.0) ? vec2(1.0) : between_bumps(s.normal, s.face, direction);
+    float gain = s.alpha == DIFFUSE ? bumps.x * float(!under) : bumps.y * fresnel_gain(s, direction);
     out_ray[0] = vec4(s.position, weight > 0.0 && !(under && s.alpha == DIFFUSE) ? FAR : 0.0);
     out_ray[1] = vec4(above_face(direction, s.face), NONE);
-    out_ray[2] = vec4(weight, lobe.x, under, under && s.alpha == DIFFUSE ? 0.0 : fresnel_gain(s, direction));
+    out_ray[2] = vec4(weight, lobe.x, under, gain);
 #ifdef GLOW_POINTS
     aim_at_glow(s);
 #endif
