@@ -23,6 +23,8 @@ import numpy as np  # noqa: E402
 print(f"Blender {bpy.app.version_string}, Python {sys.version.split()[0]}, numpy {np.__version__}", flush=True)
 bpy.ops.extensions.package_install_files(filepath=sys.argv[1], repo="user_default", enable_on_install=True)
 
+from msgspec.structs import replace  # noqa: E402
+
 from bl_ext.user_default.footcandle.addon.capture.sync import SceneSync  # noqa: E402
 from bl_ext.user_default.footcandle.addon.client import client as clients  # noqa: E402
 from bl_ext.user_default.footcandle.addon.client.doctor import ask_for_examination, report_text  # noqa: E402
@@ -72,6 +74,21 @@ def test_export_and_import():
     bpy.data.batch_remove(list(bpy.data.objects))
     assert bpy.ops.footcandle.import_scene(filepath=str(FOLDER / "Szene 1.glb")) == {"FINISHED"}
     assert error(stage.render(), pictures["baked"]) < 2
+
+
+def test_pictures_in_shared_memory():
+    """As a viewport asks for them. The file grows while both sides have it mapped."""
+    scene, settings = SceneSync.read(SceneSync().capture(bpy.context.evaluated_depsgraph_get()))
+    client, camera = clients.Client(), next(iter(scene.cameras.values()))
+    for side_px in (16, 200, 32):
+        own = replace(settings, size_px=(side_px, side_px))
+        copied, shared = (
+            clients.wait_for(client.exchange(scene, own, Render(camera, shared=shared), print)).pixels
+            for shared in (False, True)
+        )
+        assert copied.any()
+        assert np.array_equal(copied, shared)
+    client.stop()
 
 
 def test_cancel_leaves_no_process():
