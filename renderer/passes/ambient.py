@@ -74,7 +74,8 @@ class Ambient:
                 self._openness = device.target(picture.size, "f1", 1)
             device.state()
             taps = 12 if self._own_samples < 4 else 4
-            device.cover(self._openness, "occlusion", radius_m=self._radius_m, taps=taps, **inputs)
+            baked = ("BAKED_TARGET",) * ("g_baked" in inputs)
+            device.cover(self._openness, "occlusion", baked, radius_m=self._radius_m, taps=taps, **inputs)
             defines += ("OCCLUSION",)
             inputs["openness"] = texture_of(self._openness)
         device.state(blend=(moderngl.ONE, moderngl.ONE))

@@ -47,9 +47,15 @@ vec3 probe_dimming(vec3 ratios, float level, float roughness) {
 // `factors` scale the world's light and its reflection. A baked surface does not read `grid`.
 Ambient ambient_light(Surface s, Indirect grid, Baked baked, vec2 factors, int receiver_class) {
     float roughness = sqrt(s.alpha), wideness = smoothstep(0.35, 0.6, roughness), in_the_open = 0.0;
-    RoundLobes lobes = round_lobes(s.normal, s.to_eye, roughness);
-    vec3 sky = world_diffuse(s.normal) * factors.x, sky_ahead = world_in_lobes(lobes) * (factors.x * factors.y);
     bool is_baked = baked.kind != NOT_BAKED;
+    RoundLobes lobes = RoundLobes(mat3x4(0.0), vec3(0.0));
+    vec3 sky = vec3(0.0), sky_ahead = vec3(0.0);
+    // Most of a lightmapped room is rough enough to need none of these.
+    if (!is_baked || wideness * automatic_probes < 1.0) {
+        lobes = round_lobes(s.normal, s.to_eye, roughness);
+        sky = world_diffuse(s.normal) * factors.x;
+        sky_ahead = world_in_lobes(lobes) * (factors.x * factors.y);
+    }
     Ambient light = Ambient(baked.light, vec3(0.0), vec3(0.1));
     // The light that reflections stand for. Baked lamps have their own highlight.
     vec3 around = baked.light * (1.0 - baked.lamp_share);

@@ -14,8 +14,9 @@ float contact_openness(ivec2 pixel, float depth_m) {
     vec4 sums = vec4(0.0), counts = vec4(0.0);
     for (int k = 0; k < 4; k++) {
         vec2 uv = (vec2(pixel) + 2.0 * vec2(k & 1, k >> 1)) / size;
-        vec4 alike = step(abs(textureGather(g_depth, uv) - depth_m), vec4(0.03 * abs(depth_m)));
-        sums += alike * textureGather(openness, uv);
+        vec4 open = textureGather(openness, uv);
+        vec4 alike = step(abs(textureGather(g_depth, uv) - depth_m), vec4(0.03 * abs(depth_m))) * sign(open);
+        sums += alike * open;
         counts += alike;
     }
     return mix(1.0, dot(sums, vec4(1.0)) / max(dot(counts, vec4(1.0)), 1.0), occlusion_strength);

@@ -11,6 +11,11 @@ void main() {
     float depth_m = texelFetch(g_depth, pixel, 0).r, hidden = 0.0;
     out_open = vec4(1.0);
     if (depth_m >= FAR) return;
+    // Baked light has its own occlusion. No real openness is 0, so that marks these pixels.
+    if (baked_at(pixel).kind != NOT_BAKED) {
+        out_open = vec4(0.0);
+        return;
+    }
     vec3 position = position_at(gl_FragCoord.xy, depth_m), noise = sample_noise();
     vec4 normals = texelFetch(g_normals, pixel, 0);
     vec3 normal = from_octahedral(normals.xy), face = from_octahedral(normals.zw);
