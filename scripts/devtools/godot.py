@@ -8,7 +8,6 @@ import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from .blenders import debian_blender
 from .engines import READERS, YARDSTICK, EngineError, Outcome, RenderSetup, job_json, run_engine
@@ -105,19 +104,19 @@ def pack_game(project: Path) -> Path:
     return pack
 
 
-def time_frames(path: Path, stock: Path, cameras: Sequence[str]) -> list[dict[str, Any]]:
-    """For each camera: milliseconds of processor time a frame, for the export and for Blender's own."""
+def race_in_godot(path: Path, stock: Path, width: int, height: int) -> dict[str, list[float]]:
+    """By camera, the processor seconds of a frame of the export, and of Blender's own."""
     with tempfile.TemporaryDirectory() as folder:
         project = new_project(home := Path(folder))
         shutil.copy(YARDSTICK / "godot_race.gd", project)
         (project / "levels").mkdir()
         shutil.copy(stock, project / "levels/stock.glb")
         import_exports(project, path)
-        options = "--resolution", "64x64", "-s", "godot_race.gd", "--", str(home / "done"), path.name, *cameras
-        printed = run_godot(home, "--path", project, *options)
-    if not (rows := re.findall(r"^FRAMES (.*)", printed, re.MULTILINE)):
+        options = "-s", "godot_race.gd", "--", str(home / "done"), path.name, str(width), str(height)
+        printed = run_godot(home, "--path", project, "--resolution", "64x64", *options)
+    if not (found := re.search(r"^FRAMES (.*)", printed, re.MULTILINE)):
         raise EngineError(printed)
-    return [json.loads(row) for row in rows]
+    return dict(json.loads(found[1]))
 
 
 def draw_with(

@@ -141,10 +141,18 @@ def draw_in_three(
     return _run_page("three_picture.js", len(shots), texts, folders, release, renderer)
 
 
+def race_in_three(path: Path, stock: Path, width: int, height: int) -> dict[str, list[float]]:
+    """By camera, the processor seconds of a frame of the export, and of Blender's own, which stands beside it."""
+    return dict(json.loads(draw_in_three([ThreeSetup(path, stock=stock.name)], width, height)[0].pixels))
+
+
 def check_in_three(vectors: dict[str, Any], release: str = "newest", renderer: RendererKind = "webgl") -> Outcome:
     """Runs vectors.py's cases through readers/common, as GLSL or as the nodes that the package's build makes of it."""
     common = sorted(reader_sources("common"), key=lambda path: path.stem != "math")
-    paths = [*(path for path in common if path.suffix == ".glsl"), CHECKOUT / "tests/engines/checks.glsl"]
+    paths = [
+        *(path for path in common if path.suffix == ".glsl" and path.stem != "ambient"),
+        CHECKOUT / "tests/engines/checks.glsl",
+    ]
     glsl = "\n".join(path.read_text("utf-8") for path in paths)
     with tempfile.TemporaryDirectory() as folder:
         (source := Path(folder, "checks.glsl")).write_text(glsl, "utf-8")

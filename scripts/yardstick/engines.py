@@ -5,7 +5,7 @@ Each reference is one row: SCENE.exr, or SCENE.STATE.CAMERA.exr for a scene with
 """
 
 import argparse
-import json
+import itertools
 import os
 import sys
 import tempfile
@@ -17,14 +17,13 @@ from devtools.blenders import debian_blender
 from devtools.engines import RenderSetup
 from devtools.environment import development_python
 from devtools.packaging import profile_environment
-from devtools.readers import ENGINES, TARGETS
+from devtools.readers import ENGINES, RACES, TARGETS
 from devtools.system import run
-from devtools.three import ThreeSetup, draw_in_three
 
 YARDSTICK = Path(__file__).resolve().parent
-WIDTH, HEIGHT = 240, 135
-# The engines draw with no anti-aliasing, at this many times the size.
-OVERSAMPLING = 2
+# The engines and Preview Target both take one sample a pixel, so that their edges are alike.
+WIDTH, HEIGHT = 960, 540
+SHEET_WIDTH = 240
 EXPORT = """
 import bpy
 scene = bpy.context.scene
@@ -54,17 +53,18 @@ def compare(blend: Path, engine: str, references: list[Path], folder: Path) -> N
     from footcandle.renderer.photometry.units import exposure_scale
     from yardstick.measure import error_percent, read_exr
 
+    def reduced(pixels: np.ndarray) -> np.ndarray:
+        block = pixels.shape[1] // SHEET_WIDTH
+        return pixels[..., :3].reshape(-1, block, SHEET_WIDTH, block, 3).mean(axis=(1, 3))
+
     path, rows = exported(blend, TARGETS[engine], folder), []
     choices = [[*reference.stem.split(".")[1:], None, None][:2] for reference in references]
     shots = [RenderSetup(path, state=state, camera=camera) for state, camera in choices]
-    drawn = ENGINES[engine](shots, OVERSAMPLING * WIDTH, OVERSAMPLING * HEIGHT)
-    for reference, shot, outcome in zip(references, shots, drawn, strict=True):
+    for reference, shot, outcome in zip(references, shots, ENGINES[engine](shots, WIDTH, HEIGHT), strict=True):
         settings = "preview_target=true", f"size_px={WIDTH},{HEIGHT}", *[f"state={shot.state}"] * bool(shot.state)
-        stage = footcandle.load(path, *settings, "quality=balanced", camera=shot.camera)
-        exposure, preview, cycles = exposure_scale(stage.settings.ev100), stage.render()[..., :3], read_exr(reference)
-        pixels = np.frombuffer(outcome.pixels, "f4").reshape(HEIGHT, OVERSAMPLING, WIDTH, OVERSAMPLING, 4)
-        picture, block = pixels.mean(axis=(1, 3))[..., :3] / exposure, cycles.shape[1] // WIDTH
-        cycles = cycles.reshape(HEIGHT, block, WIDTH, block, 3).mean(axis=(1, 3))
+        stage = footcandle.load(path, *settings, "samples=1", camera=shot.camera)
+        drawn = np.frombuffer(outcome.pixels, "f4").reshape(HEIGHT, WIDTH, 4) / exposure_scale(stage.settings.ev100)
+        picture, preview, cycles = map(reduced, (drawn, stage.render(), read_exr(reference)))
         errors = error_percent(picture, cycles), error_percent(picture, preview), error_percent(preview, cycles)
         print(
             f"| {reference.stem.replace('.', ', ')} | {engine} | {' | '.join(f'{e:.1f}%' for e in errors)} |",
@@ -75,18 +75,12 @@ def compare(blend: Path, engine: str, references: list[Path], folder: Path) -> N
     PIL.Image.fromarray(np.uint8(255 * (sheet / (1 + sheet)) ** (1 / 2.2))).save(path.with_suffix(".png"))
 
 
-def time_frames(blend: Path, folder: Path) -> None:
+def time_frames(blend: Path, engine: str, folder: Path) -> None:
     """With the animations playing, so that both draw their shadow maps in every frame."""
     if not (stock := folder / f"{blend.stem}-stock.glb").exists():
         blender(blend, "-P", YARDSTICK / "peer.py", "--", "gltf", stock)
-    path = exported(blend, TARGETS["three.js"], folder)
-    states = json.loads(path.with_suffix(".footcandle.json").read_text("utf-8")).get("states") or [None]
-    shots = [ThreeSetup(path, state=state, stock=stock.name) for state in states]
-    print("| a 960x540 frame in three.js | ours | stock export |\n|---|---|---|")
-    for shot, outcome in zip(shots, draw_in_three(shots, 960, 540), strict=True):
-        for camera, times_s in json.loads(outcome.pixels).items():
-            label = ", ".join(filter(None, (blend.stem, shot.state, camera)))
-            print(f"| {label} | {' | '.join(f'{seconds:.2f} s' for seconds in times_s)} |")
+    for camera, times_s in RACES[engine](exported(blend, TARGETS[engine], folder), stock, WIDTH, HEIGHT).items():
+        print(f"| {blend.stem}, {camera} | {engine} | {' | '.join(f'{seconds:.2f} s' for seconds in times_s)} |")
 
 
 def race(arguments: argparse.Namespace, folder: Path) -> None:
@@ -96,8 +90,9 @@ def race(arguments: argparse.Namespace, folder: Path) -> None:
     if unbuilt := [blend.stem for blend in blends if not blend.exists()]:
         blender("-P", YARDSTICK / "scenes.py", "--", folder, *unbuilt)
     if arguments.frames:
-        for blend in blends:
-            time_frames(blend, folder)
+        print("| processor time a frame | engine | ours | Blender's own export |\n|---|---|---|---|")
+        for blend, engine in itertools.product(blends, arguments.engine or ENGINES):
+            time_frames(blend, engine, folder)
         return
     print("| scene | engine | against Cycles | against Preview Target | Preview Target against Cycles |")
     print("|---" * 5 + "|")
@@ -115,7 +110,7 @@ parser.add_argument(
     "scenes", nargs="*", default=["cornell", "courtyard", "office"], help="yardstick scenes or .blend files"
 )
 parser.add_argument("--engine", action="append", choices=ENGINES, help="default: both")
-parser.add_argument("--frames", action="store_true", help="time three.js's frames, beside the stock export's")
+parser.add_argument("--frames", action="store_true", help="time the frames, beside the stock export's")
 parser.add_argument("--references", type=Path, help="a folder with Cycles' pictures; rendering those takes minutes")
 parser.add_argument("--keep", type=Path, help="a folder for the exports, which are used again, and for the pictures")
 arguments = parser.parse_args()

@@ -41,12 +41,12 @@ func _draw(export: Footcandle, shot: Dictionary, size: Vector2i) -> Image:
 	if not shot.get("as_displayed"):
 		export.environment.tonemap_mode = Environment.TONE_MAPPER_LINEAR
 		export.environment.adjustment_enabled = false
-	# Only standard materials reflect Godot's probes.
-	var has_standard := export.lighting.has_node("LightmapGI") or shot.get("visitor") != null
+	# Of what a shot holds, only a visitor reflects Godot's probes.
+	var has_visitor := shot.get("visitor") != null
 	var probes := export.lighting.find_children("*", "ReflectionProbe", false, false)
 	for probe in probes:
-		probe.visible = has_standard
-	for frame in FRAMES_A_PROBE * probes.size() * int(has_standard):
+		probe.visible = has_visitor
+	for frame in FRAMES_A_PROBE * probes.size() * int(has_visitor):
 		await RenderingServer.frame_post_draw
 	view.size = size
 	for frame in 2:

@@ -1,10 +1,9 @@
 # Times the frames of an imported export beside those of Blender's own export, whose lamps all get shadows.
-# Its arguments are the file to make when it is done, the export's name in res://levels, and the cameras' names.
+# Its arguments are the file to make when it is done, the export's name in res://levels, and the picture's two sides.
 extends SceneTree
 
-const SIZE := Vector2i(960, 540)
-const ROUNDS := 3
-const FRAMES := 3
+const ROUNDS := 2
+const FRAMES := 2
 const FRAMES_A_PROBE := 9
 
 
@@ -15,24 +14,25 @@ func _initialize() -> void:
 	var views := {"export": _view(arguments[1]), "stock": _view("stock.glb")}
 	for lamp in views.stock.find_children("*", "Light3D", true, false):
 		lamp.shadow_enabled = true
-	views.export.size = SIZE / 30
 	await _draw(views.export, FRAMES_A_PROBE * views.export.find_children("*", "ReflectionProbe", true, false).size())
-	views.export.size = SIZE
-	for camera in arguments.slice(2):
+	var rows := {}
+	for camera in views.export.find_children("*", "Camera3D", true, false):
 		var times := {"export": [], "stock": []}
 		for name in views:
-			views[name].find_children(camera, "Camera3D", true, false)[0].make_current()
+			views[name].size = Vector2i(int(arguments[2]), int(arguments[3]))
+			views[name].find_children(camera.name, "Camera3D", true, false)[0].make_current()
 			await _warm_up(views[name])
 		for round in ROUNDS:
 			for name in views:
 				times[name].append(await _draw(views[name], FRAMES))
-		print("FRAMES ", JSON.stringify({"camera": camera, "export": times.export.min(), "stock": times.stock.min()}))
+		rows[camera.name] = [times.export.min() / 1000, times.stock.min() / 1000]
+	print("FRAMES ", JSON.stringify(rows))
 	FileAccess.open(arguments[0], FileAccess.WRITE)
 
 
 func _view(name: String) -> SubViewport:
 	var view := SubViewport.new()
-	view.size = SIZE
+	view.size = Vector2i(32, 18)
 	view.own_world_3d = true
 	view.positional_shadow_atlas_size = 4096
 	view.render_target_update_mode = SubViewport.UPDATE_DISABLED
