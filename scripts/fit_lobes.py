@@ -79,9 +79,25 @@ def fit() -> np.ndarray:
     return terms
 
 
+def readers_source(terms: np.ndarray) -> str:
+    """In the language of readers/common, which has no arrays."""
+
+    def term(rows: np.ndarray) -> str:
+        columns = ", ".join(f"vec4({', '.join(f'{number:.3f}' for number in row)})" for row in rows)
+        return f"\n        dot(by_slant, mat4({columns}) * by_roughness)"
+
+    source = "// Written by scripts/fit_lobes.py. For each round lobe: its turn, its widening and its weight.\n"
+    for tap, own in enumerate(terms.reshape(TAPS, 3, 4, 4)):
+        source += f"\nvec3 fc_lobe_fit_{tap}(vec4 by_slant, vec4 by_roughness) {{\n"
+        source += f"    return vec3({','.join(map(term, own))});\n}}\n"
+    return source
+
+
 if __name__ == "__main__":
-    rows = ",\n".join(f"    mat4({', '.join(f'{term:.3f}' for term in own)})" for own in fit().reshape(-1, 16))
-    Path(__file__).parents[1].joinpath("shaders/lib/lobe_taps.glsl").write_text(
+    fitted, checkout = fit(), Path(__file__).parents[1]
+    checkout.joinpath("readers/common/lobe_fits.glsl").write_text(readers_source(fitted))
+    rows = ",\n".join(f"    mat4({', '.join(f'{term:.3f}' for term in own)})" for own in fitted.reshape(-1, 16))
+    checkout.joinpath("shaders/lib/lobe_taps.glsl").write_text(
         "// Written by scripts/fit_lobes.py. For each tap: its turn, its widening and its weight.\n"
         f"const int LOBE_TAPS = {TAPS};\nconst mat4 LOBE_FIT[{3 * TAPS}] = mat4[](\n{rows});\n"
     )

@@ -30,3 +30,16 @@ vec4 fc_lightmap_lamp(vec4 direction, vec3 mesh_normal) {
 float fc_masked(vec4 mask, float channel) {
     return 1.0 - dot(vec4(1.0) - mask, step(abs(vec4(0.0, 1.0, 2.0, 3.0) - vec4(channel)), vec4(0.5)));
 }
+
+// A shadow map's edge is too hard for a sun that is wider than this, so its shadows are the mask's. Where the mask is
+// above the second number, the live shadow still adds those of what moves.
+const float FC_WIDE_SUN_RAD = 0.05;
+const float FC_CLEAR_OF_SHADOWS = 0.98;
+
+// A surface's baked light is a mat4: its colour for the shading normal, with 0 for none, 1 for a bake and 2 for one that
+// holds the point lamps too; the direction map's texel; the shadow mask's; and its colour for the mesh's own normal.
+const vec4 FC_NO_DIRECTION = vec4(0.50196078, 0.50196078, 0.50196078, 1.0);
+
+mat4 fc_vertex_light(vec4 light) {
+    return mat4(vec4(light.xyz, floor(light.w + 0.5)), FC_NO_DIRECTION, vec4(1.0), light);
+}

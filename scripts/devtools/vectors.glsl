@@ -48,5 +48,8 @@ void main() {
         add_fog_volume(FogVolume(rows, vec3(1.0), d.y, d.z, d.x));
         float depth = optical_depth(stretches[0], a.w);
         out_color = vec4(depth, place_of(stretches[0], 0.5 * depth), stretch_count > 1 ? optical_depth(stretches[1], a.w) : 0.0, 0.0);
+    } else if (kind == 7.0) {
+        RoundLobes own = round_lobes(a.xyz, b.xyz, a.w);
+        out_color = own.lobes * (own.shares * c.xyz);
     }
 }

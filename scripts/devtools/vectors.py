@@ -20,7 +20,7 @@ from footcandle.renderer.scene.lights import Area, Emitter, Light, Spot
 from footcandle.renderer.scene.scene import Scene
 from footcandle.renderer.scene.volumes import Grid, Volume, VolumeOptions
 
-KINDS = ("grid", "spot", "area", "luminaire and cookie", "decal", "probe", "fog", "lightmap")
+KINDS = ("grid", "spot", "area", "luminaire and cookie", "decal", "probe", "fog", "lobes", "lightmap")
 _CASES_A_KIND, _CASE_RECORDS = 12, 8
 _HEIGHT_FOG = 0.2, -0.5, 2.0
 _RAMP_PX = 1024
@@ -94,6 +94,7 @@ def _cases(dice: np.random.Generator, volume_count: int) -> Iterator[_Case]:
     eye, shape = dice.uniform(-0.5, 0.5, 3), np.linalg.inv(_box(dice, 3))[:3]
     yield _Case("probe", [(*point, flag), (*face, dice.uniform(0, 0.9)), eye, view], shape)
     yield _Case("fog", [(*2 * point, 6), view, _HEIGHT_FOG, (flag, 0.7, dice.uniform(0.1, 1))], shape)
+    yield _Case("lobes", [(*face, abs(point[0])), view, (1, 2, 3)])
     share = dice.uniform(0.1, 0.9, (1, 1))
     gradient = 0.3 * np.cross(face, normal) + face * (1 + share.item()) / 2
     yield _Case("lightmap", [encode_direction(gradient[None, None], share)[0, 0] / 255, face, (face + 0.4 * normal)])

@@ -28,6 +28,9 @@ vec4 fc_check(int first) {
         vec4 volume = fc_fog_volume_span(fc_place(rows, a.xyz), fc_turn(rows, b.xyz), a.w, d.x > 0.5, d.y, d.z);
         float depth = fc_span_depth(height, a.w);
         result = vec4(depth, fc_span_distance(height, 0.5 * depth), fc_span_depth(volume, a.w), 0.0);
+    } else if (kind == 7.0) {
+        mat4 lobes = fc_round_lobes(a.xyz, b.xyz, a.w);
+        result = lobes * vec4(lobes[3].xyz * c.xyz, 0.0);
     } else {
         result = vec4(fc_lightmap_diffuse(vec3(1.0), a, b.xyz, c.xyz).x, fc_lightmap_lamp(a, b.xyz).xyz);
     }

@@ -1,7 +1,7 @@
 # Runs the vectors beside the project through the shared shading, a pixel for each, and writes the pixels there.
 extends SceneTree
 
-const PARTS := ["math", "grids", "lightmaps", "probes", "lamps", "decals", "fog", "display"]
+const PARTS := ["math", "grids", "lightmaps", "lobe_fits", "probes", "lamps", "decals", "fog", "display"]
 const START := """
 shader_type canvas_item;
 render_mode blend_disabled;

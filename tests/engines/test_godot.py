@@ -11,7 +11,7 @@ import pytest
 from msgspec.structs import replace
 
 import footcandle as fc
-from devtools.engines import YARDSTICK
+from devtools.engines import READERS, YARDSTICK
 from devtools.godot import GodotSetup, draw_with, import_exports, new_project, pack_game, run_godot
 from devtools.manual import page_examples
 from devtools.system import CHECKOUT
@@ -21,21 +21,24 @@ from footcandle.renderer.passes.display import to_display
 from footcandle.renderer.photometry.units import exposure_scale
 from footcandle.renderer.scene.cameras import Film
 from footcandle.renderer.scene.fog import FogOptions, FogVolume
-from footcandle.renderer.scene.lights import Area, Point, Spot
+from footcandle.renderer.scene.geometry import Visibility
+from footcandle.renderer.scene.lights import Area, Point, Spot, Sun
 from footcandle.renderer.scene.materials import Image, Material, linear_to_srgb
 from footcandle.renderer.scene.scene import Scene
 from footcandle.renderer.scene.settings import Settings
 from footcandle.renderer.scene.states import Lighting
 from support.luminaires import ies_text, lopsided
+from support.previews import HEIGHT, WIDTH, preview_error, target_preview
 from support.releases import RELEASES, former_examples
 from support.scenes import CUBE, QUAD, add, camera, floor, lamp, sphere
 from support.states import SETTINGS, room, write_states
 from yardstick.measure import error_percent
 
 HERE = Path(__file__).parent
-WIDTH, HEIGHT = 96, 64
+preview, error = functools.partial(target_preview, "godot"), functools.partial(preview_error, "godot")
 BLEND = {"state": {"Day": 1, "Night": 3}, "groups": {"Bar": 0.5, "Porch": 2}}
 BLEND_SETTINGS = "state=Day=1,Night=3", "group=Bar=0.5", "group=Porch=2"
+STOPS = -8, 6
 BALL, BALL_PIXELS = (0.0, 0.6, 1.0, 0.35), np.s_[32:40, 44:52]
 # The pool is the glowing ball's light on the floor.
 AROUND_BALL, POOL = np.s_[26:46, 38:58], np.s_[43:48, 26:35]
@@ -91,7 +94,41 @@ def effects(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def project(tmp_path_factory, showroom, plain_states, yard, effects):
+def graded(effects):
+    """The same with a view table, in which each channel shows the next one's coordinate."""
+    path = effects.with_stem("graded")
+    fc.Document.of(fc.load(effects, "white_balance_k=6500", "white_balance_tint=0")).save(path)
+    sidecar = json.loads((file := path.with_suffix(".footcandle.json")).read_text("utf-8"))
+    sidecar["display"] = {"table": "view.bin", "size": 33, "stops": STOPS}
+    file.write_text(json.dumps(sidecar), "utf-8")
+    blue, green, red = np.mgrid[0:1:33j, 0:1:33j, 0:1:33j]
+    np.stack([green, blue, red], axis=-1).astype("<f2").tofile(path.with_suffix(".footcandle") / "view.bin")
+    return path
+
+
+@pytest.fixture(scope="module")
+def linked(tmp_path_factory):
+    """Three strips of floor: one that the sun leaves out, one under a roof that it passes, and a dark one with a coat.
+
+    Beside it are files that each lack one of those.
+    """
+    folder, matt = tmp_path_factory.mktemp("linked"), Material(metallic=0, specular=0)
+    for lacks in ("nothing", "light linking", "shadow linking", "coat"):
+        scene = add(Scene(), "roof", QUAD, (0, 4, 0), (0.9, 1, 4), matt)
+        coated = replace(matt, base_color=(0.02, 0.02, 0.02), coat=float(lacks != "coat"), coat_roughness=0.3)
+        for x, name, material in ((-2, "left out", matt), (0, "passed", matt), (2, "coated", coated)):
+            add(scene, name, QUAD, (x, 0, 0), (1, 1, 4), material)
+        scene.instances["left out"].visibility = Visibility(unlit_by=("lit",) * (lacks != "light linking"))
+        scene.instances["roof"].visibility = Visibility(not_blocking=("blocking",) * (lacks != "shadow linking"))
+        scene.lights["Sun"] = lamp(Sun(), (0, 1, -0.1), 200.0, receiver_set="lit", blocker_sets=("blocking",))
+        scene.cameras["Camera"] = camera((0, 3, 3.5), (0, 0, 1), degrees=55)
+        settings = Settings(target="godot", indirect="baked", ev100=7, world_color=(0.03, 0.03, 0.05))
+        fc.Document.of(fc.Stage(scene, replace(settings, size_px=(WIDTH, HEIGHT)))).save(folder / f"{lacks}.glb")
+    return folder / "nothing.glb"
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory, showroom, plain_states, yard, effects, graded, linked):
     """The editor has imported the exports. Then one's sidecar was edited, and the editor ran again."""
     project = new_project(tmp_path_factory.mktemp("godot"))
     shutil.copy(YARDSTICK / "godot_picture.gd", project)
@@ -102,6 +139,8 @@ def project(tmp_path_factory, showroom, plain_states, yard, effects):
         yard,
         effects,
         effects.with_stem("foggy"),
+        graded,
+        linked,
         RELEASES[0] / "scene.glb",
     )
     assert not re.search("ERROR|WARNING", printed), printed
@@ -150,6 +189,8 @@ def drawn(project, game, web_project):
         "forward_plus": {
             "effects": GodotSetup(effects),
             "displayed": GodotSetup(effects, as_displayed=True),
+            "graded": GodotSetup(Path("graded.glb"), as_displayed=True),
+            "linked": GodotSetup(Path("nothing.glb")),
             "foggy": GodotSetup(Path("foggy.glb")),
             "visitor": visitor,
         },
@@ -175,26 +216,6 @@ def drawn(project, game, web_project):
         return pixels.reshape(HEIGHT, 2, WIDTH, 2, 4).mean(axis=(1, 3))[..., :3]
 
     return picture
-
-
-@functools.cache
-def preview(path, *settings):
-    """The stage, and its scene-linear pixels."""
-    stage = fc.load(
-        path,
-        "target=godot",
-        "preview_target=true",
-        "indirect=baked",
-        "quality=balanced",
-        f"size_px={WIDTH},{HEIGHT}",
-        *settings,
-    )
-    return stage, stage.render()
-
-
-def error(picture, path, *settings):
-    stage, pixels = preview(path, *settings)
-    return error_percent(picture, pixels * exposure_scale(stage.settings.ev100), columns=24)
 
 
 def test_the_shared_shading_gives_the_renderers_numbers(showroom, tmp_path):
@@ -275,7 +296,27 @@ def test_the_screen_shows_the_view_transform_and_the_white_balance(drawn, effect
     assert np.percentile(np.abs(linear_to_srgb(drawn("displayed")) - shown), 90) < 3 / 255
 
 
+def test_the_screen_shows_the_exports_view_table(drawn):
+    least, most = np.exp2(STOPS)
+    coordinates = np.log2(1 + drawn("effects") / least) / np.log2(1 + most / least)
+    assert np.percentile(np.abs(linear_to_srgb(drawn("graded")) - np.roll(coordinates, -1, axis=-1)), 90) < 3 / 255
+
+
+@pytest.mark.parametrize("feature", ["light linking", "shadow linking", "coat"])
+def test_linking_and_coats_arrive(drawn, linked, feature):
+    assert error(drawn("linked"), linked) < 4 < error(drawn("linked"), linked.with_stem(feature)) / 2
+
+
 def test_a_project_for_the_compatibility_renderer_is_told_its_losses(web_project):
     printed = web_project[1]
     assert re.search("levels/scene: the Compatibility renderer loses: .*cookies.*decals", printed)
     assert not re.search("two states: .*decals", printed)
+
+
+def test_no_variable_has_the_name_of_a_uniform():
+    # Forward+ and Mobile would silently read the uniform in its place.
+    paths = [*(READERS / "common").glob("*.glsl"), *(READERS / "godot/shaders").glob("*.gdshaderinc")]
+    source = re.sub("//.*", "", "\n".join(path.read_text("utf-8") for path in paths))
+    uniforms = set(re.findall(r"^uniform (?:highp )?\w+ (\w+)", source, re.MULTILINE))
+    variables = set(re.findall(r"[(,\t ] *(?:bool|int|float|vec\d|mat\d) (\w+)", re.sub("uniform .*", "", source)))
+    assert len(uniforms) > 30 and "lobes" in variables and not uniforms & variables

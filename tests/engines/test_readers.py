@@ -2,10 +2,16 @@
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 import footcandle
 from devtools.engines import EngineError, RenderSetup
 from devtools.readers import ENGINES, TARGETS
+from footcandle.renderer.scene.lights import Sun
+from footcandle.renderer.scene.materials import Lightmap, LightmapUse, Material
+from footcandle.renderer.scene.scene import Scene
+from footcandle.renderer.scene.settings import Settings
+from support.scenes import QUAD, add, camera, lamp
 from yardstick.measure import error_percent
 
 WIDTH, HEIGHT = 120, 80
@@ -72,7 +78,23 @@ def engine(request):
 
 
 @pytest.fixture(scope="module")
-def outcomes(engine, showroom, variant):
+def wide_sun(tmp_path_factory):
+    """From above, a white floor whose mask has a penumbra of 0.4 at the top. A roof shades its right half."""
+    uvs, mask = np.float32([[0, 1], [1, 1], [1, 0], [0, 0]]), np.full((32, 32, 4), 255, np.uint8)
+    mask[:16] = 102
+    ground = replace(QUAD, uv_sets=[uvs, uvs], normals=np.float32([[0, 1, 0]] * 4))
+    white = Material(metallic=0, specular=0, lightmap=LightmapUse("page", 1))
+    scene = add(add(Scene(), "floor", ground, material=white), "roof", QUAD, (1, 1, 0), (1, 1, 2))
+    scene.lightmaps["page"] = Lightmap(np.zeros((32, 32, 3), "f4"), shadow_mask=mask)
+    scene.lights["sun"] = lamp(Sun(0.2), (0, 1, 0), EXPOSURE * 683 * np.pi, mask_channel=0)
+    scene.cameras["Camera"] = camera((0, 0.5, 0.001), degrees=60)
+    settings = Settings(target="godot", indirect="baked", ev100=float(np.log2(683 / 1.2)), size_px=(WIDTH, HEIGHT))
+    footcandle.Document.of(footcandle.Stage(scene, settings)).save(path := tmp_path_factory.mktemp("sun") / "sun.glb")
+    return path
+
+
+@pytest.fixture(scope="module")
+def outcomes(engine, showroom, variant, wide_sun):
     """One run of the engine draws all the shots."""
     # Godot reads neither compressed nor quantised meshes.
     transform, pack = ("reorder", "-noq") if engine == "Godot" else ("meshopt", "-cc")
@@ -85,6 +107,7 @@ def outcomes(engine, showroom, variant):
         "gltfpack": RenderSetup(variant(pack=f"{pack} -kv -vtf")),
         "no lightmap UVs": RenderSetup(variant(pack=pack)),
         "edited": RenderSetup(variant(without_ball_too), ball=(-1.1, 0.7, 0.4, 0.5)),
+        "wide sun": RenderSetup(wide_sun),
         "slots": RenderSetup(variant(with_slots_and_unknown_keys)),
     } | {fault: RenderSetup(variant(fault)) for fault in FAULTS}
     return dict(zip(shots, ENGINES[engine](list(shots.values()), 2 * WIDTH, 2 * HEIGHT), strict=True))
@@ -169,6 +192,11 @@ def test_metal_reflects_its_probe_or_else_the_world(drawn, reference, edited_ref
 def test_shadow_can_be_taken_away(drawn, reference, edited_reference, shot):
     assert color(edited_reference, "shadow of the sun").sum() > 1.3 * color(reference, "shadow of the sun").sum()
     assert_alike(drawn(shot), edited_reference, "shadow of the sun")
+
+
+def test_wide_sun_has_the_masks_penumbra_and_the_live_shadows_of_what_moves(drawn):
+    corners = drawn("wide sun")[10::60, 15::90, 1]
+    assert corners == pytest.approx(np.array([[0.4, 0.4], [1, 0]]), abs=0.03)
 
 
 def test_lamp_that_the_budget_leaves_unlit_is_dark(drawn):

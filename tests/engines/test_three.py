@@ -24,11 +24,12 @@ from footcandle.renderer.scene.lights import Area, Point, Spot
 from footcandle.renderer.scene.materials import Image, Material
 from footcandle.renderer.scene.settings import Settings
 from support.luminaires import ies_text, lopsided
+from support.previews import HEIGHT, WIDTH, preview_error, target_preview
 from support.releases import RELEASES, former_examples
 from support.scenes import CUBE, add, camera, floor, lamp
 from yardstick.measure import error_percent
 
-WIDTH, HEIGHT = 96, 64
+preview, error = functools.partial(target_preview, "threejs"), functools.partial(preview_error, "threejs")
 OTHERS = [("r180", "webgl"), ("newest", "nodes"), ("r180", "nodes")]
 BLEND = {"state": {"Day": 1, "Night": 3}, "groups": {"Bar": 0.5, "Porch": 2}}
 # The export goes into a scene of the program's own, turned and moved, with its camera.
@@ -59,6 +60,14 @@ const block = lighting.scene.getObjectByName('none');
 block.position.y += 50;
 renderer.render(lighting.scene, lighting.camera);
 block.position.y -= 50;
+"""
+# The shaders are written for the lights in their order. Here a dark one of the program's own then moves to the front.
+REORDERING_LIGHTS = """
+const { scene, camera, gltf } = lighting;
+scene.add(Object.assign(new THREE.PointLight(0xffffff, 0), { castShadow: true }));
+renderer.setRenderTarget(new THREE.WebGLRenderTarget(8, 8));
+renderer.render(scene, camera);
+scene.add(gltf.scene);
 """
 
 
@@ -102,6 +111,7 @@ def shots(showroom, two_states, effects):
         "night": ThreeSetup(two_states, state="Night"),
         "plug-in": ThreeSetup(two_states, script=AS_PLUG_IN),
         "moved": ThreeSetup(two_states, script=MOVING_A_CASTER),
+        "reordered": ThreeSetup(two_states, script=REORDERING_LIGHTS),
         "lux": ThreeSetup(two_states, script="lighting.view = 'illuminance'"),
         "metered": ThreeSetup(effects, shown=True),
         "0.1.0": ThreeSetup(RELEASES[0] / "scene.glb"),
@@ -124,28 +134,11 @@ def outcome(shots):
     return lambda name, kind=("newest", "webgl"): outcomes(*kind)[name]
 
 
-def picture(outcome):
-    return np.frombuffer(outcome.pixels, "f4").reshape(HEIGHT, 2, WIDTH, 2, 4).mean(axis=(1, 3))[..., :3]
-
-
-@functools.cache
-def preview(path, *settings):
-    """The stage, and its scene-linear pixels."""
-    stage = fc.load(
-        path,
-        "target=threejs",
-        "preview_target=true",
-        "indirect=baked",
-        "quality=balanced",
-        f"size_px={WIDTH},{HEIGHT}",
-        *settings,
+@pytest.fixture(scope="module")
+def drawn(outcome):
+    return lambda *shot: (
+        np.frombuffer(outcome(*shot).pixels, "f4").reshape(HEIGHT, 2, WIDTH, 2, 4).mean(axis=(1, 3))[..., :3]
     )
-    return stage, stage.render()
-
-
-def error(outcome, path, *settings):
-    stage, pixels = preview(path, *settings)
-    return error_percent(picture(outcome), pixels * exposure_scale(stage.settings.ev100), columns=24)
 
 
 @pytest.mark.parametrize("kind", [("newest", "webgl"), *OTHERS[1:]], ids=str)
@@ -156,44 +149,44 @@ def test_the_shared_shading_gives_the_renderers_numbers(kind):
 
 @pytest.mark.parametrize("kind", [("newest", "webgl"), *OTHERS], ids=str)
 class TestEachReleaseAndRenderer:
-    def test_states_blend_and_groups_dim(self, outcome, kind, two_states):
+    def test_states_blend_and_groups_dim(self, drawn, kind, two_states):
         asked = "state=Day=1,Night=3", "group=Bar=0.5", "group=Porch=2"
-        assert error(outcome("blend", kind), two_states, *asked) < 4 < error(outcome("blend", kind), two_states) / 3
+        assert error(drawn("blend", kind), two_states, *asked) < 4 < error(drawn("blend", kind), two_states) / 3
 
-    def test_lamps_fog_glass_and_lens_shift_arrive(self, outcome, kind, effects):
-        assert error(outcome("effects", kind), effects, "ev100=7") < 4
+    def test_lamps_fog_glass_and_lens_shift_arrive(self, drawn, kind, effects):
+        assert error(drawn("effects", kind), effects, "ev100=7") < 4
 
-    def test_the_canvas_shows_the_view_transform(self, outcome, kind, showroom):
+    def test_the_canvas_shows_the_view_transform(self, drawn, kind, showroom):
         stage, pixels = preview(showroom.with_stem("threejs"))
         shown = to_display(pixels, stage.settings.ev100, stage.settings)[..., :3] / 255
-        assert np.median(np.abs(picture(outcome("shown", kind)) - shown)) < 2 / 255
+        assert np.median(np.abs(drawn("shown", kind) - shown)) < 2 / 255
 
 
-def test_a_state_is_switched_to(outcome, two_states):
-    assert error(outcome("night"), two_states, "state=Night") < 4
+def test_a_state_is_switched_to(drawn, two_states):
+    assert error(drawn("night"), two_states, "state=Night") < 4
 
 
-@pytest.mark.parametrize("shot", ["plug-in", "moved", "disposed"])
-def test_the_picture_is_the_same_after(outcome, two_states, shot):
-    assert error(outcome(shot), two_states) < 4
-    assert error_percent(picture(outcome(shot)), picture(outcome("disposed")), columns=24) < 0.5
+@pytest.mark.parametrize("shot", ["plug-in", "moved", "reordered", "disposed"])
+def test_the_picture_is_the_same_after(drawn, two_states, shot):
+    assert error(drawn(shot), two_states) < 4
+    assert error_percent(drawn(shot), drawn("disposed"), columns=24) < 0.5
 
 
-def test_illuminance_is_what_a_meter_reads(outcome, two_states):
+def test_illuminance_is_what_a_meter_reads(drawn, two_states):
     stage, pixels = preview(two_states, "view=illuminance")
-    lux = picture(outcome("lux")) @ (0.2126, 0.7152, 0.0722) * 683 / exposure_scale(stage.settings.ev100)
+    lux = drawn("lux") @ (0.2126, 0.7152, 0.0722) * 683 / exposure_scale(stage.settings.ev100)
     assert error_percent(np.dstack([lux] * 3), np.dstack([pixels[..., 0]] * 3), columns=24) < 4
 
 
-def test_an_export_with_no_exposure_is_metered_and_has_its_white_balance(outcome, effects):
+def test_an_export_with_no_exposure_is_metered_and_has_its_white_balance(drawn, effects):
     stage, pixels = preview(effects, "ev100=7")
     shown = to_display(pixels, metered_ev100(preview(effects, "size_px=64,64")[1]), stage.settings)[..., :3] / 255
-    assert picture(outcome("metered")).mean(axis=(0, 1)) == pytest.approx(shown.mean(axis=(0, 1)), rel=0.1)
+    assert drawn("metered").mean(axis=(0, 1)) == pytest.approx(shown.mean(axis=(0, 1)), rel=0.1)
 
 
-def test_the_first_releases_export_is_drawn(outcome):
+def test_the_first_releases_export_is_drawn(drawn):
     # It has no table for its luminaire, so that lamp is the glTF's plain one.
-    assert error(outcome("0.1.0"), RELEASES[0] / "scene.glb") < 10
+    assert error(drawn("0.1.0"), RELEASES[0] / "scene.glb") < 10
 
 
 def test_a_wrong_name_gets_the_right_ones(outcome):

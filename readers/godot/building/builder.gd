@@ -42,11 +42,11 @@ static func build(root: Node, choice := Surfaces.Choice.AUTOMATIC) -> Lighting:
 	var defines := {
 		"TERMS": files.terms.size(),
 		"WORLD_VECTORS": 4 * files.states.size(),
-		"PROBES": not probes.ids.is_empty(),
+		"WORLD_PICTURE": View.has_world_picture(files),
 		"AREA_LAMPS": 4 * lamps.area_count if lamps.area_count else false,
 		"FADING_SUN_CODE": float(Lamps.FADING_SUN_CODE),
 		"FIRST_AREA_CODE": float(Lamps.FIRST_AREA_CODE),
-	}
+	}.merged(probes.defines)
 	var uniforms := Records.uniforms(files, probes.records).merged(probes.uniforms).merged(View.add_worlds(files))
 	var surfaces := Surfaces.new(files, lamps, probes, defines, uniforms)
 	surfaces.choice = choice

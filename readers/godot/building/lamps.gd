@@ -11,6 +11,8 @@ const WORLD_SUN := "<world sun>"
 ## The codes that shaders/surface.gdshaderinc finds in a lamp's specular amount. 1 to 4 are the mask's channels.
 const FADING_SUN_CODE := 5
 const FIRST_AREA_CODE := 6
+## As in common/lightmaps.gdshaderinc.
+const WIDE_SUN_RAD := 0.05
 const _MAX_CODE := 63
 const _ENERGY_PER_CANDELA := 1 / ExportFiles.NITS_PER_UNIT / PI
 const _WIDEST_UNSHADOWED_DEG := 89.0
@@ -24,6 +26,7 @@ var entries: Array[Dictionary] = []
 var masked_channels := {}
 ## Where the live shadow of the sun that has the mask's first channel ends, or 0 if there is no such sun.
 var sun_shadow_m := 0.0
+var sun_diameter_rad := 0.0
 var area_count := 0
 var has_live_areas := false
 var has_baked := false
@@ -55,6 +58,7 @@ func _init(files: ExportFiles, root: Node, bounds: AABB) -> void:
 	for id in lights:
 		if lights[id].emitter.type == "sun" and lights[id].get("mask_channel") == 0.0 and 0 not in masked_channels:
 			sun_shadow_m = _shadow_distance_m(lights[id])
+			sun_diameter_rad = lights[id].emitter.get("angular_diameter_rad", 0.0)
 
 
 ## Before Godot reads the glTF. A lamp with a projector is a spot if all its light fits into one, and else an omni lamp.
@@ -151,8 +155,9 @@ func _convert(lamp: Light3D, id: String, source: Dictionary, layers: Layers, hol
 	if lamp is DirectionalLight3D:
 		lamp.sky_mode = DirectionalLight3D.SKY_MODE_LIGHT_ONLY
 		lamp.directional_shadow_max_distance = _shadow_distance_m(entry)
-		# Godot's own lose the shadow of a ledge.
-		lamp.shadow_bias = 0.03
+		# Godot's own lose the shadow of a ledge, and smear the sun into the dark around a window's patch.
+		lamp.shadow_blur = 0.5
+		lamp.shadow_bias = 0.06
 		lamp.shadow_normal_bias = 1.0
 	else:
 		_set_reach(lamp, source, entry, mixed)

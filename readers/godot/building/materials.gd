@@ -17,6 +17,8 @@ const _MAPS := [
 	["emission_map", "EMISSION_MAP", ["emissiveTexture"]],
 	["transmission_map", "TRANSMISSION_MAP", ["extensions", "KHR_materials_transmission", "transmissionTexture"]],
 ]
+# As in common/ambient.gdshaderinc. The shader of a material that is this rough all over leaves the probes out.
+const _ROUGH := 0.6
 const _MAX_UV_SETS := 3
 const _CULLING := ["cull_back", "cull_front", "cull_disabled"]
 
@@ -90,6 +92,7 @@ static func lit(source: BaseMaterial3D, options: Dictionary, light_defines: Dict
 	defines.MORE_UV_SETS = Array(uniforms.uv_rows).any(func(row: Vector4): return row.w > 0)
 	defines.VERTEX_COLOR = source.vertex_color_use_as_albedo
 	defines.COAT = "coat" in uniforms
+	defines.IS_ROUGH = int(uniforms.roughness_factor >= _ROUGH and not defines.ROUGHNESS_MAP and not defines.COAT)
 	defines.CUT_OUT = source.transparency == BaseMaterial3D.TRANSPARENCY_ALPHA_SCISSOR
 	defines.BLENDED = source.transparency != BaseMaterial3D.TRANSPARENCY_DISABLED and not defines.CUT_OUT
 	var modes: Array[String] = ["specular_occlusion_disabled", _CULLING[source.cull_mode]]
@@ -113,7 +116,7 @@ static func lit(source: BaseMaterial3D, options: Dictionary, light_defines: Dict
 static func _needs_screen(uniforms: Dictionary) -> bool:
 	var tint: Vector3 = Vector3(uniforms.base_color.x, uniforms.base_color.y, uniforms.base_color.z) * uniforms.glass_tint
 	var is_grey := tint[tint.min_axis_index()] > 0.95 * tint[tint.max_axis_index()]
-	return uniforms.glass.y > 0 or uniforms.roughness > 0.1 or uniforms.base_map != null or not is_grey
+	return uniforms.glass.y > 0 or uniforms.roughness_factor > 0.1 or uniforms.base_map != null or not is_grey
 
 
 static func _standard_uniforms(source: BaseMaterial3D) -> Dictionary:
@@ -125,7 +128,7 @@ static func _standard_uniforms(source: BaseMaterial3D) -> Dictionary:
 		"base_color": Vector4(base.r, base.g, base.b, base.a),
 		"emission": Vector3(glow.r, glow.g, glow.b) if source.emission_enabled else Vector3.ZERO,
 		"metallic": source.metallic,
-		"roughness": source.roughness,
+		"roughness_factor": source.roughness,
 		"reflectance": 0.16 * source.metallic_specular ** 2,
 		"alpha_cutoff": source.alpha_scissor_threshold,
 		"normal_scale": source.normal_scale,
@@ -140,7 +143,7 @@ static func _standard_uniforms(source: BaseMaterial3D) -> Dictionary:
 	var channels := [source.metallic_texture_channel, source.roughness_texture_channel, source.ao_texture_channel]
 	if source is ORMMaterial3D:
 		channels = [BaseMaterial3D.TEXTURE_CHANNEL_BLUE, BaseMaterial3D.TEXTURE_CHANNEL_GREEN, BaseMaterial3D.TEXTURE_CHANNEL_RED]
-		uniforms.merge({"metallic": 1.0, "roughness": 1.0, "metallic_map": source.orm_texture, "roughness_map": source.orm_texture}, true)
+		uniforms.merge({"metallic": 1.0, "roughness_factor": 1.0, "metallic_map": source.orm_texture, "roughness_map": source.orm_texture}, true)
 		uniforms.occlusion_map = source.orm_texture if source.ao_enabled else null
 	uniforms.channels = PackedVector4Array(channels.map(_channel_picker))
 	return uniforms

@@ -2,13 +2,18 @@
 @tool
 extends RefCounted
 
-const _NARROWEST_PX := 32
+const _NARROWEST_PX := 256
 const _WIDEST_PX := 512
-# By the width of a mip level, the power of the cosine in its lobe. Finer levels are only averaged.
-const _LOBE_POWERS := {16: 6.0, 8: 1.0}
-const _SOURCE_PX := 16
+# A mip level is blurred for the GGX lobe whose alpha is this over its width. The one 8 texels wide has a cosine lobe.
+const _ALPHA_TIMES_PX := 3.73
+const _MATT_PX := 8
+# Up to this width, a level is the exact sum over a picture that is this wide.
+const _SOURCE_PX := 32
 # The norms of the spherical harmonics of `_harmonic_terms`, times those of the cosine lobe (Ramamoorthi and Hanrahan 2001).
 const _HARMONIC_FACTORS := [1.0 / 4, 1.0 / 2, 1.0 / 2, 1.0 / 2, 15.0 / 16, 15.0 / 16, 15.0 / 16, 5.0 / 64, 15.0 / 64]
+
+# By the width of a level, what `_lobe_weights` gave.
+static var _weights := {}
 
 
 static func shared_width(pictures: Array) -> int:
@@ -23,7 +28,7 @@ static func resized(picture: Image, width: int) -> Image:
 	# A bilinear halving is a mean, and a greater step would skip texels.
 	while copy.get_width() > 2 * width:
 		copy.resize(copy.get_width() >> 1, maxi(copy.get_height() >> 1, 1))
-	copy.resize(width, width >> 1)
+	copy.resize(width, maxi(width >> 1, 1))
 	return copy
 
 
@@ -35,14 +40,20 @@ static func blurred(picture: Image, width: int, openings: Image = null, ambient:
 	for first in range(0, texels.size(), 4):
 		texels[first + 3] = minf(shares[first], 1.0) if shares else 0.0
 	level.set_data(width, width >> 1, false, Image.FORMAT_RGBAF, texels.to_byte_array())
-	var source := resized(level, _SOURCE_PX)
-	var bytes := level.get_data()
-	while level.get_width() > 1:
-		level.resize(level.get_width() >> 1, maxi(level.get_height() >> 1, 1))
-		var side := level.get_width()
-		if side in _LOBE_POWERS:
-			level = _convolved(resized(ambient, _SOURCE_PX) if ambient and side == 8 else source, side, _LOBE_POWERS[side])
-		bytes += (_evened(level) if side > _SOURCE_PX else level).get_data()
+	var means := {width: level}
+	for side in _halvings(width, 1):
+		means[side] = resized(means[2 * side], side)
+	var levels := means.duplicate()
+	for side in _halvings(2 * _SOURCE_PX, _MATT_PX):
+		levels[side] = _convolved(resized(ambient, _SOURCE_PX) if ambient and side == _MATT_PX else means[_SOURCE_PX], side)
+	var finer := _halvings(width, 2 * _SOURCE_PX)
+	finer.reverse()
+	for side in finer:
+		# A lobe's core is two plain blurs, and its long tail is a quarter of the lobe that is twice as wide.
+		levels[side] = _sum([[_evened(means[side]), 0.35], [_evened(means[side >> 1]), 0.4], [levels[side >> 1], 0.25]], side)
+	var bytes := PackedByteArray()
+	for side in levels:
+		bytes += levels[side].get_data()
 	var result := Image.create_from_data(width, width >> 1, true, Image.FORMAT_RGBAF, bytes)
 	result.convert(Image.FORMAT_RGBAH)
 	return result
@@ -98,23 +109,50 @@ static func _evened(level: Image) -> Image:
 	return result
 
 
-static func _convolved(source: Image, width: int, power: float) -> Image:
-	var directions := PackedVector3Array()
-	var areas := PackedFloat32Array()
+## From half of `width` down to `least`.
+static func _halvings(width: int, least: int) -> Array:
+	return [width >> 1] + _halvings(width >> 1, least) if width > least else []
+
+
+## `parts` are pairs of a picture and its weight.
+static func _sum(parts: Array, width: int) -> Image:
+	var total := PackedColorArray()
+	total.resize(width * (width >> 1))
+	total.fill(Color(0, 0, 0, 0))
+	for part in parts:
+		var texels := resized(part[0], width).get_data().to_color_array()
+		var weight: float = part[1]
+		for number in texels.size():
+			total[number] += texels[number] * weight
+	return Image.create_from_data(width, width >> 1, false, Image.FORMAT_RGBAF, total.to_byte_array())
+
+
+## For the first texel of each row of a level, the weights of the source's texels. The row's others have the same, turned.
+static func _lobe_weights(width: int) -> Array[PackedFloat32Array]:
+	var rows: Array[PackedFloat32Array] = []
+	var alpha2 := 1.0 if width == _MATT_PX else (_ALPHA_TIMES_PX / width) ** 2
+	for y in width >> 1:
+		var row := PackedFloat32Array()
+		for number in _SOURCE_PX * (_SOURCE_PX >> 1):
+			var source_y := floori(float(number) / _SOURCE_PX)
+			var cosine := _direction(0, y, width).dot(_direction(number % _SOURCE_PX, source_y, _SOURCE_PX))
+			row.append(_solid_angle(source_y, _SOURCE_PX) * maxf(cosine, 0) / (1 + (alpha2 - 1) * (1 + cosine) / 2) ** 2)
+		rows.append(row)
+	return rows
+
+
+static func _convolved(source: Image, width: int) -> Image:
+	if width not in _weights:
+		_weights[width] = _lobe_weights(width)
 	var texels := source.get_data().to_color_array()
-	for number in texels.size():
-		var y := floori(float(number) / _SOURCE_PX)
-		directions.append(_direction(number % _SOURCE_PX, y, _SOURCE_PX))
-		areas.append(_solid_angle(y, _SOURCE_PX))
 	var result := Image.create_empty(width, width >> 1, false, Image.FORMAT_RGBAF)
 	for y in width >> 1:
+		var weights: PackedFloat32Array = _weights[width][y]
+		var total: float = Array(weights).reduce(func(sum: float, weight: float): return sum + weight)
 		for x in width:
-			var axis := _direction(x, y, width)
+			var turn := floori(float(x * _SOURCE_PX) / width)
 			var sum := Color(0, 0, 0, 0)
-			var weights := 0.0
-			for number in texels.size():
-				var weight := areas[number] * pow(maxf(axis.dot(directions[number]), 0), power)
-				sum += texels[number] * weight
-				weights += weight
-			result.set_pixel(x, y, sum / weights)
+			for number in weights.size():
+				sum += texels[(number & -_SOURCE_PX) + ((number + turn) & (_SOURCE_PX - 1))] * weights[number]
+			result.set_pixel(x, y, sum / total)
 	return result

@@ -1,8 +1,5 @@
 ## Reflection probes: the baked pictures that the add-on's shader reads, and Godot's own probes for all other materials.
-##
-## A probe has nine records: three rows that take the scene to its influence; whether that is a box, its falloff, its
-## reach, and whether it is the last of its rank; three rows for its parallax; its position; and its parallax shape (-1
-## for none, 0 a sphere, 1 a box), its strength, and whether it replaces the diffuse light.
+## Their records are those of common/ambient.gdshaderinc.
 @tool
 extends RefCounted
 
@@ -11,10 +8,13 @@ const Panoramas := preload("panoramas.gd")
 
 # Keeps the walls of a room that a box fits exactly.
 const _MARGIN_M := 0.02
+# OpenGL ES promises a material 16 kB of uniforms.
+const _MAX_UNIFORM_RECORDS := 512
 
 ## In the order in which they claim a point.
 var ids: Array = []
 var records := PackedVector4Array()
+var defines := {"PROBE_COUNT": 0, "PROBES_ARE_AUTOMATIC": 1}
 var uniforms := {}
 
 var _files: ExportFiles
@@ -34,11 +34,12 @@ func _init(files: ExportFiles) -> void:
 		_add_records(_entries[ids[number]], number + 1 == ids.size() or _rank(ids[number]) != _rank(ids[number + 1]))
 		for term in files.terms:
 			pictures.append(_blurred(term.get("probes", {}).get(ids[number], {}), width))
-	uniforms = {
-		"probe_pictures": ExportFiles.layered(pictures),
-		"probe_count": ids.size(),
-		"probes_are_automatic": ids.all(func(id: String): return _entries[id].get("automatic", false)),
+	defines = {
+		"PROBE_COUNT": ids.size(),
+		"PROBES_ARE_AUTOMATIC": int(ids.all(func(id: String): return _entries[id].get("automatic", false))),
+		"PROBE_RECORDS": records.size() if records.size() <= _MAX_UNIFORM_RECORDS else false,
 	}
+	uniforms = {"probe_pictures": ExportFiles.layered(pictures), "probe_records": records if defines.PROBE_RECORDS else null}
 
 
 ## Godot cannot give its probes a picture, so each draws the lit level once. `reach_m` is how far they see.
@@ -70,11 +71,11 @@ func _rank(id: String) -> Array:
 func _add_records(entry: Dictionary, ends_rank: bool) -> void:
 	var parallax: Array = entry.get("parallax", ["", entry.matrix])
 	var position := ExportFiles.vector(entry.position)
-	records += ExportFiles.rows(ExportFiles.transform(entry.matrix).affine_inverse())
 	records.append(Vector4(float(entry.shape == "box"), entry.get("falloff", 0.2), entry.get("reach_out_m", 0.0), float(ends_rank)))
+	records += ExportFiles.rows(ExportFiles.transform(entry.matrix).affine_inverse())
+	records.append(Vector4(position.x, position.y, position.z, entry.get("options", {}).get("strength", 1.0)))
+	records.append(Vector4(["", "box", "sphere"].find(parallax[0]), float("ambient" in entry), 0, 0))
 	records += ExportFiles.rows(ExportFiles.transform(parallax[1]).affine_inverse())
-	records.append(Vector4(position.x, position.y, position.z, 0))
-	records.append(Vector4(["sphere", "box"].find(parallax[0]), entry.get("options", {}).get("strength", 1.0), float("ambient" in entry), 0))
 
 
 func _blurred(entry: Dictionary, width: int) -> Image:

@@ -10,10 +10,12 @@ const _BASICS: Array[ShaderInclude] = [
 const _SURFACE: Array[ShaderInclude] = [
 	preload("../common/grids.gdshaderinc"),
 	preload("../common/lightmaps.gdshaderinc"),
+	preload("../common/lobe_fits.gdshaderinc"),
 	preload("../common/probes.gdshaderinc"),
 	preload("../common/lamps.gdshaderinc"),
 	preload("../shaders/world.gdshaderinc"),
 	preload("../shaders/ambient.gdshaderinc"),
+	preload("../common/ambient.gdshaderinc"),
 	preload("../shaders/surface.gdshaderinc"),
 ]
 const _SKY: Array[ShaderInclude] = [preload("../shaders/world.gdshaderinc"), preload("../shaders/sky.gdshaderinc")]

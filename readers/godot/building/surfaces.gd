@@ -87,6 +87,7 @@ func _can_be_standard(mesh: MeshInstance3D, baked: Array, options: Dictionary) -
 	# The other renderers' reflection probes hold no more than white.
 	var scene_allows := ExportFiles.renderer() == "forward_plus" and _files.terms.size() == 1 and _lamps.masked_channels.is_empty()
 	scene_allows = scene_allows and not _lamps.has_live_areas and _files.setting("ambient_floor_lux", 0.0) == 0
+	scene_allows = scene_allows and _lamps.sun_diameter_rad <= Lamps.WIDE_SUN_RAD
 	var is_mirrored := ExportFiles.pose(mesh).basis.determinant() < 0
 	var is_plain: bool = not is_mirrored and not range(baked.size()).any(_is_flat.bind(mesh))
 	return scene_allows and is_plain and not options.get("probe") and materials.all(_fits_standard.bind(pages[0]))
@@ -95,9 +96,12 @@ func _can_be_standard(mesh: MeshInstance3D, baked: Array, options: Dictionary) -
 func _fits_standard(material: BaseMaterial3D, page: Dictionary) -> bool:
 	if material.get_meta(ExportFiles.SOURCE_KEY, {}) or ExportFiles.id_of(material) in _files.sidecar.get("materials", {}):
 		return false
+	var is_glossy := material.metallic > 0 or material.metallic_specular > 0
+	# Godot's probes are not dimmed in hollows, and what lies outside their boxes reflects the open sky.
+	if is_glossy and _probes.ids:
+		return false
 	# `LightmapGI` gives Baked lamps no highlight.
-	var misses_highlights := _lamps.has_baked and (material.metallic > 0 or material.metallic_specular > 0)
-	return not ("direction" in page and (material.normal_enabled or misses_highlights))
+	return not ("direction" in page and (material.normal_enabled or (is_glossy and _lamps.has_baked)))
 
 
 ## glTF shades a mesh with no normals flat, and Godot does not.
@@ -135,6 +139,7 @@ func _lit(source: BaseMaterial3D, baked: Dictionary, options: Dictionary, is_fla
 		uniforms.directions = lightmaps.texture(baked.lightmap, "direction") if defines.DIRECTIONS else null
 		uniforms.shadow_masks = lightmaps.texture(baked.lightmap, "shadow_mask") if defines.SHADOW_MASK else null
 		uniforms.sun_shadow_m = _lamps.sun_shadow_m
+		uniforms.sun_diameter_rad = _lamps.sun_diameter_rad
 	elif "first_vertex" in baked:
 		_vertex_texture = _vertex_texture if _vertex_texture else ExportFiles.layered(vertex_light)
 		defines.VERTEX_LIGHT = true

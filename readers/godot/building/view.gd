@@ -35,14 +35,18 @@ static func add_worlds(files: ExportFiles) -> Dictionary:
 			harmonics[i] *= tint
 		var vectors := PackedVector4Array([Vector4(tint.x, tint.y, tint.z, lighting.size() - 1)])
 		state.sky = {"vectors": vectors + ExportFiles.rows(Transform3D(turn.transposed())), "harmonics": harmonics}
-	var width := Panoramas.shared_width(lighting)
+	var width := Panoramas.shared_width(lighting) if has_world_picture(files) else 0
 	var widest: int = backgrounds.map(func(picture: Image): return picture.get_width()).max()
 	for number in lighting.size():
-		lighting[number] = Panoramas.blurred(lighting[number], width)
+		lighting[number] = Panoramas.blurred(lighting[number], width) if width else white
 		if backgrounds[number].get_size() != Vector2i(widest, widest >> 1) or backgrounds[number].get_format() != white.get_format():
 			backgrounds[number] = Panoramas.resized(backgrounds[number], widest)
 			backgrounds[number].convert(white.get_format())
 	return {"world_pictures": ExportFiles.layered(lighting), "backgrounds": ExportFiles.layered(backgrounds)}
+
+
+static func has_world_picture(files: ExportFiles) -> bool:
+	return files.states.values().any(func(state: Dictionary): return "world" in state)
 
 
 static func environment(files: ExportFiles, defines: Dictionary, uniforms: Dictionary) -> Environment:

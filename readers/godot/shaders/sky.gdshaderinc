@@ -8,7 +8,12 @@ uniform vec4 background_color;
 void sky() {
 	vec3 direction = normalize(mat3(level_from_world) * EYEDIR);
 	vec3 seen = vec3(0.0);
-	if (AT_CUBEMAP_PASS || background_blur >= 0.0) {
+#ifdef WORLD_PICTURE
+	bool is_sharp = !AT_CUBEMAP_PASS && background_blur < 0.0;
+#else
+	bool is_sharp = false;
+#endif
+	if (!is_sharp) {
 		seen = world_reflection(direction, AT_CUBEMAP_PASS ? 0.0 : background_blur);
 	} else {
 		float margin = 0.5 / float(textureSize(backgrounds, 0).y);

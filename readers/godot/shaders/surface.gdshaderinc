@@ -4,7 +4,7 @@ uniform mat4 level_from_world;
 uniform vec4 base_color = vec4(1.0);
 uniform vec3 emission;
 uniform float metallic;
-uniform float roughness = 1.0;
+uniform float roughness_factor = 1.0;
 // Head on, where it is no metal.
 uniform float reflectance = 0.04;
 uniform float alpha_cutoff = 0.5;
@@ -19,6 +19,9 @@ uniform vec4 uv_rows[14];
 // What picks the channel of the metallic, roughness and occlusion maps.
 uniform vec4 channels[3];
 uniform float occlusion_strength = 1.0;
+// What scales the world's light, and what scales its reflection once more.
+uniform vec2 world_factors = vec2(1.0);
+uniform int tied_probe = -1;
 
 #ifdef BASE_MAP
 uniform sampler2D base_map : source_color, MAP_SAMPLING;
@@ -57,6 +60,7 @@ uniform highp sampler2DArray directions : filter_linear, repeat_disable;
 uniform highp sampler2DArray shadow_masks : filter_linear, repeat_disable;
 // Where the sun's live shadow ends.
 uniform float sun_shadow_m;
+uniform float sun_diameter_rad;
 varying vec4 shadow_mask;
 #endif
 #ifdef AREA_LAMPS
@@ -84,10 +88,20 @@ vec2 placed(int slot, vec2 first_set, vec4 other_sets) {
 	return vec2(dot(u.xyz, uv), dot(uv_rows[2 * slot + 1].xyz, uv));
 }
 
-// A GGX lobe's albedo is its reflectance times the first of these, plus the second (Karis 2014).
-vec2 lobe_albedo(float lobe_roughness, float n_dot_v) {
-	vec4 fit = lobe_roughness * vec4(-1.0, -0.0275, -0.572, 0.022) + vec4(1.0, 0.0425, 1.04, -0.04);
-	return vec2(-1.04, 1.04) * (min(fit.x * fit.x, exp2(-9.28 * n_dot_v)) * fit.x + fit.y) + fit.zw;
+// A GGX lobe's albedo with no Fresnel term, and the part of that which a dielectric's Fresnel term adds to its reflectance.
+// Both are least-squares fits to the lobe's integrals.
+vec2 lobe_albedos(float r, float n_dot_v) {
+	float slant = (1.0 - n_dot_v) * (1.0 - n_dot_v);
+	vec4 by_slant = vec4(1.0, slant, slant * slant, slant * slant * slant * slant);
+	mat4 whole = mat4(vec4(0.974, 0.492, -1.446, 0.266), vec4(0.032, -0.048, -2.341, 3.199), vec4(0.133, -2.699, 9.167, -7.242), vec4(-0.148, 1.554, -3.613, 2.675));
+	mat4 rise = mat4(vec4(0.0, 0.002, -0.001, -0.001), vec4(0.07, 0.028, 0.157, -0.26), vec4(0.466, 1.116, -5.325, 3.861), vec4(0.574, -4.174, 7.99, -4.436));
+	vec4 by_roughness = vec4(1.0, r, r * r, r * r * r);
+	return clamp(vec2(dot(by_roughness, whole * by_slant), dot(by_roughness, rise * by_slant)), vec2(0.0), vec2(1.0));
+}
+
+// Of a dielectric that reflects `f0` head on.
+float gloss_albedo(vec2 albedos, float f0) {
+	return f0 * albedos.x + min(25.0 * f0, 1.0) * (1.0 - f0) * albedos.y;
 }
 
 // The GGX BRDF with height-correlated masking (Heitz 2014), times the cosine.
@@ -102,6 +116,28 @@ vec3 highlight(vec3 n, vec3 v, vec3 l, float alpha, vec3 f0) {
 	vec3 fresnel = mix(f0, vec3(min(50.0 * fc_largest(f0), 1.0)), pow(1.0 - fc_saturate(dot(h, l)), 5.0));
 	return fresnel * (n_dot_l * alpha2 / (TAU * spread * spread * masking));
 }
+
+#ifdef LIGHTMAP
+// `sum` has the light of some terms, and the mean of their directions by brightness.
+mat4 with_term(mat4 sum, vec2 uv, vec4 term) {
+	vec3 light = term.rgb * lightmap_strength * textureLod(lightmap, vec3(uv, term.w), 0.0).rgb;
+	vec4 direction = FC_NO_DIRECTION;
+#ifdef DIRECTIONS
+	direction = mix(sum[1], textureLod(directions, vec3(uv, term.w), 0.0), min(fc_brightness(light) / fc_brightness(sum[3].rgb + light), 1.0));
+#endif
+	return mat4(sum[0], direction, sum[2], sum[3] + vec4(light, 0.0));
+}
+
+mat4 lightmap_light(vec2 uv, vec3 mesh_normal, vec3 normal) {
+	mat4 sum = with_term(fc_vertex_light(vec4(0.0, 0.0, 0.0, 1.0)), uv, footcandle_terms[0]);
+	if (TERMS > 1 && footcandle_term_count > 1) {
+		for (int t = 1; t < footcandle_term_count; t++) {
+			sum = with_term(sum, uv, footcandle_terms[t]);
+		}
+	}
+	return mat4(vec4(fc_lightmap_diffuse(sum[3].rgb, sum[1], mesh_normal, normal), 1.0), sum[1], sum[2], sum[3]);
+}
+#endif
 
 void vertex() {
 #ifdef MORE_UV_SETS
@@ -120,7 +156,7 @@ void fragment() {
 	vec4 base = base_color;
 	vec3 glow = emission;
 	float metal = metallic;
-	float rough = roughness;
+	float rough = roughness_factor;
 	float unoccluded = 1.0;
 	float clear = glass.x;
 #ifdef BASE_MAP
@@ -169,53 +205,44 @@ void fragment() {
 	vec3 to_eye = normalize(level_from_view * VIEW);
 
 	float n_dot_v = clamp(dot(normal, to_eye), 0.02, 1.0);
-	vec2 albedo_terms = lobe_albedo(rough, n_dot_v);
-	float gloss = reflectance * albedo_terms.x + min(50.0 * reflectance, 1.0) * max(albedo_terms.y, 0.0);
+	vec2 albedos = lobe_albedos(rough, n_dot_v);
 	vec3 f0 = mix(vec3(reflectance), base.rgb, metal);
-	vec3 scattering_gain = 1.0 + f0 * (1.0 / (albedo_terms.x + albedo_terms.y) - 1.0);
+	vec3 scattering_gain = 1.0 + f0 * (1.0 / albedos.x - 1.0);
+	float gloss = gloss_albedo(albedos, reflectance);
 	float under_coat = 1.0;
 #ifdef COAT
-	float coat_albedo = coat.x * dot(lobe_albedo(coat.y, max(dot(mesh_normal, to_eye), 0.02)), vec2(0.04, 1.0));
+	float coat_albedo = coat.x * gloss_albedo(lobe_albedos(coat.y, max(dot(mesh_normal, to_eye), 0.02)), 0.04);
 	under_coat -= coat_albedo;
 #endif
 	float diffuse_gain = (1.0 - gloss) * (1.0 - clear) * under_coat;
 	lobe_gains = vec4(scattering_gain * under_coat, diffuse_gain);
 
 #if defined(LIGHTMAP)
-	vec3 baked = vec3(0.0);
-	vec4 direction = vec4(0.0);
-	for (int t = 0; t < (TERMS > 1 ? footcandle_term_count : 1); t++) {
-		vec3 place = vec3(UV2, footcandle_terms[t].w);
-		vec3 term = footcandle_terms[t].rgb * lightmap_strength * textureLod(lightmap, place, 0.0).rgb;
-		baked += term;
-#ifdef DIRECTIONS
-		direction = mix(direction, textureLod(directions, place, 0.0), min(fc_brightness(term) / fc_brightness(baked), 1.0));
-#endif
-	}
-#ifdef DIRECTIONS
-	vec3 lit = fc_lightmap_diffuse(baked, direction, mesh_normal, normal);
-	Ambient ambient = baked_ambient(lit, normal, fc_lightmap_gradient(direction), fc_lightmap_lamp_share(direction));
-	vec4 lamp = fc_lightmap_lamp(direction, mesh_normal);
-	glow += baked * lamp.w * highlight(normal, to_eye, lamp.xyz, max(rough * rough, 0.1), f0) * scattering_gain * under_coat;
-#else
-	Ambient ambient = baked_ambient(baked, normal, vec3(0.0), 0.0);
-#endif
+	mat4 baked = lightmap_light(UV2, mesh_normal, normal);
 #elif defined(VERTEX_LIGHT)
-	Ambient ambient = baked_ambient(vertex_light, normal, vec3(0.0), 0.0);
+	mat4 baked = fc_vertex_light(vec4(vertex_light, 1.0));
 #else
-	Ambient ambient = grid_ambient(position, normal, face, to_eye * length(VERTEX));
+	mat4 baked = fc_vertex_light(vec4(0.0));
+#endif
+#ifdef DIRECTIONS
+	vec4 lamp = fc_lightmap_lamp(baked[1], mesh_normal);
+	if (lamp.w > 0.0) {
+		glow += baked[3].rgb * lamp.w * highlight(normal, to_eye, lamp.xyz, max(rough * rough, 0.1), f0) * scattering_gain * under_coat;
+	}
 #endif
 #ifdef SHADOW_MASK
 	shadow_mask = textureLod(shadow_masks, vec3(UV2, footcandle_terms[0].w), 0.0);
 #endif
 
-	vec3 reflected = reflection(ambient, position, normal, face, to_eye, rough);
-	float lift = max(floor_light - fc_brightness(ambient.diffuse), 0.0);
+	vec4 options = vec4(world_factors, float(tied_probe), 0.0);
+	mat4 grid = fc_surroundings(baked, position, face, to_eye * length(VERTEX));
+	mat4 ambient = fc_indirect_light(baked, grid, position, face, normal, to_eye, rough, options);
 	// Godot exposes all the other light itself, and EXPOSURE undoes that.
-	IRRADIANCE = vec4((ambient.diffuse + lift) * (diffuse_gain * unoccluded / EXPOSURE), 1.0);
-	RADIANCE = vec4((reflected + lift) * (under_coat * unoccluded / EXPOSURE), 1.0);
+	IRRADIANCE = vec4(ambient[0].rgb * (diffuse_gain * unoccluded / EXPOSURE), 1.0);
+	RADIANCE = vec4(ambient[1].rgb * (under_coat * unoccluded / EXPOSURE), 1.0);
 #ifdef COAT
-	glow += reflection(ambient, position, mesh_normal, face, to_eye, coat.y) * (coat_albedo * unoccluded);
+	mat4 on_coat = fc_indirect_light(baked, grid, position, face, mesh_normal, to_eye, coat.y, options);
+	glow += on_coat[1].rgb * (coat_albedo * unoccluded);
 #endif
 
 #ifdef GLASS
@@ -250,7 +277,7 @@ void light() {
 	float fine = 64.0 * fract(16.0 * SPECULAR_AMOUNT);
 	float code = fract(fine) == 0.0 ? fine : 0.0;
 	float channel = code - 1.0;
-	vec3 arriving = LIGHT_COLOR * ATTENUATION;
+	float seen = ATTENUATION;
 	float cosine = max(dot(NORMAL, LIGHT), 0.0);
 #ifdef AREA_LAMPS
 	if (code >= FIRST_AREA_CODE && 4.0 * (code - FIRST_AREA_CODE) < float(AREA_LAMPS)) {
@@ -263,21 +290,28 @@ void light() {
 		float rim = fc_saturate((1.0 + normalize(at).z) / (1.0 - cone.x));
 		float as_spot = max(1.0 - pow(rim, cone.y), 1e-3) / dot(at, at);
 		vec3 flux = fc_area_flux(at, vec2(x.w, y.w));
-		arriving *= length(flux) / as_spot;
+		seen *= length(flux) / as_spot;
 		cosine = max(dot(flux, NORMAL * axes), 0.0) / (length(flux) + 1e-13);
 		channel = area_lamps[first].w;
 	}
 #endif
 #ifdef SHADOW_MASK
-	float far_from_eye = smoothstep(0.8 * sun_shadow_m, sun_shadow_m, -view_position.z);
-	// Where the mask has no sun at all, a live shadow's light is a leak.
-	arriving *= code == FADING_SUN_CODE ? mix(float(shadow_mask.r > 0.0), shadow_mask.r, far_from_eye) : fc_masked(shadow_mask, channel);
+	if (code != FADING_SUN_CODE) {
+		seen *= fc_masked(shadow_mask, channel);
+	} else if (sun_diameter_rad > FC_WIDE_SUN_RAD) {
+		seen = shadow_mask.r * (shadow_mask.r > FC_CLEAR_OF_SHADOWS ? seen : 1.0);
+	} else {
+		// Where the mask has no sun at all, a live shadow's light is a leak.
+		seen *= mix(float(shadow_mask.r > 0.0), shadow_mask.r, smoothstep(0.8 * sun_shadow_m, sun_shadow_m, -view_position.z));
+	}
 #endif
-	DIFFUSE_LIGHT += arriving * (cosine * lobe_gains.w / PI);
-	vec3 f0 = mix(vec3(reflectance), ALBEDO, METALLIC);
-	vec3 shine = highlight(NORMAL, VIEW, LIGHT, ROUGHNESS * ROUGHNESS, f0) * lobe_gains.rgb;
+	if (seen * cosine > 0.0) {
+		DIFFUSE_LIGHT += LIGHT_COLOR * (seen * cosine * lobe_gains.w / PI);
+		vec3 f0 = mix(vec3(reflectance), ALBEDO, METALLIC);
+		vec3 shine = highlight(NORMAL, VIEW, LIGHT, ROUGHNESS * ROUGHNESS, f0) * lobe_gains.rgb;
 #ifdef COAT
-	shine += coat.x * highlight(NORMAL, VIEW, LIGHT, coat.y * coat.y, vec3(0.04));
+		shine += coat.x * highlight(NORMAL, VIEW, LIGHT, coat.y * coat.y, vec3(0.04));
 #endif
-	SPECULAR_LIGHT += arriving * shine * (SPECULAR_AMOUNT - code / 1024.0);
+		SPECULAR_LIGHT += LIGHT_COLOR * shine * (seen * (SPECULAR_AMOUNT - code / 1024.0));
+	}
 }

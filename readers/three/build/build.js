@@ -2,11 +2,11 @@
 import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { toNodes } from './to-nodes.js';
 
-const COMMON = ['math', 'grids', 'lightmaps', 'probes', 'lamps', 'decals', 'fog', 'display'];
-const OWN = ['values', 'direct', 'indirect', 'air'];
+const COMMON = ['math', 'grids', 'lightmaps', 'lobe_fits', 'probes', 'lamps', 'decals', 'fog', 'display'];
+const common = (name) => `../common/${name}.glsl`, own = (name) => `src/shading/${name}.glsl`;
 const at = (path) => new URL(`../${path}`, import.meta.url);
 
-const paths = [...COMMON.map((name) => `../common/${name}.glsl`), ...OWN.map((name) => `src/shading/${name}.glsl`)];
+const paths = [...COMMON.map(common), own('values'), own('panoramas'), common('ambient'), own('direct'), own('air')];
 const glsl = paths.map((path) => readFileSync(at(path), 'utf8').replace(/ *\/\/.*\n/g, '')).join('\n');
 const constants = [...glsl.matchAll(/^const (?:int|float) FC_(\w+) = (.+);/gm)].map(([, name, value]) => `export const ${name} = ${value};\n`);
 

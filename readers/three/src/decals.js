@@ -75,7 +75,7 @@ function materialOf(options, { albedo = null, emission = null, normal = null, or
 
 /**
  * Hangs each decal on its receivers, which are pairs of a mesh and its options, and returns the new meshes.
- * Each has `fades` and `far` in its `userData.decal`, as shading/indirect.glsl takes them.
+ * Each has `fades` and `far` in its `userData.decal`, as common/decals.glsl takes them.
  */
 export async function addDecals(files, entries, receivers, sceneFromWorld) {
   const decals = Object.values(entries).sort((a, b) => (a.options?.sort_order ?? 0) - (b.options?.sort_order ?? 0));

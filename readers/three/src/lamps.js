@@ -1,7 +1,7 @@
 // The export's lamps. Each is a light of three.js, which holds its place, colour and power, casts its shadow, and lights
 // what is not adopted. Adopted materials take its true shape from the table that shading/direct.glsl reads.
 import * as THREE from 'three';
-import { AREA, LAMPS, LAMP_SIZE, POINT, SPOT, SUN } from '../generated/constants.js';
+import { AREA, LAMPS, LAMP_SIZE, POINT, SPOT, SUN, WIDE_SUN, WIDE_SUN_RAD } from '../generated/constants.js';
 import { findAll, idOf } from './objects.js';
 import { readSlides } from './slides.js';
 import { NITS_PER_UNIT, WHITE, brightness, matrixOf, rowsOf } from './tables.js';
@@ -43,6 +43,10 @@ class Lamp {
     this.leastBake = mode === 'baked' ? 1 : mode === 'mixed' && (emitter.type ? emitter.type === 'point' : light.isPointLight) ? 2 : NEVER_BAKED;
   }
 
+  get kind() {
+    return this.light.isDirectionalLight ? SUN : this.isArea ? AREA : this.entry.profile || !this.light.isSpotLight ? POINT : SPOT;
+  }
+
   /** Half the angle that holds its light. */
   get reachRad() {
     const { outer_rad = 0, stretch = [1, 1] } = this.emitter;
@@ -66,21 +70,21 @@ class Lamp {
     this.hasMoved = this.id !== WORLD_SUN && pose.elements.some((value, i) => Math.abs(value - this.#first.elements[i]) > 1e-3);
   }
 
-  /** Its kind, and its entries for the bulb and the shape. */
-  #form() {
-    const { light, emitter, cone } = this, { radius_m = 0, soft_falloff = false, size_m = [1, 1], stretch = [1, 1] } = emitter;
+  /** Its entries for the bulb and the shape. */
+  #shape() {
+    const { light, emitter, cone, kind } = this, { radius_m = 0, soft_falloff = false, size_m = [1, 1], stretch = [1, 1] } = emitter;
     const inverseRange = light.distance ? 1 / light.distance : 0, bulb = [radius_m, soft_falloff, inverseRange];
-    if (light.isDirectionalLight) return [SUN, Math.sin((emitter.angular_diameter_rad ?? 0) / 2), 0, 0, 0, ...NOWHERE];
-    if (this.isArea) {
+    if (kind === SUN) return [Math.sin((emitter.angular_diameter_rad ?? 0) / 2), 0, 0, 0, ...NOWHERE];
+    if (kind === AREA) {
       const [width, height] = size_m.map((side) => side * (emitter.shape === 'ellipse' ? Math.sqrt(Math.PI) / 2 : 1));
-      return [AREA, Math.sqrt((width * height) / Math.PI), 1, inverseRange, 0, width, height, 0, 0];
+      return [Math.sqrt((width * height) / Math.PI), 1, inverseRange, 0, width, height, 0, 0];
     }
-    if (this.entry.profile || !light.isSpotLight) return [POINT, ...bulb, 0, ...NOWHERE];
+    if (kind === POINT) return [...bulb, 0, ...NOWHERE];
     // Once an animation or a program changes the cone, it is the light's own.
     if (emitter.type !== 'spot' || light.angle !== cone[0] || light.penumbra !== cone[1]) {
-      return [SPOT, ...bulb, 1, Math.cos(light.angle * (1 - light.penumbra)), Math.cos(light.angle), 1, 1];
+      return [...bulb, 1, Math.cos(light.angle * (1 - light.penumbra)), Math.cos(light.angle), 1, 1];
     }
-    return [SPOT, ...bulb, emitter.edge === 'smoothstep', Math.cos(emitter.inner_rad ?? 0), Math.cos(emitter.outer_rad ?? Math.PI / 4), ...stretch];
+    return [...bulb, emitter.edge === 'smoothstep', Math.cos(emitter.inner_rad ?? 0), Math.cos(emitter.outer_rad ?? Math.PI / 4), ...stretch];
   }
 
   #cookieSpread() {
@@ -101,13 +105,13 @@ class Lamp {
   }
 
   entries(level, masks, places) {
-    const { entry, options } = this, [kind, ...form] = this.#form();
+    const { entry, options, kind } = this;
     return [
       ...[this.leastBake, ...masks, this.light.castShadow ? this.shadow : -1],
       ...this.light.color.toArray().map((share) => (share * level) / (this.isArea ? (entry.axis_gain ?? 1) : 1)),
       kind,
       ...rowsOf(this.pose.clone().invert()),
-      ...form,
+      ...this.#shape(),
       ...[options.diffuse_factor ?? 1, options.specular_factor ?? 1, options.cookie_strength ?? 1, 0],
       ...(places?.get(entry.profile?.table) ?? NOWHERE),
       ...(places?.get(entry.cookie) ?? NOWHERE),
@@ -222,7 +226,8 @@ export class Lamps {
     });
     values.set(LAMPS, [first, list.length, list.filter((lamp) => lamp.leastBake > 1).length]);
     list.forEach((lamp, number) => {
-      const { channel } = lamp, masks = inUse[channel] ? [channel, -1] : [-1, sharing[channel] === 1 ? channel : -1];
+      const { channel } = lamp, isWideSun = channel === 0 && lamp.emitter.angular_diameter_rad > WIDE_SUN_RAD;
+      const masks = isWideSun ? [0, WIDE_SUN] : inUse[channel] ? [channel, -1] : [-1, sharing[channel] === 1 ? channel : -1];
       const entries = lamp.entries(levels[number], masks, this.slides?.places);
       // A dark lamp counts as baked everywhere, which skips it.
       values.set(first + LAMP_SIZE * number, levels[number] > 0 ? entries : entries.with(0, 0));

@@ -8,7 +8,7 @@ import { Grids } from './grids.js';
 import { Lamps } from './lamps.js';
 import { Lightmaps } from './lightmaps.js';
 import { Mix } from './mix.js';
-import { findAll, giveFlatNormals, idOf, isFaceted } from './objects.js';
+import { findAll, giveFlatNormals, idOf, isFaceted, isSolid, rootOf } from './objects.js';
 import { Reflections } from './reflections.js';
 import { Shadows } from './shadows.js';
 import { Fog, Sky, environmentOf } from './sky.js';
@@ -28,6 +28,7 @@ class Anchor extends THREE.LOD {
 }
 
 const texturesOf = (material) => Object.values(material).filter((value) => value?.isTexture);
+const isOpaqueWithoutGlow = (own) => !(own.transparent || own.alphaTest || own.transmission || own.emissive?.getHex());
 const materialsOf = (objects) => new Set(objects.flatMap((object) => object.material ?? []));
 
 export class Lighting {
@@ -135,7 +136,7 @@ export class Lighting {
 
   /** Sets the exposure from what the camera sees, and resolves to it. */
   async meter(camera = this.camera, renderer = this.#renderer) {
-    const scene = this.#root(), { view } = this, stage = scene.isScene ? scene : new THREE.Scene().add(scene);
+    const scene = rootOf(this.#anchor), { view } = this, stage = scene.isScene ? scene : new THREE.Scene().add(scene);
     try {
       this.view = 'lit';
       return (this.ev100 = await meter(renderer, stage, camera));
@@ -196,13 +197,16 @@ export class Lighting {
     const isStandard = source.isMeshStandardMaterial || source.isMeshStandardNodeMaterial;
     if (this.#sources.has(source) || (isSeen && !isStandard)) return source;
     const { page, strength = 1, hasVertexLight = false } = this.#parts.lightmaps.attach(source, geometry), tied = this.#parts.reflections.numberOf(probe);
-    const faceted = source.side === THREE.DoubleSide && isFaceted(geometry);
-    const key = [source.uuid, !!page, hasVertexLight, tied, isSeen, faceted].join();
+    // The bake gives triangles of their own to the backs of a solid that show. The others would be shaded for nothing.
+    const isCulled = source.side === THREE.DoubleSide && !!page?.hasDirection && isOpaqueWithoutGlow(source) && isSolid(geometry);
+    const faceted = source.side === THREE.DoubleSide && !isCulled && isFaceted(geometry);
+    const key = [source.uuid, !!page, hasVertexLight, tied, isSeen, isCulled, faceted].join();
     if (this.#materials.has(key)) return this.#materials.get(key);
     const { world_factor = 1, world_specular_factor = 1 } = this.sidecar.materials?.[source.userData.footcandle_id] ?? {};
     const surface = { page, hasVertexLight, decal, faceted, options: new THREE.Vector4(world_factor, world_specular_factor, tied, strength) };
     // Hiding the mesh would take its shadow too.
     const material = isSeen ? this.#shading.material(source, surface) : new THREE.MeshBasicMaterial({ colorWrite: false, depthWrite: false });
+    if (isCulled) material.side = THREE.FrontSide;
     // In Blender a face casts a shadow whichever way it is turned.
     material.shadowSide = THREE.DoubleSide;
     this.#materials.set(key, material);
@@ -211,28 +215,22 @@ export class Lighting {
     return material;
   }
 
-  #root() {
-    let root = this.#anchor;
-    while (root.parent) root = root.parent;
-    return root;
-  }
-
   #update(camera) {
-    const scene = this.#root();
+    const scene = rootOf(this.#anchor);
     // WebGPURenderer draws each shadow map as a scene of its own.
     if (scene.overrideMaterial) return;
     this.#sceneFromWorld.copy(this.#anchor.matrixWorld).invert();
     const eye = new THREE.Vector3().setFromMatrixPosition(camera.matrixWorld).applyMatrix4(this.#sceneFromWorld);
     this.#follow(eye);
-    this.#shadows.update(scene, eye, this.#anchor.matrixWorld.getMaxScaleOnAxis());
+    this.#shadows.update(scene, eye, this.#sceneFromWorld);
     this.#skyMesh.visible = this.#parts.sky.isShown && !scene.background;
     this.#shading.update(scene, camera);
   }
 
   #follow(eye) {
-    const { grids, reflections, lamps, lamps: { values } } = this.#parts;
+    const { grids, lamps, lamps: { values } } = this.#parts;
     const floor = (this.#mix.heaviest.settings.ambient_floor_lux ?? 0) / Math.PI / NITS_PER_UNIT;
-    values.set(OPTIONS, [grids.volumes.length, floor, reflections.areAutomatic, this.view === 'illuminance']);
+    values.set(OPTIONS, [grids.volumes.length, floor, this.view === 'illuminance']);
     values.set(PLACE, rowsOf(this.#sceneFromWorld));
     lamps.update(this.#sceneFromWorld, eye);
   }

@@ -72,7 +72,7 @@ export class Lightmaps {
   remix(mix) {
     const entries = mix.terms.map((term, number) => [...mix.gain(term).map((gain) => gain * this.#scales[number]), number]);
     const used = entries.filter(([red, green, blue]) => red + green + blue > 0);
-    this.values.set(TERMS, [this.firstTerm, used.length, mix.terms.length + mix.states.indexOf(mix.heaviest)]);
+    this.values.set(TERMS, [used.length, mix.terms.length + mix.states.indexOf(mix.heaviest)]);
     this.values.set(this.firstTerm, used.flat());
     for (const [{ attributes }, parts] of this.#vertexLights) {
       mix.sum(parts, attributes.fcLight.array);

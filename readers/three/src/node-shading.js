@@ -1,6 +1,7 @@
 // Materials for WebGPURenderer: three.js's own node materials, with a lighting model that adds the shading.
 import * as tsl from 'three/tsl';
 import * as THREE from 'three/webgpu';
+import { LEAST_ROUGHNESS } from '../generated/constants.js';
 import makeFunctions from '../generated/nodes.js';
 import { RECORDS_PER_ROW, recordTexture } from './tables.js';
 
@@ -74,7 +75,9 @@ function addLighting(model, fc, lamps, { page, hasVertexLight }, seen) {
   };
 
   model.indirect = (builder) => {
-    const { context, context: { reflectedLight } } = builder, roughness = float(tsl.roughness).add(0).toVar();
+    const { context, context: { reflectedLight } } = builder, highlightRoughness = float(tsl.roughness).add(0).toVar();
+    // three.js roughens what curves sharply. That keeps highlights from flickering, but would dull the reflections of thin metal.
+    const roughness = float(builder.material.roughnessNode ?? tsl.materialRoughness).clamp(LEAST_ROUGHNESS, 1).toVar();
     // A node is worked out where it is first used, which must not be inside the loop.
     direct.call(model, { lightDirection: tsl.normalView, lightColor: vec3(0), reflectedLight }, builder);
     Loop({ start: int(-1), end: fc.fc_lamp_count(baked).toVar(), type: 'int', name: 'lamp' }, ({ lamp }) => {
@@ -83,7 +86,7 @@ function addLighting(model, fc, lamps, { page, hasVertexLight }, seen) {
       If(cosine.mul(fc.fc_largest(color.xyz)).greaterThan(0), () => {
         const own = { directDiffuse: vec3(0).toVar(), directSpecular: vec3(0).toVar() };
         const lightDirection = tsl.cameraViewMatrix.mul(vec4(fc.fc_world_direction(toward.xyz), 0)).xyz.normalize().toVar();
-        tsl.roughness.assign(roughness.max(toward.w));
+        tsl.roughness.assign(highlightRoughness.max(toward.w));
         direct.call(model, { lightDirection, lightColor: color.xyz, reflectedLight: own }, builder);
         reflectedLight.directDiffuse.addAssign(own.directDiffuse.mul(factors.x));
         reflectedLight.directSpecular.addAssign(own.directSpecular.mul(factors.y));
@@ -124,7 +127,7 @@ export class NodeShading {
   }
 
   constructor(parts) {
-    const { values, grids, reflections, lamps, sky, anchor } = (this.#parts = parts);
+    const { values, grids, lightmaps, reflections, lamps, sky, anchor } = (this.#parts = parts);
     if (values.length > MAX_BUFFER_VALUES) this.#valuesTexture = recordTexture(values.length);
     this.#values = tsl.buffer(values.data, 'vec4', values.length);
     this.#skies = sky.textures.map((picture, number) => texture(number ? picture.clone() : picture));
@@ -137,6 +140,14 @@ export class NodeShading {
       fc_second_sky: pictureOf(this.#skies[1]),
       fc_has_slides: always(lamps.slides),
       fc_has_areas: always(lamps.hasAreas),
+      fc_has_world_picture: always(reflections.hasWorldPicture),
+      fc_probes_are_automatic: always(reflections.areAutomatic),
+      fc_is_rough: always(false),
+      fc_is_smooth: always(false),
+      fc_first_probe: () => int(reflections.first),
+      fc_probe_count: () => int(reflections.probes.length),
+      fc_first_term: () => int(lightmaps.firstTerm),
+      fc_term_count: () => int(lightmaps.mix.terms.length),
     };
     // With no light at all, older releases skip the lighting model.
     anchor.add(new THREE.AmbientLight(0, 0));

@@ -1,4 +1,4 @@
-// Blurs a panorama for each roughness, into one layer of shading/indirect.glsl.
+// Blurs a panorama for each roughness, into one layer of shading/panoramas.glsl.
 // Each sample of a lobe reads a map that is as coarse as its share of that lobe (Krivanek and Colbert 2008).
 import * as THREE from 'three';
 import { BLUR_POWER, BLUR_PX, LAST_BLUR } from '../generated/constants.js';

@@ -1,6 +1,6 @@
 // The world's light and the reflection probes, as the layers of one texture.
 import * as THREE from 'three';
-import { PANORAMAS, PROBES, PROBE_SIZE } from '../generated/constants.js';
+import { PANORAMAS, PLAIN_WORLD, PROBE_SIZE } from '../generated/constants.js';
 import { blurredLayer } from './panoramas.js';
 import { filtered, halfScale, matrixOf, rowsOf, toHalves } from './tables.js';
 
@@ -37,13 +37,13 @@ export class Reflections {
   async read(files, mix) {
     const { probes, values, first } = this, picture = (name) => name && files.picture(name);
     const ends = (number) => String(rankOf(probes[number])) !== String(probes[number + 1] && rankOf(probes[number + 1]));
-    values.set(PROBES, [first, probes.length]);
     values.set(first, probes.flatMap((probe, number) => probeEntries(probe, ends(number))));
     const readProbe = ({ picture: whole, surfaces, ambient } = {}) => Promise.all([surfaces?.[0] ?? whole, surfaces?.[1], ambient].map(picture));
     const [worlds, seen] = await Promise.all([
       Promise.all(mix.terms.map(({ state, group }) => group === undefined && picture(state.world?.lighting))),
       Promise.all(probes.map(({ id }) => Promise.all(mix.terms.map((term) => readProbe(term.baked.probes?.[id]))))),
     ]);
+    this.hasWorldPicture = worlds.some(Boolean);
     const isFine = [...worlds, ...seen.flat(2)].some((own) => own?.height > 64);
     this.side = isFine && probes.length <= MAX_SHARP_PROBES ? 256 : 128;
     const size = 6 * this.side ** 2;
@@ -79,6 +79,7 @@ export class Reflections {
     const sums = this.#layers.map(({ parts, sum }) => mix.sum(parts, sum)), scale = halfScale(sums);
     sums.forEach((sum, layer) => toHalves(sum, scale, this.texture.image.data, layer * sum.length));
     this.values.set(PANORAMAS, [this.side, scale]);
+    this.values.set(PLAIN_WORLD, sums[0].subarray(0, 3));
     this.texture.needsUpdate = true;
   }
 

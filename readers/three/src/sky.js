@@ -18,7 +18,7 @@ export class Sky {
   async read(files, mix) {
     const read = async (state) => {
       const { world, settings } = state, isPlain = settings.background === 'color';
-      const picture = world && !isPlain ? await files.picture(world.background ?? world.lighting) : PLAIN, scale = halfScale([picture.data]);
+      const picture = world && !isPlain ? await files.picture(world.background ?? world.lighting) : PLAIN, scale = picture === PLAIN ? 1 : halfScale([picture.data]);
       const texture = filtered(new THREE.DataTexture(toHalves(picture.data, scale), picture.width, picture.height));
       const tint = isPlain ? (settings.background_color ?? [0.05, 0.05, 0.05]) : (settings.world_color ?? [0, 0, 0]);
       this.#backgrounds.set(state, { texture: Object.assign(texture, { wrapS: THREE.RepeatWrapping }), tint: tint.map((value) => value * scale) });

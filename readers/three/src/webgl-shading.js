@@ -3,16 +3,23 @@
 // No text inside one of three.js's chunks is changed. Ours goes before `main` and between a few of its includes, and
 // macros stand in for the calls that its loops over the lights make.
 import * as THREE from 'three';
+import { ROUGH, SMOOTH } from '../generated/constants.js';
 import shading from '../generated/glsl.js';
+import { rootOf } from './objects.js';
+import { Panes } from './panes.js';
 import { RECORDS_PER_ROW, recordTexture } from './tables.js';
+import { lampConstants, unrolled } from './webgl-constants.js';
 
 // The values are uniforms where they fit, which is faster. three.js's own need about this many vectors.
 const OTHER_UNIFORMS = 200;
 // WebGL 2 promises 224, but all devices have this many.
 const USUAL_UNIFORMS = 256;
-const MAX_LIGHTS = 64;
 
 const fitsUniforms = (values, renderer) => values.length + OTHER_UNIFORMS <= (renderer?.capabilities.maxFragmentUniforms ?? USUAL_UNIFORMS);
+/** 1 if all of a material is rough, -1 if all is smooth, and else 0. */
+function finishOf({ roughness, roughnessMap, clearcoat }) {
+  return clearcoat ? 0 : roughness < SMOOTH ? -1 : Number(roughness >= ROUGH && !roughnessMap);
+}
 
 const HOOKS = /* glsl */ `
 uniform highp sampler2D fcRecords;
@@ -32,6 +39,14 @@ vec4 fcLayer(mediump sampler2DArray layers, vec2 uv, int layer) { return texture
 #define fc_record(i) fcEntry(fcRecords, i)
 #define fc_panorama(uv, layer) fcLayer(fcPanoramas, uv, layer)
 #define fc_has_areas() FC_HAS_AREAS
+#define fc_has_world_picture() FC_HAS_WORLD_PICTURE
+#define fc_probes_are_automatic() FC_PROBES_ARE_AUTOMATIC
+#define fc_is_rough() (FC_FINISH > 0)
+#define fc_is_smooth() (FC_FINISH < 0)
+#define fc_first_probe() FC_FIRST_PROBE
+#define fc_probe_count() FC_PROBE_COUNT
+#define fc_first_term() FC_FIRST_TERM
+#define fc_term_count() FC_TERM_COUNT
 
 #ifdef FC_LIGHTMAP
   varying vec2 fcLightmapAt;
@@ -68,7 +83,9 @@ vec4 fcLayer(mediump sampler2DArray layers, vec2 uv, int layer) { return texture
   #define fc_sky(uv) vec4(0.0)
   #define fc_second_sky(uv) vec4(0.0)
 #endif
-${shading}
+`;
+
+const DISPLAY = /* glsl */ `
 uniform mat3 fcWhiteBalance;
 uniform vec2 fcStops;
 uniform mediump sampler3D fcViewTable;
@@ -88,48 +105,82 @@ const SURFACE = /* glsl */ `
   uniform vec4 fcDecalFades;
   uniform vec2 fcDecalFar;
 #endif
-// For each light in three.js's order: the number of our lamp, or -1.
-uniform ivec4 fcLamps[${MAX_LIGHTS / 4}];
 
 vec3 fcFromView(vec3 direction) { return fc_scene_direction(direction * mat3(viewMatrix)); }
 
-// For our lamps, three.js's loops find only the shadow.
-#define FC_AFTER_INFO(light) \\
-  fcLamp = fcCount < ${MAX_LIGHTS} ? fcLamps[min(fcCount, ${MAX_LIGHTS - 1}) >> 2][fcCount & 3] : -1; \\
-  fcCount++; \\
-  if (fcLamp >= 0) { \\
-    fcShadows = fc_value(fc_lamp_start(fcLamp)); \\
-    light.color = vec3(1.0); \\
-    light.visible = fcShadows.w >= 0.0 && fc_takes_live_shadow(fcShadows, fcBaked); \\
+// In the sidecar's space.
+vec3 fcPosition, fcNormal, fcView, fcCoatNormal, fcIrradiance;
+float fcHighlightRoughness;
+
+bool fcReaches(mat4 light) { return dot(light[0].xyz, fcNormal) * fc_largest(light[1].rgb) > 0.0; }
+
+void fcShade(mat4 light, vec3 seen, PhysicalMaterial material, inout ReflectedLight reflected) {
+  light[1].rgb *= seen;
+  if (fcReaches(light)) {
+    ReflectedLight own = ReflectedLight(vec3(0.0), vec3(0.0), vec3(0.0), vec3(0.0));
+    material.roughness = max(fcHighlightRoughness, light[0].w);
+    #ifdef USE_ANISOTROPY
+      material.anisotropyT = fcFromView(material.anisotropyT);
+      material.anisotropyB = fcFromView(material.anisotropyB);
+    #endif
+    RE_Direct_Physical(IncidentLight(light[1].rgb, light[0].xyz, true), fcPosition, fcNormal, fcView, fcCoatNormal, material, own);
+    reflected.directDiffuse += own.directDiffuse * light[2].x;
+    reflected.directSpecular += own.directSpecular * light[2].y;
+    fcIrradiance += light[1].rgb * dot(light[0].xyz, fcNormal) * light[2].x;
   }
-#define getPointLightInfo(source, position, light) getPointLightInfo(source, position, light); FC_AFTER_INFO(light)
-#define getSpotLightInfo(source, position, light) getSpotLightInfo(source, position, light); FC_AFTER_INFO(light)
-#define getDirectionalLightInfo(source, light) getDirectionalLightInfo(source, light); FC_AFTER_INFO(light)
+}
+
+// three.js writes its loops over the lights out, so the count is a constant at each call, and only one branch is compiled.
+// For our lamps, those loops find only the shadow.
+#define FC_INFO(plain, light) \\
+  fcStart = fcStartOf(fcCount); \\
+  light = IncidentLight(vec3(1.0), vec3(0.0), false); \\
+  if (fcStart == FC_NOT_OURS) plain; \\
+  if (fcStart >= 0) { \\
+    fcLight = fc_lamp_light(fcStart, fcFormOf(fcCount), fcBaked, fcPosition); \\
+    light.visible = fcReaches(fcLight) && fc_takes_live_shadow(fc_value(fcStart), fcBaked); \\
+  } \\
+  fcCount++
+#define getPointLightInfo(source, position, light) FC_INFO(getPointLightInfo(source, position, light), light)
+#define getSpotLightInfo(source, position, light) FC_INFO(getSpotLightInfo(source, position, light), light)
+#define getDirectionalLightInfo(source, light) FC_INFO(getDirectionalLightInfo(source, light), light)
 #undef RE_Direct
 #define RE_Direct(light, position, normal, view, coat, material, reflected) \\
-  if (fcLamp < 0) { \\
+  if (fcStart == FC_NOT_OURS) { \\
     RE_Direct_Physical(light, position, normal, view, coat, material, reflected); \\
     fcIrradiance += light.color * saturate(dot(normal, light.direction)); \\
-  } else if (light.visible) fcLive += fc_live_shadow(fcShadows.w, light.color.r); \\
-  fcLamp = -1
+  } else if (fcStart >= 0) fcShade(fcLight, light.color, material, reflected); \\
+  fcStart = FC_NOT_OURS
 `;
 
 const BAKED_LIGHT = /* glsl */ `
-vec3 fcPosition = fc_scene_point((-vViewPosition - viewMatrix[3].xyz) * mat3(viewMatrix));
-vec3 fcNormal = fcFromView(normal), fcFace = fcFromView(nonPerturbedNormal), fcIrradiance = vec3(0.0);
-vec3 fcView = fcFromView(isOrthographic ? vec3(0.0, 0.0, 1.0) : vViewPosition);
+fcPosition = fc_scene_point((-vViewPosition - viewMatrix[3].xyz) * mat3(viewMatrix));
+fcNormal = fcFromView(normal);
+fcView = fcFromView(isOrthographic ? vec3(0.0, 0.0, 1.0) : vViewPosition);
+fcIrradiance = vec3(0.0);
+// three.js roughens what curves sharply. That keeps highlights from flickering, but would dull the reflections of thin metal.
+fcHighlightRoughness = material.roughness;
+material.roughness = clamp(roughnessFactor, FC_LEAST_ROUGHNESS, 1.0);
+#ifdef USE_CLEARCOAT
+  fcCoatNormal = fcFromView(clearcoatNormal);
+#endif
+vec3 fcFace = fcFromView(nonPerturbedNormal);
 float fcDistance = dot(fc_scene_point(cameraPosition) - fcPosition, fcView);
-mat4 fcBaked = fc_vertex_light(vec4(0.0)), fcLive = mat4(vec4(1.0), vec4(1.0), vec4(1.0), vec4(1.0));
+mat4 fcBaked = fc_vertex_light(vec4(0.0)), fcLight;
+#ifdef DOUBLE_SIDED
+  bool fcIsFront = gl_FrontFacing;
+#else
+  const bool fcIsFront = true;
+#endif
 #if defined(FC_LIGHTMAP)
-  if (gl_FrontFacing) fcBaked = fc_lightmap_light(fcLightmapAt, fcOptions.w, fcFace, fcNormal);
+  if (fcIsFront) fcBaked = fc_lightmap_light(fcLightmapAt, fcOptions.w, fcFace, fcNormal);
 #elif defined(FC_VERTEX_LIGHT)
-  if (gl_FrontFacing) fcBaked = fc_vertex_light(fcVertexLight);
+  if (fcIsFront) fcBaked = fc_vertex_light(fcVertexLight);
 #endif
 #ifdef FC_DECAL
   diffuseColor.a *= fc_decal_alpha(fcInDecal, fcDecalFades, fcDecalFar, fcDistance);
 #endif
-int fcCount = 0, fcLamp = -1;
-vec4 fcShadows = vec4(0.0);
+int fcCount = 0, fcStart = FC_NOT_OURS;
 `;
 
 // Older releases take the light of an environment apart from the rest.
@@ -137,28 +188,22 @@ const IRRADIANCE = THREE.ShaderChunk.lights_fragment_begin.includes('iblIrradian
 
 const OUR_LIGHT = /* glsl */ `
 {
-  float roughness = material.roughness;
-  for (int lamp = -1; lamp < fc_lamp_count(fcBaked); lamp++) {
-    mat4 light = fc_direct_light(lamp, fcBaked, fcLive, fcPosition, fcFace);
-    float cosine = dot(light[0].xyz, fcNormal);
-    if (cosine * fc_largest(light[1].rgb) > 0.0) {
-      ReflectedLight own = ReflectedLight(vec3(0.0), vec3(0.0), vec3(0.0), vec3(0.0));
-      IncidentLight incident = IncidentLight(light[1].rgb, normalize(mat3(viewMatrix) * fc_world_direction(light[0].xyz)), true);
-      material.roughness = max(roughness, light[0].w);
-      RE_Direct_Physical(incident, geometryPosition, geometryNormal, geometryViewDir, geometryClearcoatNormal, material, own);
-      reflectedLight.directDiffuse += own.directDiffuse * light[2].x;
-      reflectedLight.directSpecular += own.directSpecular * light[2].y;
-      fcIrradiance += light[1].rgb * cosine * light[2].x;
+  #ifdef FC_DIRECTION
+    fcShade(fc_baked_lamps_light(fcBaked, fcFace), vec3(1.0), material, reflectedLight);
+  #endif
+  if (fcBaked[0].w < FC_LOOP_BELOW_BAKE) {
+    for (int lamp = 0; lamp < fc_lamp_count(fcBaked); lamp++) {
+      int start = fc_lamp_start(lamp);
+      if (fcIsInLoop(start)) fcShade(fc_lamp_light(start, fc_lamp_form(start), fcBaked, fcPosition), vec3(1.0), material, reflectedLight);
     }
   }
-  material.roughness = roughness;
   mat4 grid = fc_surroundings(fcBaked, fcPosition, fcFace, fcView * fcDistance);
-  mat4 indirect = fc_indirect_light(fcBaked, grid, fcPosition, fcFace, fcNormal, fcView, roughness, fcOptions);
+  mat4 indirect = fc_indirect_light(fcBaked, grid, fcPosition, fcFace, fcNormal, fcView, material.roughness, fcOptions);
   fcIrradiance += irradiance + PI * indirect[0].rgb;
   ${IRRADIANCE} += PI * indirect[0].rgb;
   radiance += indirect[1].rgb;
   #ifdef USE_CLEARCOAT
-    clearcoatRadiance += fc_indirect_light(fcBaked, grid, fcPosition, fcFace, fcFromView(geometryClearcoatNormal), fcView, material.clearcoatRoughness, fcOptions)[1].rgb;
+    clearcoatRadiance += fc_indirect_light(fcBaked, grid, fcPosition, fcFace, fcCoatNormal, fcView, material.clearcoatRoughness, fcOptions)[1].rgb;
   #endif
 }
 `;
@@ -217,19 +262,16 @@ function before(source, anchor, text) {
   return source.replace(anchor, () => `${text}\n${anchor}`);
 }
 
-/** The lights of a scene as WebGLRenderer's shaders loop over them: by kind, and those with shadows and then maps first. */
-function lightsInOrder(scene, camera) {
-  const lights = [], kind = (light) => [light.isPointLight, light.isSpotLight, light.isDirectionalLight].findIndex(Boolean);
-  const rank = (light) => 2 * light.castShadow + !!light.map;
-  scene.traverseVisible((object) => object.isLight && kind(object) >= 0 && object.layers.test(camera.layers) && lights.push(object));
-  return lights.sort((a, b) => kind(a) - kind(b) || rank(b) - rank(a));
-}
-
 export class WebGLShading {
   #parts;
   #defines;
   #uniforms;
   #valuesTexture;
+  #shading;
+  /** The text that tells our lamps apart among three.js's lights, once a frame has been drawn. */
+  #lampConstants;
+  #materials = new Set();
+  #panes = new Panes();
 
   static suits(renderer) {
     return !!renderer.isWebGLRenderer;
@@ -240,15 +282,27 @@ export class WebGLShading {
   }
 
   constructor(parts, renderer) {
-    const { values, grids, reflections, lamps, fog, display } = (this.#parts = parts);
+    const { values, grids, lightmaps, reflections, lamps, fog, display } = (this.#parts = parts);
     if (!fitsUniforms(values, renderer)) this.#valuesTexture = recordTexture(values.length);
-    this.#defines = { FC_VALUES: !this.#valuesTexture && values.length, FC_FOG: fog.isUsed, FC_HAS_AREAS: `${lamps.hasAreas}`, FC_SLIDES: !!lamps.slides };
+    const counts = { probe: reflections.probes.length, term: lightmaps.mix.terms.length };
+    this.#shading = unrolled(shading, counts);
+    this.#defines = {
+      FC_VALUES: !this.#valuesTexture && values.length,
+      FC_FOG: fog.isUsed,
+      FC_SLIDES: !!lamps.slides,
+      FC_HAS_AREAS: `${lamps.hasAreas}`,
+      FC_HAS_WORLD_PICTURE: `${reflections.hasWorldPicture}`,
+      FC_PROBES_ARE_AUTOMATIC: `${reflections.areAutomatic}`,
+      FC_FIRST_PROBE: reflections.first,
+      FC_PROBE_COUNT: counts.probe,
+      FC_FIRST_TERM: lightmaps.firstTerm,
+      FC_TERM_COUNT: counts.term,
+    };
     this.#uniforms = {
       fcValues: { value: this.#valuesTexture ?? values.data },
       fcRecords: { value: grids.texture },
       fcPanoramas: { value: reflections.texture },
       fcSlides: { value: lamps.slides?.texture },
-      fcLamps: { value: new Int32Array(MAX_LIGHTS) },
       fcSky: { value: null },
       fcSecondSky: { value: null },
       fcWhiteBalance: { get value() { return display.whiteBalance; } },
@@ -265,14 +319,24 @@ export class WebGLShading {
   #shared({ toneMapping }) {
     const { display } = this.#parts;
     const shown = display.table && toneMapping === display.toneMapping ? 'fcShown(color * toneMappingExposure)' : 'toneMapping(fcWhiteBalance * color)';
-    return `${HOOKS}\n#define toneMapping(color) ${shown}\n`;
+    return `${HOOKS}${this.#shading}${DISPLAY}\n#define toneMapping(color) ${shown}\n`;
+  }
+
+  /** `renderer.compile` asks before any frame. */
+  #knownLamps() {
+    const { lamps, anchor } = this.#parts;
+    return this.#lampConstants ?? lampConstants(lamps, rootOf(anchor), new THREE.Layers());
   }
 
   #patched(material, defines, patch) {
     material.defines = { ...material.defines, ...this.#defines, ...defines };
-    const { onBeforeCompile, customProgramCacheKey } = material;
+    const { onBeforeCompile, onBeforeRender, customProgramCacheKey } = material;
+    material.onBeforeRender = (renderer, scene, camera, ...rest) => {
+      this.#panes.trim(renderer, scene, camera);
+      onBeforeRender.call(material, renderer, scene, camera, ...rest);
+    };
     const ownKey = customProgramCacheKey.call(material);
-    material.customProgramCacheKey = () => `${ownKey} Footcandle ${this.#parts.display.table ? this.#parts.display.toneMapping : ''}`;
+    material.customProgramCacheKey = () => `${ownKey} Footcandle ${this.#parts.display.table ? this.#parts.display.toneMapping : ''} ${patch && this.#knownLamps()}`;
     material.onBeforeCompile = (shader, renderer) => {
       onBeforeCompile.call(material, shader, renderer);
       Object.assign(shader.uniforms, this.#uniforms);
@@ -283,11 +347,14 @@ export class WebGLShading {
   }
 
   material(source, { page, hasVertexLight, decal, faceted, options }) {
-    const defines = { FC_LIGHTMAP: !!page, FC_DIRECTION: !!page?.hasDirection, FC_MASK: !!page?.hasMask, FC_VERTEX_LIGHT: hasVertexLight, FC_DECAL: !!decal };
+    const defines = { FC_LIGHTMAP: !!page, FC_DIRECTION: !!page?.hasDirection, FC_MASK: !!page?.hasMask, FC_VERTEX_LIGHT: hasVertexLight, FC_DECAL: !!decal, FC_FINISH: finishOf(source) };
     const own = { fcOptions: options, fcBackCosine: faceted ? 0 : 0.4, fcLightmap: page?.light, fcLightmapData: page?.data, fcDecalFades: decal?.fades, fcDecalFar: decal?.far };
     const { onBeforeCompile, customProgramCacheKey } = source;
     const material = Object.assign(source.clone(), { onBeforeCompile, customProgramCacheKey, defines: { ...source.defines } });
+    this.#materials.add(material);
+    material.addEventListener('dispose', () => this.#materials.delete(material));
     return this.#patched(material, defines, (shader) => {
+      if (material.transmission > 0) this.#panes.watch(material, shader.uniforms);
       for (const [name, value] of Object.entries(own)) shader.uniforms[name] = { value };
       shader.vertexShader = before(before(shader.vertexShader, 'void main() {', 'uniform float fcBackCosine;'), '#include <shadowmap_vertex>', SEEN_SIDE);
       for (const [, [attribute, type, varying]] of Object.entries(VARYINGS).filter(([define]) => defines[define])) {
@@ -295,18 +362,23 @@ export class WebGLShading {
         shader.vertexShader = before(declared, '#include <begin_vertex>', `${varying} = ${attribute};`);
       }
       // The world is in our panoramas, so the scene's environment must not light it again.
-      shader.fragmentShader = `#undef USE_ENVMAP\n${before(shader.fragmentShader, 'void main() {', SURFACE)}`;
+      shader.fragmentShader = `#undef USE_ENVMAP\n${before(shader.fragmentShader, 'void main() {', this.#knownLamps() + SURFACE)}`;
       for (const [name, text] of Object.entries(ANCHORS)) shader.fragmentShader = before(shader.fragmentShader, `#include <${name}>`, text);
     });
   }
 
   skyMaterial() {
-    return this.#patched(new THREE.ShaderMaterial({ vertexShader: SKY_VERTEX, fragmentShader: SKY_FRAGMENT }), { FC_SKY: true });
+    return this.#patched(new THREE.ShaderMaterial({ vertexShader: SKY_VERTEX, fragmentShader: SKY_FRAGMENT }), { FC_SKY: true, FC_FINISH: 0 });
   }
 
   update(scene, camera) {
-    const { lamps, sky, values } = this.#parts, { fcLamps, fcSky, fcSecondSky } = this.#uniforms;
-    fcLamps.value.fill(-1).set(lightsInOrder(scene, camera).slice(0, MAX_LIGHTS).map((light) => lamps.byLight.get(light)?.number ?? -1));
+    const { lamps, sky, values } = this.#parts, { fcSky, fcSecondSky } = this.#uniforms, constants = lampConstants(lamps, scene, camera.layers);
+    for (const material of this.#materials) {
+      if (constants !== this.#lampConstants || material.defines.FC_FINISH !== finishOf(material)) material.needsUpdate = true;
+      material.defines.FC_FINISH = finishOf(material);
+    }
+    this.#lampConstants = constants;
+    this.#panes.startFrame();
     [fcSky.value, fcSecondSky.value] = sky.textures;
     this.#valuesTexture?.image.data.set(values.data);
     if (this.#valuesTexture) this.#valuesTexture.needsUpdate = true;

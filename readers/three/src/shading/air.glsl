@@ -5,7 +5,7 @@ const int FC_FOG_VOLUME_SIZE = 5;
 
 // The mean light that a span scatters to the eye, over its albedo and over the share of the ray that it stops.
 vec3 fc_span_light(vec4 span, float stopped, vec3 eye, vec3 direction, float noise) {
-    vec3 sky = 0.5 * (fc_matt(0, vec3(0.0, 1.0, 0.0)).xyz + fc_matt(0, vec3(0.0, -1.0, 0.0)).xyz);
+    vec3 sky = 0.5 * (fc_world_matt(vec3(0.0, 1.0, 0.0)) + fc_world_matt(vec3(0.0, -1.0, 0.0)));
     vec3 sum = vec3(0.0);
     for (int k = 0; k < 3; k++) {
         vec3 point = eye + direction * fc_span_distance(span, -log(1.0 - stopped * (float(k) + 0.5) / 3.0));
@@ -15,7 +15,8 @@ vec3 fc_span_light(vec4 span, float stopped, vec3 eye, vec3 direction, float noi
     float end_m = fc_span_distance(span, 8.0);
     for (int lamp = 0; lamp < int(fc_value(FC_LAMPS).y); lamp++) {
         int start = fc_lamp_start(lamp);
-        bool is_sun = fc_value(start + FC_LAMP_COLOR).w == FC_SUN;
+        vec4 form = fc_lamp_form(start);
+        bool is_sun = form.x == FC_SUN;
         mat4 rows = fc_value_rows(start + FC_LAMP_ROWS);
         vec3 at = fc_place(rows, eye);
         vec3 along = fc_turn(rows, direction);
@@ -28,7 +29,7 @@ vec3 fc_span_light(vec4 span, float stopped, vec3 eye, vec3 direction, float noi
             float at_m = is_sun ? span.x : clamp(nearest_m + beyond_m, span.x, end_m);
             float density = span.z * exp(min(span.w * (span.x - at_m), 50.0) - fc_span_depth(span, at_m));
             float weight = is_sun ? 1.0 : density * (gap_m + beyond_m * beyond_m / gap_m) * (angles.y - angles.x) / (8.0 * stopped);
-            mat4 arrival = fc_arrival(start, eye + direction * at_m);
+            mat4 arrival = fc_arrival(start, form, eye + direction * at_m);
             sum += arrival[1].xyz * (weight * fc_fog_phase(dot(arrival[0].xyz, direction), fc_value(FC_EVEN_FOG).w));
         }
     }
@@ -68,5 +69,5 @@ vec3 fc_through_air(vec3 color, vec3 eye, vec3 direction, float distance_m, vec2
 
 // What a pixel shows: its colour, or the light that falls on it.
 vec3 fc_in_view(vec3 color, vec3 irradiance) {
-    return fc_value(FC_OPTIONS).w > 0.5 ? irradiance : color;
+    return fc_value(FC_OPTIONS).z > 0.5 ? irradiance : color;
 }

@@ -3,10 +3,12 @@
 
 // The first of each list, and its length. A lamp's list has a third number: its length on baked surfaces.
 const int FC_LAMPS = 0;
-const int FC_PROBES = 1;
+const int FC_FOG_VOLUMES = 1;
+// How many terms of the mix are on, and the layer of the shadow mask.
 const int FC_TERMS = 2;
-const int FC_FOG_VOLUMES = 3;
-// The number of volumes; the least ambient light; whether all probes are automatic; and whether lux is shown.
+// The world's colour, where it has no picture.
+const int FC_PLAIN_WORLD = 3;
+// The number of volumes; the least ambient light; and whether lux is shown.
 const int FC_OPTIONS = 4;
 // The panoramas' height in texels, and what multiplies them.
 const int FC_PANORAMAS = 5;
