@@ -78,8 +78,9 @@ class SamplePasses:
         self._plan(sample)
         needs = passes.shadows.needs
         groups = shadow_groups(sample.lights, needs.sizes_rad, needs.shares) * self._rays_see_the_casters(sample)
+        samples = self._sampler.count, passes.shadows.schedule.counts
         shadows = self._traced_shadows = TracedShadows(
-            tracer, passes.drawing, sample.lights, groups, traced.passes // 2, self._sampler.count, traced.inputs
+            tracer, passes.drawing, sample.lights, groups, traced.passes // 2, *samples, traced.inputs
         )
 
         def add_layer(gbuffer: GBuffer) -> None:

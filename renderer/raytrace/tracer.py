@@ -240,11 +240,16 @@ class Tracer:
         self._trace_shadows(target, area, (), rays, blocker_links)
 
     def find_visibility(
-        self, target: moderngl.Framebuffer, area: list[Region], rays: dict[str, Any], blocker_links: Any
+        self,
+        target: moderngl.Framebuffer,
+        area: list[Region],
+        rays: dict[str, Any],
+        blocker_links: Any,
+        finds_blockers: bool,
     ) -> None:
         """Writes the share of each lamp's light that passes, for rays that start on what the camera sees."""
         self.device.state()
-        self._trace_shadows(target, area, ("VISIBILITY",), rays, blocker_links)
+        self._trace_shadows(target, area, ("VISIBILITY",), rays | {"finds_blockers": finds_blockers}, blocker_links)
 
     def _trace_shadows(
         self,

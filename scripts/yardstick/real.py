@@ -13,6 +13,9 @@ from devtools.system import SetupError, run, say
 
 from .races import HERE, after_mark, children_cpu_s, run_blender, sid
 
+# The references' own width. At that, errors are of single pixels, and Cycles gets as much time as Footcandle took.
+_FULL_SIZE_PX = 240
+
 
 class Render(NamedTuple):
     """Of a whole `blender -b` process."""
@@ -32,11 +35,12 @@ def real_scenes(names: list[str]) -> list[Path]:
     return [known[name] for name in names or known]
 
 
-def _render(blend: Path, engine: str, picture: Path, width_px: int) -> Render | None:
+def _render(blend: Path, engine: str, picture: Path, width_px: int, limit_s: float) -> Render | None:
     picture.unlink(missing_ok=True)
     start_s, start_cpu_s = time.perf_counter(), children_cpu_s()
     try:
-        printed = run_blender("-b", blend, "-P", HERE / "real_render.py", "--", engine, picture, str(width_px))
+        options = engine, picture, str(width_px), str(limit_s * (width_px == _FULL_SIZE_PX))
+        printed = run_blender("-b", blend, "-P", HERE / "real_render.py", "--", *options)
     except SetupError as failure:
         say(f"{blend.stem}: {engine} failed: {failure}")
         return None
@@ -62,8 +66,9 @@ def race(blends: list[Path], with_cycles: bool, folder: Path, width_px: int) -> 
     renders = {}
     for blend in blends:
         (peers_picture := folder / f"{blend.stem}-cycles.exr").unlink(missing_ok=True)
-        if ours := _render(blend, "footcandle", folder / f"{blend.stem}.exr", width_px):
-            renders[blend.stem] = ours, _render(blend, "cycles", peers_picture, width_px) if with_cycles else None
+        if ours := _render(blend, "footcandle", folder / f"{blend.stem}.exr", width_px, 1):
+            peer = _render(blend, "cycles", peers_picture, width_px, ours.wall_s) if with_cycles else None
+            renders[blend.stem] = ours, peer
     if not renders:
         return False
     sheet = folder / "real.png"

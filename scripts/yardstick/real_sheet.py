@@ -43,9 +43,10 @@ def main(sheet_path: str, pictures: str, references: str, *names: str) -> None:
     sheet = PIL.Image.new("RGB", (3 * width, len(names) * (height + _CAPTION_PX)))
     for row, name in enumerate(names):
         ours, reference = read_exr(Path(pictures, f"{name}.exr")), read_exr(Path(references, f"{name}.exr"))
-        errors[name] = {"footcandle": error_percent(ours, reference)}
+        columns = ours.shape[1] if ours.shape == reference.shape else 120
+        errors[name] = {"footcandle": error_percent(ours, reference, columns)}
         if (cycles := Path(pictures, f"{name}-cycles.exr")).exists():
-            errors[name]["cycles"] = error_percent(read_exr(cycles), reference)
+            errors[name]["cycles"] = error_percent(read_exr(cycles), reference, columns)
         tiles = {
             f"{name}: Footcandle, error {errors[name]['footcandle']:.1f}%": _developed(ours, reference),
             "Cycles": _developed(reference, reference),

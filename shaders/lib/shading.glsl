@@ -23,6 +23,10 @@ float share_from(int i, Surface s, vec3 jitter) {
 
 float shadowing(int i, Surface s, vec3 noise) {
     if (shadows[i].faces == 0.0 || !s.takes_shadows) return 1.0;
+#ifdef CEL
+    // Bands would turn a filter's noise into stipple.
+    noise.z = 0.0;
+#endif
     float seen = visibility(i, s.position, s.face, lights[i].kind == SUN, !is_minor(i, s.position), noise);
 #ifdef SHADOW_JITTER
     // Samples come in pairs at opposite points of a large lamp. The nearer, brighter one counts for more, and

@@ -1,6 +1,6 @@
 // What is left of each shadow ray's weight at its end. Alpha is one over the distance of a surface that stops most of the
-// light, or 0. With VISIBILITY the weight is 1, and alpha is NONE. A ray then may start under the skin of a smooth mesh,
-// and has that face's normal in the place of its weight.
+// light, or 0. With VISIBILITY the weight is 1, and alpha is NONE unless it `finds_blockers`. A ray then may start under
+// the skin of a smooth mesh, and has that face's normal in the place of its weight.
 #include "raytrace/traversal.glsl"
 #include "lib/media_boxes.glsl"
 
@@ -10,6 +10,7 @@ uniform sampler2D ray_weight;
 uniform sampler2D blocker_links;
 // The flag of the parts that block these rays.
 uniform int blocking_flag;
+uniform bool finds_blockers;
 
 out vec4 out_light;
 
@@ -67,6 +68,6 @@ void main() {
 #endif
     out_light = vec4(weight.rgb * mix(vec3(1.0), through, weight.a), passed > 0.5 ? 0.0 : 1.0 / (last_distance * length(direction.xyz) + 1e-9));
 #ifdef VISIBILITY
-    out_light.a = NONE;
+    if (!finds_blockers) out_light.a = NONE;
 #endif
 }

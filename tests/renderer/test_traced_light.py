@@ -107,3 +107,55 @@ def test_a_portal_finds_a_skylight_that_is_too_small_for_rays_to_stumble_on():
         add(scene, f"wall {i}", CUBE, at, (0.1, 1.5, 11) if at[0] else (11, 1.5, 0.1), grey(0))
     lux = picture(scene, from_above(0.1), view="illuminance", world_color=(1, 1, 1), **FINAL)
     assert np.percentile(lux, [5, 95]) == pytest.approx(683 * 0.02**2 / 2**2, rel=0.12)
+
+
+def haze(density_per_m, **fields):
+    return Material(blend_mode="volumetric", density_per_m=density_per_m, double_sided=True, **fields)
+
+
+@pytest.mark.parametrize("gap_m", [0.13, 0.17, 0.23])
+def test_a_large_medium_dims_what_is_in_it_when_the_camera_is_just_outside(gap_m):
+    scene = add(Scene(), "haze", CUBE, (-30.4, 0, -37.9), (39.2, 20, 37.9), haze(0.05, base_color=(0, 0, 0)))
+    add(scene, "sign", sphere(32), (-7, 0, -7), 1, Material(unlit=True))
+    eye = np.array([0.98, 0.3, gap_m])
+    way_m = np.linalg.norm(eye - (-7, 0, -7))
+    pixels = picture(scene, camera(eye, (-7, 0, -7), 2), world_color=(0, 0, 0), size=16, quality="fast")
+    assert pixels == pytest.approx(math.exp(-0.05 * (way_m - 1 - way_m * gap_m / (7 + gap_m))), rel=0.01)
+
+
+def test_a_mirror_shows_the_sunlight_that_haze_scatters():
+    scene = add(Scene(), "mirror", QUAD, scale=0.5, material=Material(roughness=0))
+    add(scene, "haze", CUBE, (0, 4, 0), (1, 2, 1), haze(0.2, base_color=(1, 1, 1)))
+    scene.lights["sun"] = lamp(Sun(), (1, 0, 0), 683 * 4 * math.pi)
+    pixels = picture(scene, from_above(0.05), world_color=(0, 0, 0), bounces=0, **FINAL)
+    # Single scattering: the sun crosses 1 m of haze, and the mirrored ray 4 m.
+    assert pixels.mean() == pytest.approx(math.exp(-0.2) * (1 - math.exp(-0.8)), rel=0.03)
+
+
+def test_a_bright_hidden_lamp_adds_no_noise_to_a_dim_one():
+    scene = add(floor(), "roof", QUAD, (0, 3, 0), 10, grey(0))
+    scene.lights["dim"] = lamp(Point(0.3), (0, 2, 0), 100)
+    alone = picture(scene, from_above(1), view="illuminance", bounces=0, world_color=(0, 0, 0), **FINAL)
+    scene.lights["hidden"] = lamp(Point(0.5), (0, 5, 0), 100_000)
+    both = picture(scene, from_above(1), view="illuminance", bounces=0, world_color=(0, 0, 0), **FINAL)
+    assert both == pytest.approx(alone, rel=0.01)
+
+
+def test_a_penumbra_from_four_rays_a_pixel_is_smooth():
+    scene = add(floor(), "eave", QUAD, (-5, 10, 0), 5, grey(0))
+    scene.lights["sun"] = lamp(Sun(0.04), (0, 1, 0), 1000)
+    lux = picture(scene, from_above(0.25), view="illuminance", bounces=0, world_color=(0, 0, 0), **FINAL)[..., 0]
+    # The share of a disk that lies beyond a straight edge.
+    past = (grid(0.25, 32)[0] / 0.2).clip(-1, 1)
+    expected = 1000 * (0.5 + (past * np.sqrt(1 - past**2) + np.arcsin(past)) / math.pi)
+    assert np.abs(lux - expected).mean() < 30
+
+
+def test_a_room_that_is_lit_from_one_patch_is_as_bright_in_every_frame():
+    scene = add(Scene(), "shell", sphere(32), scale=2, material=grey(0.8))
+    scene.lights["spot"] = lamp(Point(), (0, -1.8, 0), 100)
+    session, settings = session_for(scene), settings_for(view="illuminance", **FINAL)
+    # In a sphere, bounced light is even: the lamp's flux over the area, times albedo / (1 - albedo).
+    views = [camera((0.01 * frame, 0, 0), (0, 2, 0.1), 10) for frame in range(4)]
+    lux = [session.picture(view, settings)[..., :3].mean() for view in views]
+    assert lux == pytest.approx([100 / 3.8**2 + 100 / 2**2 * 0.8 / 0.2] * 4, rel=0.04)

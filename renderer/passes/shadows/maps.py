@@ -172,8 +172,8 @@ class Shadows:
             max_px if slots else np.minimum(needs.wanted_px, max_px), faces, _BASE_BUDGET_PX
         )
 
-        self._schedule = sampler.light_schedule(needs.shares)
-        counts = self._schedule.counts
+        self.schedule = sampler.light_schedule(needs.shares)
+        counts = self.schedule.counts
         # The fewer samples a lamp has, the more each must do to be smooth.
         self._taps = np.select([counts < 4, counts < 16], [12, 6], 4)
         self._jittered = [
@@ -224,11 +224,11 @@ class Shadows:
         return self._projectors[number] is not None or not self._light_left[number]
 
     def start_sample(self, sample: int) -> None:
-        self.weights = self._schedule.weights(sample) * self._light_left
+        self.weights = self.schedule.weights(sample) * self._light_left
         for i in self._jittered:
             if self.weights[i]:
-                count = int(self._schedule.counts[i])
-                jitter = lamp_jitter(self._lights[i], *self._schedule.lamp_point(i, sample))
+                count = int(self.schedule.counts[i])
+                jitter = lamp_jitter(self._lights[i], *self.schedule.lamp_point(i, sample))
                 self._projectors[i] = Projector(self._lights[i], self._bounds, jitter, 1.1 / math.sqrt(count))
                 self._focus(i)
 
@@ -298,7 +298,7 @@ class Shadows:
                 first_maps,
                 self._taps[numbers],
             )
-            rows["min_filter_texels"][places] += 0.8 * (self._schedule.counts[numbers] >= 4)
+            rows["min_filter_texels"][places] += 0.8 * (self.schedule.counts[numbers] >= 4)
             rows["strength"][places] *= self._shadow_left[numbers]
         return _Tables(rows, requests)
 

@@ -28,6 +28,8 @@ _MAX_SHARP_SUNS, _MAX_SHARP_LAMPS = 2, 2
 # Seen from what it lights, a lamp with a larger radius is large. A sun is so with less, as its penumbrae are long.
 _LARGE_RAD = 0.04
 _FILTER_STEPS, _FEW_LAMPS = 4, 4
+# With fewer rays a pixel, a penumbra is grainy.
+_SMOOTH_SAMPLES = 16
 _LOBES = "diffuse", "gloss"
 
 
@@ -78,16 +80,12 @@ class TracedShadows:
         groups: list[ShadowGroup],
         passes: int,
         samples: int,
+        sample_counts: np.ndarray,
         inputs: dict[str, Any],
     ) -> None:
-        self._tracer, self._table, self.groups, self._passes, self._samples, self._inputs = (
-            tracer,
-            table,
-            groups,
-            passes,
-            samples,
-            inputs,
-        )
+        """`sample_counts` say how many of the samples each lamp takes part in."""
+        self._tracer, self._table, self.groups, self._inputs = tracer, table, groups, inputs
+        self._passes, self._samples, self._sample_counts = passes, samples, sample_counts
         self._lamp_inputs = [
             lamp_inputs(tracer, table, group.batch, group.members, drawing.items.receiver_classes) for group in groups
         ]
@@ -164,5 +162,11 @@ class TracedShadows:
             (*gbuffer.defines, *self._table.defines),
             inputs | self._lamp_inputs[number] | own,
         )
-        tracer.find_visibility(target, area, rays, self._lamp_inputs[number]["blocker_links"])
-        return texture_of(target)
+        is_grainy = group.size_rad > 0 and self._sample_counts[group.batch.numbers][group.members][0] < _SMOOTH_SAMPLES
+        tracer.find_visibility(target, area, rays, self._lamp_inputs[number]["blocker_links"], bool(is_grainy))
+        if not is_grainy:
+            return texture_of(target)
+        smoothed, _ = tracer.targets(gbuffer.size_px, ("smoothed shares",))
+        found = {"shares": texture_of(target), "lamp_size_rad": group.size_rad}
+        device.cover_area(smoothed, area, "passes/traced/penumbrae", (), inputs | found)
+        return texture_of(smoothed)
