@@ -49,7 +49,8 @@ _MAX_STRAY_SHARE, _TRIAL_RAYS = 0.12, 2048
 _ROUGH_SHARE, _FOCUSING_RAYS = 1 / 6, 24_000
 # A gloss that sees more than this many times the light around it would make a spark.
 _MAX_GLOSS_GAIN = 10
-_GLOW_VARIANCE = 1.5
+# The variance that shadow rays add if all light comes from what glows; and what that of the first bounce counts for.
+_GLOW_VARIANCE, _SOURCE_WEIGHT = 1.5, 0.4
 _SENSORS_AT_ONCE = 1 << 19
 
 
@@ -84,7 +85,7 @@ class Cache:
         self._seeded: Sensors | None = None
         self._foci = np.zeros((0, 5))
         # Of the light of one of the first sensors' rays, over the square of its mean.
-        self.variance = 1.0
+        self.variance = self._seed_variance = 1.0
         self._empty()
 
     def gather(self, sensors: Sensors, passes: int, **inputs: Any) -> dict[str, Any]:
@@ -135,7 +136,7 @@ class Cache:
         else:
             self._find_foci(sensors, max(int(count * _ROUGH_SHARE), _MIN_SEED_RAYS // 2))
             if adapts:
-                count = min(int(count * np.clip(self.variance, *_SEED_FACTORS)), _MAX_SEED_RAYS)
+                count = min(int(count * np.clip(self._seed_variance, *_SEED_FACTORS)), _MAX_SEED_RAYS)
         self._grow(self._sample(sensors, count), _MAX_WAVES)
 
     @property
@@ -187,7 +188,9 @@ class Cache:
             rays = self._sample(sensors, _FOCUSING_RAYS)
             numbers = np.where(rays.hits.distances < FAR, self._surfels.look_up(rays.points)[:, 0], NONE)
             origins, normals = rays.sensors[:, 0, :3], rays.sensors[:, 1, :3]
-            foci = find_foci(origins, normals, rays.directions, rays.hits.distances, self._brightness(rays, numbers))
+            foci = find_foci(
+                origins, normals, rays.directions, rays.hits.distances, self._brightness(rays, numbers, self._radiances)
+            )
             foci = with_portals(foci, self._tracer.portals, origins)
         self.gatherer.guide(foci if len(foci) else self._foci)
         try:
@@ -210,17 +213,22 @@ class Cache:
         self._table = table(self._tracer.device, entries(self._radiances))
 
     def _find_foci(self, sensors: Sensors, count: int) -> None:
+        """And the variances, all from a rough cache that is then dropped."""
         rays = self._sample(sensors, count)
         waves = self._grow(rays, 2)
-        brightness = [self._brightness(own, numbers) for own, numbers in waves]
+        # All bounced light starts where lamps fall. Rays must find those places, however even the room is in the end.
+        first_bounce = bounced(self._vertices, len(self._surfels), 1, self._tracer.progress)
+        totals, sources = (
+            [self._brightness(own, numbers, radiances) for own, numbers in waves]
+            for radiances in (self._radiances, first_bounce)
+        )
         glow = float(self._lit[0].glow.mean()) if self._lit else 0.0
-        # Shadow rays to what glows are noisy too.
-        glow_variance = _GLOW_VARIANCE * glow / (glow + float(brightness[0].mean()) + 1e-30)
-        # Each place has an equal say, unless it is much darker than the sensors are.
-        floor = 0.1 * float(brightness[0].mean()) + 1e-30
-        brightness = [relative_brightness(own, wave, floor) for own, (wave, _) in zip(brightness, waves, strict=True)]
-        self.variance = float(brightness[0].var()) + glow_variance
-        brightness = [own / len(own) for own in brightness]
+        glow_share = glow / (glow + float(totals[0].mean()) + 1e-30)
+        totals, sources = (relative_brightness(own, [wave for wave, _ in waves]) for own in (totals, sources))
+        self.variance = float(totals[0].var()) + _GLOW_VARIANCE * glow_share
+        self._seed_variance = max(self.variance, _SOURCE_WEIGHT * float(sources[0].var()))
+        # Each wave has an equal say.
+        brightness = [(total + source) / len(total) for total, source in zip(totals, sources, strict=True)]
         columns = [
             (own.sensors[:, 0, :3], own.sensors[:, 1, :3], own.directions, own.hits.distances) for own, _ in waves
         ]
@@ -230,8 +238,8 @@ class Cache:
         self._empty()
         self.gatherer.guide(self._foci)
 
-    def _brightness(self, rays: SeedRays, numbers: np.ndarray) -> np.ndarray:
-        radiances = np.vstack([self._radiances, np.zeros(3, "f4")])[numbers]
+    def _brightness(self, rays: SeedRays, numbers: np.ndarray, radiances: np.ndarray) -> np.ndarray:
+        radiances = np.vstack([radiances, np.zeros(3, "f4")])[numbers]
         escaped = rays.hits.distances >= FAR
         radiances[escaped] = self.gatherer.world_radiance(rays.directions[escaped], DIFFUSE)
         return (radiances * rays.tinted).clip(0) @ REC709_LUMINANCE

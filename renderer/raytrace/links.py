@@ -57,12 +57,16 @@ def read_wave(wave: Wave, count: int) -> list[np.ndarray]:
     return [read_list(wave.inputs.get(name, wave.hit_ids), count) for name in names]
 
 
-def relative_brightness(brightness: np.ndarray, rays: SeedRays, floor: float) -> np.ndarray:
-    """Over the mean for the rays from the same place. A place with few rays is taken to be like the rest."""
-    sizes_m = _PLACE_CELLS * rays.sensors[:, 0, 3]
-    places = cell_numbers(rays.sensors[:, 0, :3], sizes_m, 1.5 * rays.sensors[:, 1, :3], 0.5)
-    means = (np.bincount(places, brightness) + 8 * brightness.mean()) / (np.bincount(places) + 8)
-    return brightness / np.maximum(means[places], floor)
+def relative_brightness(brightness: list[np.ndarray], waves: list[SeedRays]) -> list[np.ndarray]:
+    """Over the mean for the rays from the same place, unless that is much darker than the first wave's sensors are."""
+    floor, relative = 0.1 * float(brightness[0].mean()) + 1e-30, []
+    for own, rays in zip(brightness, waves, strict=True):
+        sizes_m = _PLACE_CELLS * rays.sensors[:, 0, 3]
+        places = cell_numbers(rays.sensors[:, 0, :3], sizes_m, 1.5 * rays.sensors[:, 1, :3], 0.5)
+        # A place with few rays is taken to be like the rest.
+        means = (np.bincount(places, own) + 8 * own.mean()) / (np.bincount(places) + 8)
+        relative.append(own / np.maximum(means[places], floor))
+    return relative
 
 
 def link_gains(rays: SeedRays) -> np.ndarray:
