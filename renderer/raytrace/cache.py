@@ -47,6 +47,8 @@ _MAX_WAVES, _MIN_WAVE_SHARE = 8, 0.004
 _MAX_STRAY_SHARE, _TRIAL_RAYS = 0.12, 2048
 # The share of the seeding rays with which a rough cache finds the foci; and the rays that find those of some sensors.
 _ROUGH_SHARE, _FOCUSING_RAYS = 1 / 6, 24_000
+# Foci that serve all sensors take half of every vertex's few rays, and must bring this gain in nats.
+_MIN_SHARED_GAIN = 0.25
 # A gloss that sees more than this many times the light around it would make a spark.
 _MAX_GLOSS_GAIN = 10
 # The variance that shadow rays add if all light comes from what glows; and what that of the first bounce counts for.
@@ -233,7 +235,7 @@ class Cache:
             (own.sensors[:, 0, :3], own.sensors[:, 1, :3], own.directions, own.hits.distances) for own, _ in waves
         ]
         origins, normals, directions, distances_m = map(np.concatenate, zip(*columns, strict=True))
-        found = find_foci(origins, normals, directions, distances_m, np.concatenate(brightness))
+        found = find_foci(origins, normals, directions, distances_m, np.concatenate(brightness), _MIN_SHARED_GAIN)
         self._foci = with_portals(found, self._tracer.portals, rays.sensors[:, 0, :3])
         self._empty()
         self.gatherer.guide(self._foci)

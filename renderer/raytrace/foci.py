@@ -47,7 +47,12 @@ def _sight_lines(centres: np.ndarray, origins: np.ndarray, axes: np.ndarray) -> 
 
 
 def find_foci(
-    origins: np.ndarray, normals: np.ndarray, directions: np.ndarray, distances_m: np.ndarray, brightness: np.ndarray
+    origins: np.ndarray,
+    normals: np.ndarray,
+    directions: np.ndarray,
+    distances_m: np.ndarray,
+    brightness: np.ndarray,
+    min_total_gain: float = _MIN_TOTAL_GAIN,
 ) -> np.ndarray:
     """From rays that were not guided. For each focus: its centre and radius, then its contrast."""
     rng, ends, foci = np.random.default_rng(0), np.cumsum(brightness, dtype=float), list[tuple]()
@@ -79,7 +84,7 @@ def find_foci(
             break
         foci.append((*centres[best // len(_SINES)], radii_m.flat[best], shares[best] / chances[best]))
         left, total_gain = left * (1 - passes[best]), total_gain + gains[best]
-    return np.array(foci * bool(total_gain > _MIN_TOTAL_GAIN)).reshape(-1, 5)
+    return np.array(foci * bool(total_gain > min_total_gain)).reshape(-1, 5)
 
 
 def with_portals(foci: np.ndarray, portals: Iterable[Portal], origins: np.ndarray) -> np.ndarray:
