@@ -4,6 +4,7 @@ Standard input is the doorbell, standard output is the shared file, and standard
 """
 
 import faulthandler
+import functools
 import os
 import queue
 import signal
@@ -11,6 +12,7 @@ import sys
 import threading
 import time
 
+import numpy as np
 from msgspec.structs import replace
 
 from .core.crashes import current_internal_error
@@ -39,6 +41,8 @@ from .scene.settings import Settings
 from .session.lowered_view import LoweredView
 from .session.render_passes import render_passes
 from .session.session import Session
+
+_NO_ROOM = "The result cannot be sent back ({}). Free some temporary space."
 
 
 def _take_doorbell() -> int:
@@ -110,8 +114,14 @@ def _send(channel: Channel, reply: Reply) -> None:
     except MemoryError:
         channel.write(encode(Reply(error=NO_MEMORY)))
     except OSError as error:
-        message = f"The result cannot be sent back ({error.strerror}). Free some temporary space."
-        channel.write(encode(Reply(error=message)))
+        channel.write(encode(Reply(error=_NO_ROOM.format(error.strerror))))
+
+
+def _shared_picture(channel: Channel, shape: tuple[int, ...]) -> np.ndarray:
+    try:
+        return channel.shared_picture(shape)
+    except OSError as error:
+        raise FootcandleError(_NO_ROOM.format(error.strerror)) from error
 
 
 def serve() -> None:
@@ -149,7 +159,7 @@ def serve() -> None:
                 said = session.messages
                 session.update(view.changes(request.changes, request.settings, progress))
                 shared = isinstance(request.command, Render) and request.command.shared
-                session.renderer.next_picture_memory = channel.shared_picture if shared else None
+                session.renderer.next_picture_memory = functools.partial(_shared_picture, channel) if shared else None
                 reply = _answer(session, view, request, progress)
                 reply.messages += [message for message in session.messages if message not in said]
         except CancelledError:

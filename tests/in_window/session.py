@@ -26,6 +26,7 @@ from bl_ext.user_default.footcandle.addon.client import client as clients
 from bl_ext.user_default.footcandle.addon.engine import engine
 from bl_ext.user_default.footcandle.addon.engine.viewport import session as viewport_session
 from bl_ext.user_default.footcandle.addon.engine.viewport.pictures import Pictures
+from bl_ext.user_default.footcandle.addon.engine.viewport.viewport import Viewport
 from bl_ext.user_default.footcandle.renderer.protocol.commands import Render
 from support.stage import PACKAGE, Stage, assign, feed, image, matt, node, principled
 from yardstick.driving import (
@@ -132,6 +133,28 @@ def test_every_kind_of_view_lines_up():
         assert all(is_red((1 + x, y, 1)) for x in (-0.4, 0.4) for y in (-0.4, 0.4)), kind
         assert not any(is_red(place) for place in ((1.7, 0.5, 1), (1, 0.8, 1), (0.2, 0.5, 1))), kind
     assert not bpy.app.timers.is_registered(viewport_session._tick)
+
+
+def test_a_quick_picture_shows_in_the_redraw_of_its_edit():
+    yield from settle()
+    live, draw, up_to_date = sessions()[0], Viewport.draw, []
+
+    def drawing(self, context, depsgraph):
+        state = draw(self, context, depsgraph)
+        up_to_date.append(live.viewers[0].shows(live.revision) and live.viewers[0].pixels is None)
+        return state
+
+    usual_s, revision = viewport_session.COARSE_FRAME_S, live.revision
+    # However slow this machine is, the picture then counts as quick.
+    Viewport.draw, viewport_session.COARSE_FRAME_S, live.viewers[0].quick = drawing, 100, True
+    try:
+        thing("Point").data.energy *= 2
+        yield from until(lambda: live.revision > revision)
+    finally:
+        Viewport.draw, viewport_session.COARSE_FRAME_S = draw, usual_s
+    assert set(up_to_date) == {True}
+    thing("Point").data.energy /= 2
+    yield from settle()
 
 
 def test_only_changes_travel():

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
+import footcandle as fc
 from footcandle.renderer.formats.gltf.hierarchy import Hierarchy
 from footcandle.renderer.formats.gltf.pairing import write_pair
 from footcandle.renderer.formats.gltf.reader import read_gltf
@@ -18,7 +19,7 @@ from footcandle.renderer.scene.materials import Image, Lightmap, LightmapUse, Ma
 from footcandle.renderer.scene.scene import Scene
 from footcandle.renderer.scene.settings import Settings
 from support.rooms import grey, picture
-from support.scenes import QUAD, add, camera, from_above, lamp
+from support.scenes import QUAD, add, camera, from_above, lamp, placed
 
 UVS = np.float32([[0, 1], [1, 1], [1, 0], [0, 0]])
 FLOOR = replace(QUAD, uv_sets=[UVS, UVS], normals=np.float32([[0, 1, 0]] * 4))
@@ -97,3 +98,12 @@ def test_a_sum_of_lightmaps_leans_towards_the_brighter():
     total = blended([sunlit((0.6, 0.8, 0)), sunlit((-0.6, 0.8, 0))], [3, (1, 1, 1)])
     assert total.pixels == pytest.approx(3.2)
     assert decode_direction(total.direction)[0][0, 0] == pytest.approx([0.375, 1, 0], abs=0.03)
+
+
+def test_a_floor_that_a_grid_lights_has_no_dark_seam_beside_a_lightmapped_one():
+    scene = add(mapped(Lightmap(np.full((2, 2, 3), 0.5, "f4")), grey(1)), "beside", QUAD, (2, 0, 0), material=grey(1))
+    stage = fc.Stage(scene, Settings(quality="fast", size_px=(32, 32), indirect="baked", contact_occlusion=1.0))
+    light = np.zeros((8, 4, 4))
+    light[:, :3, 0] = 0.5
+    stage.add_grid("grid", fc.Volume("grid", placed(scale=4)[0]), light)
+    assert stage.render(from_above(0.5, at=(1, 0)))[..., :3] == pytest.approx(0.5, rel=0.02)
