@@ -20,7 +20,8 @@ def read(path):
     pixels = np.array(PIL.Image.open(path).convert("RGBA")) / 255
     return (0.5 + (pixels[..., :3] - 0.5) * pixels[..., 3:]) ** 2.2
 ours, theirs = map(pathlib.Path, sys.argv[1:])
-print(np.mean([error_percent(read(ours / path.name), read(path), 64) for path in theirs.glob("*.png")]))"""
+names = [path.name for path in ours.glob("*.png")]
+print(np.mean([error_percent(read(ours / path.name), read(path), 64) for path in map(theirs.joinpath, names)]))"""
 
 
 def _times_s(action: Callable[[], object]) -> tuple[float, float]:
@@ -30,19 +31,19 @@ def _times_s(action: Callable[[], object]) -> tuple[float, float]:
     return time.perf_counter() - start_s, children_cpu_s() - start_cpu_s
 
 
-def race(count: int, peer_count: int, seed: str) -> None:
-    """Prints the table. The peers render the first `peer_count` files, and their times are scaled up."""
+def race(count: int, with_peers: bool, eevee_count: int, seed: str) -> None:
+    """Prints the table. EEVEE renders the first `eevee_count` files, and its times are scaled up."""
     with tempfile.TemporaryDirectory() as name:
         (props := Path(name, "props")).mkdir()
         script = functools.partial(run_blender, "-b", "-P", HERE / "props.py", "--")
         script("build", props, str(count), seed)
-        peers = {_CYCLES: "CYCLES", "EEVEE": "BLENDER_EEVEE"} if (peer_count := min(peer_count, count)) else {}
+        peers = {_CYCLES: ("CYCLES", count), "EEVEE": ("BLENDER_EEVEE", min(eevee_count, count))} if with_peers else {}
         commands = {
             "`footcandle render`": functools.partial(run_footcandle, "render", "--set", "indirect=auto"),
             "`blender -c footcandle render`": functools.partial(run_blender, "-c", "footcandle", "render"),
         }
         folders, times = dict[str, Path](), dict[str, tuple[float, ...]]()
-        for label, engine in peers.items():
+        for label, (engine, peer_count) in peers.items():
             folders[label] = Path(name, engine)
             options = folders[label], *map(str, (peer_count, _SIDE_PX, _PEER_SAMPLES))
             measured = _times_s(functools.partial(script, engine, props, *options))
