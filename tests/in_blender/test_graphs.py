@@ -421,6 +421,17 @@ def test_a_volume_and_an_unlit_blocker_come_back_from_an_export(stage):
     assert error(stage.cycles(16), truth) < 1
 
 
+def test_closest_interpolation_comes_back_from_an_export(stage):
+    row = Row()
+    picture = row("TexImage", image=image(np.ones((2, 2, 4))), interpolation="Closest")
+    stage.shape("plane", set_surface(row.material, row("BsdfPrincipled", {"Base Color": picture})))
+    stage.export()
+    stage = Stage(stage.folder)
+    bpy.ops.footcandle.import_scene(filepath=str(stage.folder / "scene.glb"))
+    nodes = [own for material in bpy.data.materials for own in material.node_tree.nodes if own.type == "TEX_IMAGE"]
+    assert [own.interpolation for own in nodes] == ["Closest"]
+
+
 def test_a_holdout_shader_cuts_a_hole_in_the_film(stage):
     row = Row()
     stage.shape(

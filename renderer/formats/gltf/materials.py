@@ -12,7 +12,7 @@ from . import schema
 from .container import pick
 
 _WRAPS: dict[int, Wrap] = {10497: "repeat", 33071: "clamp", 33648: "mirror"}
-_NEAREST, _LINEAR, _TRILINEAR = 9728, 9729, 9987
+_NEAREST, _LINEAR, _NEAREST_MIPMAP_LINEAR, _TRILINEAR = 9728, 9729, 9986, 9987
 _DIFFUSE_TRANSMISSION = "KHR_materials_diffuse_transmission"
 # The head-on reflectance of the default index of refraction.
 _DEFAULT_REFLECTANCE = 0.04
@@ -232,7 +232,8 @@ def material_json(material: Material, add_texture: Callable[[str, dict[str, int]
     for slot, texture in material.textures.items():
         sampler = {
             "magFilter": _NEAREST if texture.nearest else _LINEAR,
-            "minFilter": _TRILINEAR,
+            # Blender imports it as Closest only if both filters say so.
+            "minFilter": _NEAREST_MIPMAP_LINEAR if texture.nearest else _TRILINEAR,
             "wrapS": codes[texture.wrap[0]],
             "wrapT": codes[texture.wrap[1]],
         }
