@@ -31,8 +31,8 @@ from .tracer import Tracer
 
 # Of a gather's rays, the share that seeds the cache, and the bounds of their number.
 _SEED_SHARE, _MIN_SEED_RAYS, _MAX_SEED_RAYS = 1 / 16, 6000, 600_000
-# The bounds of what the light's variance does to that number.
-_SEED_FACTORS = 0.7, 2.5
+# The bounds of what the light's variance does to that number. Only the first sensors get more.
+_SEED_FACTORS = 0.6, 2.5
 # For each seeding ray: the vertices that are kept, and the most cells.
 _VERTICES_A_RAY, _CELLS_A_RAY = 1 / 4, 1 / 8
 _MAX_VERTICES_A_SURFEL = 64
@@ -137,8 +137,9 @@ class Cache:
                 return
         else:
             self._find_foci(sensors, max(int(count * _ROUGH_SHARE), _MIN_SEED_RAYS // 2))
-            if adapts:
-                count = min(int(count * np.clip(self._seed_variance, *_SEED_FACTORS)), _MAX_SEED_RAYS)
+        if adapts:
+            factor = np.clip(self._seed_variance, _SEED_FACTORS[0], 1 if len(self._surfels) else _SEED_FACTORS[1])
+            count = min(int(count * factor), _MAX_SEED_RAYS)
         self._grow(self._sample(sensors, count), _MAX_WAVES)
 
     @property

@@ -208,7 +208,7 @@ class TracedLight:
         corner = tuple(float(side // self._stride_px) for side in self._corner_px)
         self._cache.seed(sensors, sensors.weight * self.passes, adapts=True)
         # Even light needs fewer rays. An even number lets every other one be guided.
-        passes = 2 * round(self.passes / 2 * np.clip(math.sqrt(self._cache.variance), *_PASS_FACTORS))
+        passes = 2 * round(self.passes / 2 * np.clip(self._cache.variance, *_PASS_FACTORS))
         means = self._cache.gather(sensors, passes, series=self._series, noise_corner=corner)
         target, noisy = self._tracer.targets(sensors.size_px, FILTER_NAMES)
         self._device.state()
