@@ -26,7 +26,7 @@ from .view import View
 _STEPS, _ALL_LAMP_STEPS = 24, 40
 # A medium with a grid of densities is cut into this many even stretches, or half as many where there are several.
 _GRID_STRETCHES, _MAX_GRIDS_A_RAY = 6, 8
-_VIEWS_WITH_FOG = ("lit", "luminance")
+VIEWS_WITH_FOG = ("lit", "luminance")
 
 
 def _fields(volume: FogVolume) -> dict[str, Any]:
@@ -49,7 +49,7 @@ class Fog:
         self, settings: Settings, sampler: Sampler, volumes: dict[str, FogVolume], view: View, wanted: bool
     ) -> None:
         """Once a frame. Where fog is not `wanted`, there still are the media within meshes."""
-        wanted &= settings.view in _VIEWS_WITH_FOG
+        wanted &= settings.view in VIEWS_WITH_FOG
         seen = [
             volume
             for _, volume in sorted(volumes.items())

@@ -159,3 +159,23 @@ def test_a_room_that_is_lit_from_one_patch_is_as_bright_in_every_frame():
     views = [camera((0.01 * frame, 0, 0), (0, 2, 0.1), 10) for frame in range(4)]
     lux = [session.picture(view, settings)[..., :3].mean() for view in views]
     assert lux == pytest.approx([100 / 3.8**2 + 100 / 2**2 * 0.8 / 0.2] * 4, rel=0.04)
+
+
+@pytest.mark.parametrize(
+    ("fog", "depth"),
+    [
+        ({"fog_density_per_m": 0.1}, 0.1 * 10),
+        ({"height_fog_density_per_m": 0.2, "height_fog_falloff_m": 2.0}, 0.4 * (2 - math.exp(-2) - math.exp(-3))),
+    ],
+)
+def test_a_mirror_shows_the_fog_on_the_whole_way(fog, depth):
+    scene = add(Scene(), "mirror", QUAD, scale=5, material=Material(roughness=0))
+    add(scene, "sign", QUAD, (0, 6, 0), 5, Material(unlit=True, double_sided=True))
+    pixels = picture(scene, camera((0, 4, 0), degrees=2), fog_color=(0, 0, 0), **fog, **FINAL)
+    assert pixels == pytest.approx(math.exp(-depth), rel=0.02)
+
+
+def test_a_mirror_vanishes_in_white_fog_under_an_even_world():
+    scene = add(Scene(), "mirror", QUAD, material=Material(roughness=0))
+    fog = {"fog_density_per_m": 0.1, "fog_color": (1, 1, 1), "world_color": (1, 1, 1)}
+    assert picture(scene, camera((0, 2, 2), degrees=10), **fog, **FINAL) == pytest.approx(1, rel=0.04)

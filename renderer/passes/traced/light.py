@@ -25,12 +25,15 @@ from ...raytrace.sensors import SENSOR_NAMES, TextureSensors, area_of
 from ...raytrace.tracer import RAY_NAMES, Tracer
 from ...scene.scene import Scene
 from ...scene.settings import Quality, Region, Settings
+from ..fog import VIEWS_WITH_FOG
 from ..gbuffer import GBuffer
 from ..lighting import Sample, surface_inputs
 from ..view import View
 from .air import air_light
 from .denoise import FILTER_NAMES, denoised
-from .paths import Paths, Rays
+from .haze import Haze
+from .paths import Paths
+from .rays import Rays
 from .style import light_styles
 
 
@@ -108,7 +111,9 @@ class TracedLight:
         self._air: dict[str, Any] = {}
         tracer.progress.expect(1, 2 * self.passes * math.prod(region_px[2:]) / stride_px**2)
         self._styles, style_inputs = light_styles(self._device, scene)
-        self._paths = Paths(tracer, cache, lamps, self.passes, side_px * _MIN_CELL_SHARE)
+        fog = settings if settings.view in VIEWS_WITH_FOG else None
+        haze = Haze(tracer, cache, lamps, fog, np.frombuffer(view.eye.inputs["eye"], "f4"), side_px * _MIN_CELL_SHARE)
+        self._paths = Paths(tracer, cache, lamps, haze, self.passes, side_px * _MIN_CELL_SHARE)
         self._eye_inputs = view.inputs | {"traced_eye": view.eye.inputs["eye"]}
         self.inputs = style_inputs | {
             "stride_px": stride_px,

@@ -2,8 +2,7 @@
 
 Each path follows one lobe at each vertex. The other lobes gather from the radiance cache. Vertices that lie close
 together share those rays, by path-space filtering (Binder et al. 2019): their light is averaged over cells of a hash
-grid, as large as the nearest geometry allows. Media dim a path, and add their light at a few
-points that neighbouring paths share.
+grid, as large as the nearest geometry allows. `haze` adds the fog and the media on the way.
 """
 
 from collections.abc import Sequence
@@ -16,12 +15,14 @@ from ...gpu.light_table import LightTable
 from ...gpu.tables import entries
 from ...raytrace.cache import Cache
 from ...raytrace.gather import read_gathered
-from ...raytrace.grouping import cell_numbers, group_sums
-from ...raytrace.lamps import add_lamp_light, lamp_light
+from ...raytrace.grouping import cell_numbers, group_sums, shifted_sums
+from ...raytrace.lamps import add_lamp_light
 from ...raytrace.layouts import DIFFUSE
 from ...raytrace.lists import list_size_px, list_texture, read_list
-from ...raytrace.sensors import PointSensors, TextureSensors, sensor_points
+from ...raytrace.sensors import TextureSensors
 from ...raytrace.tracer import Hits, Tracer
+from .haze import Haze
+from .rays import Rays
 
 _MAX_VERTICES = 10
 # A lobe is followed on while this share of its light reaches the camera.
@@ -29,27 +30,10 @@ _MIN_IMPORTANCE = 0.08
 _OUTPUTS = "light", "normal", "front", "back", "gloss", "direction", "weight"
 # The side of the cells whose vertices share a sensor, in footprints.
 _CELL_FOOTPRINTS = 3.0
-# Diffuse light is averaged over this many shifted grids, whose cells are at most this many times as large.
-_SHIFTS, _MAX_BLUR = 4, 12
+# Diffuse light is averaged over cells that are at most this many times as large.
+_MAX_BLUR = 12
 # Such a cell's side, over the harmonic mean of the distances that rays went.
 _BLUR_SHARE = 0.4
-# Media are lit along rays of which they hide this much; at one point for so many rays; in cells of so many footprints.
-_MIN_HAZE, _RAYS_A_HAZE_POINT, _HAZE_FOOTPRINTS = 1e-3, 3, 10.0
-
-
-class Rays(NamedTuple):
-    """Each array has a row for each."""
-
-    origins: np.ndarray
-    directions: np.ndarray
-    # The share of its light that reaches the camera.
-    importances: np.ndarray
-    # At the origin, and how much that grows in each metre.
-    footprints_m: np.ndarray
-    spreads_rad: np.ndarray
-
-    def some(self, chosen: np.ndarray) -> "Rays":
-        return Rays(*(values[chosen] for values in self))
 
 
 class _Askers(NamedTuple):
@@ -64,22 +48,13 @@ class _Askers(NamedTuple):
     texels: np.ndarray
 
 
-def _shifted_sums(positions: np.ndarray, sizes_m: np.ndarray, headings: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """For each point, the sum of the values in its cell of each of several grids."""
-    grids = (cell_numbers(positions, sizes_m, headings, shift) for shift in (np.arange(_SHIFTS) + 0.5) / _SHIFTS)
-    return sum((group_sums(cells, values)[cells] for cells in grids), np.zeros(values.shape))
-
-
 class Paths:
-    def __init__(self, tracer: Tracer, cache: Cache, lamps: LightTable, passes: int, min_cell_px: float) -> None:
+    def __init__(
+        self, tracer: Tracer, cache: Cache, lamps: LightTable, haze: Haze, passes: int, min_cell_px: float
+    ) -> None:
         """`passes` is the rays for each four pixels of a mirror, and `min_cell_px` the finest surfel's side."""
-        self._tracer, self._cache, self._lamps, self._passes, self._min_cell_px = (
-            tracer,
-            cache,
-            lamps,
-            passes,
-            min_cell_px,
-        )
+        self._tracer, self._cache, self._lamps, self._haze = tracer, cache, lamps, haze
+        self._passes, self._min_cell_px = passes, min_cell_px
         self._series = 1 << 10
 
     def first_hits(self, rays: Rays) -> tuple[Hits, np.ndarray]:
@@ -92,8 +67,8 @@ class Paths:
         light, askers = np.zeros((len(tints), 3), np.float32), list[_Askers]()
         paths, weights = np.arange(len(tints)), np.ones((len(tints), 3), np.float32)
         for depth in range(_MAX_VERTICES):
-            if self._tracer.scatters:
-                light[paths] += weights * self._in_scattered(rays, hits, tints)
+            added, tints = self._haze.along(rays, hits.distances, tints)
+            light[paths] += weights * added
             weights, escaped = weights * tints, hits.distances >= FAR
             if escaped.any():
                 world = self._cache.gatherer.world_radiance(rays.directions[escaped], rays.spreads_rad[escaped] * 4)
@@ -124,30 +99,6 @@ class Paths:
         if askers := [own for own in askers if len(own.paths)]:
             joined = _Askers(*map(np.concatenate, zip(*askers, strict=True)))
             light += group_sums(joined.paths, joined.weights * self._gathered(joined), len(light))
-        return light
-
-    def _in_scattered(self, rays: Rays, hits: Hits, tints: np.ndarray) -> np.ndarray:
-        """What media add along each ray."""
-        light, opacities = np.zeros_like(tints), 1 - tints.max(axis=1)
-        if not len(hazy := np.flatnonzero(opacities * rays.importances > _MIN_HAZE)):
-            return light
-        tracer, rays, opacities = self._tracer, rays.some(hazy), opacities[hazy]
-        cells_m, headings = _HAZE_FOOTPRINTS * rays.footprints_m, 4 * rays.directions
-        numbers = cell_numbers(rays.origins, cells_m, headings)
-        chosen = np.union1d(np.unique(numbers, return_index=True)[1], np.arange(0, len(hazy), _RAYS_A_HAZE_POINT))
-        self._series += 1
-        positions, albedos, glows = tracer.cast_into_media(
-            rays.origins[chosen], rays.directions[chosen], hits.distances[hazy][chosen], opacities[chosen], self._series
-        )
-        sensors = PointSensors(
-            tracer.device, sensor_points(positions, 0.0, self._min_cell_px * rays.footprints_m[chosen])
-        )
-        around = self._cache.gather_list(sensors, 4, has_surfels=self._cache.media_bounces).total
-        around += lamp_light(tracer, self._lamps, sensors, 1, 2)
-        weighted = np.zeros((len(hazy), 4))
-        weighted[chosen] = np.column_stack([albedos * around + glows, np.ones(len(chosen))]) * opacities[chosen, None]
-        total = group_sums(numbers, weighted)[numbers] + _shifted_sums(rays.origins, cells_m, headings, weighted)
-        light[hazy] = total[:, :3] / total[:, 3:] * opacities[:, None]
         return light
 
     def _vertices(self, surfaces: dict[str, Any], rays: Rays, hits: Hits, last: bool) -> dict[str, np.ndarray]:
@@ -248,5 +199,5 @@ class Paths:
         # Where all the rays strayed, whatever is known farther around is better than nothing.
         around = cell_numbers(positions, 8 * _MAX_BLUR * cells_m, 0 * headings)
         total = 1e-5 * group_sums(around, weighted)[around] / np.bincount(around)[around, None]
-        total += _shifted_sums(positions, blurs_m, headings, weighted)
+        total += shifted_sums(positions, blurs_m, headings, weighted)
         return (total[:, :3] / total[:, 4:])[numbers]

@@ -1,0 +1,89 @@
+"""The fog and the media along the rays that mirrors and glass send on.
+
+How much they hide is exact for each ray. Their light is found at a few points, which neighbouring rays share, and is
+scattered evenly in all directions. Fog volumes are left out.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ...gpu.light_table import LightTable
+from ...raytrace.cache import Cache
+from ...raytrace.grouping import cell_numbers, group_sums, shifted_sums
+from ...raytrace.lamps import lamp_light
+from ...raytrace.sensors import PointSensors, sensor_points
+from ...raytrace.tracer import Tracer
+from ...scene.settings import Settings
+from .rays import Rays
+
+# Haze is lit along rays of which it hides this much; at one point for so many rays; in cells of so many footprints.
+_MIN_HIDDEN, _RAYS_A_POINT, _CELL_FOOTPRINTS = 1e-3, 3, 10.0
+_GATHER_PASSES = 4
+
+# For some of the rays: a point on each, and the albedo and the glow there.
+Scatter = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray, np.ndarray]]
+
+
+class Haze:
+    def __init__(
+        self, tracer: Tracer, cache: Cache, lamps: LightTable, fog: Settings | None, eye: np.ndarray, min_cell_px: float
+    ) -> None:
+        """`fog` has the fog's settings, if that is drawn. `min_cell_px` is the finest surfel's side."""
+        self._tracer, self._cache, self._lamps, self._eye, self._min_cell_px = tracer, cache, lamps, eye, min_cell_px
+        self._fog = fog if fog and (fog.fog_density_per_m or fog.height_fog_density_per_m) else None
+        self._rng = np.random.default_rng(0)
+
+    def along(self, rays: Rays, lengths_m: np.ndarray, tints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The light that is added on the way, and the `tints` with the fog's. They have the media's already."""
+        light = np.zeros_like(tints)
+        if self._tracer.scatters:
+            opacities = 1 - tints.max(axis=1)
+
+            def in_media(some: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+                own = rays.origins[some], rays.directions[some], lengths_m[some], opacities[some]
+                return self._tracer.cast_into_media(*own, int(self._rng.integers(1 << 16)))
+
+            light += self._lit(rays, opacities, in_media, self._cache.media_bounces)
+        if not (fog := self._fog):
+            return light, tints
+        travelled_m = np.linalg.norm(rays.origins - self._eye, axis=1)
+        spans_m = np.minimum(lengths_m, fog.fog_end_m - travelled_m).clip(0)
+        depths = _optical_depths(fog, rays, travelled_m, spans_m)
+        hidden = -np.expm1(-depths)
+
+        def in_fog(some: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+            # As if the density were even along the ray.
+            shares = -np.log1p(-0.9999 * self._rng.random(len(some)) * hidden[some]) / depths[some]
+            points = rays.origins[some] + rays.directions[some] * (shares * spans_m[some])[:, None]
+            return points, np.array(fog.fog_color), np.zeros(3)
+
+        return light + self._lit(rays, hidden, in_fog, True), tints * (1 - hidden[:, None]).astype("f4")
+
+    def _lit(self, rays: Rays, opacities: np.ndarray, scatter: Scatter, bounced: bool) -> np.ndarray:
+        light = np.zeros((len(opacities), 3), np.float32)
+        if not len(hazy := np.flatnonzero(opacities * rays.importances > _MIN_HIDDEN)):
+            return light
+        rays, opacities = rays.some(hazy), opacities[hazy, None]
+        cells_m, headings = _CELL_FOOTPRINTS * rays.footprints_m, 4 * rays.directions
+        numbers = cell_numbers(rays.origins, cells_m, headings)
+        chosen = np.union1d(np.unique(numbers, return_index=True)[1], np.arange(0, len(hazy), _RAYS_A_POINT))
+        positions, albedos, glows = scatter(hazy[chosen])
+        points = sensor_points(positions, 0.0, self._min_cell_px * rays.footprints_m[chosen])
+        sensors = PointSensors(self._tracer.device, points)
+        around = self._cache.gather_list(sensors, _GATHER_PASSES, has_surfels=bounced).total
+        around += lamp_light(self._tracer, self._lamps, sensors, 1, 2)
+        weighted = np.zeros((len(hazy), 4))
+        weighted[chosen] = np.column_stack([albedos * around + glows, np.ones(len(chosen))]) * opacities[chosen]
+        total = group_sums(numbers, weighted)[numbers] + shifted_sums(rays.origins, cells_m, headings, weighted)
+        light[hazy] = total[:, :3] / total[:, 3:] * opacities
+        return light
+
+
+def _optical_depths(fog: Settings, rays: Rays, travelled_m: np.ndarray, spans_m: np.ndarray) -> np.ndarray:
+    """Of even fog and height fog, for rays that have come so far from the camera."""
+    even = fog.fog_density_per_m * (spans_m - (fog.fog_start_m - travelled_m).clip(0)).clip(0)
+    heights = (rays.origins[:, 1].astype(float) - fog.height_fog_base_m) / fog.height_fog_falloff_m
+    rises = rays.directions[:, 1] * spans_m / fog.height_fog_falloff_m
+    lowest, spread = np.maximum(heights + np.minimum(rises, 0), -30), np.abs(rises) + 1e-9
+    return even + fog.height_fog_density_per_m * spans_m * np.exp(-lowest) * -np.expm1(-spread) / spread
