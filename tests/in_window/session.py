@@ -296,6 +296,9 @@ def test_indirect_light_fades_in():
 
 def test_lightmaps_show_while_they_are_baked():
     group, indirect, seen = bpy.context.scene.footcandle, sessions()[0].indirect, set()
+    # Earlier edits hid some in the viewport alone. They would be baked, on pages that it has no use for.
+    for obj in bpy.context.scene.objects:
+        obj.hide_set(False)
     assign(group, baked_light="lightmap", bake_quality="fast", lightmap_size_px=64)
     yield from settle()
     with inside():
@@ -304,14 +307,8 @@ def test_lightmaps_show_while_they_are_baked():
         seen |= {float(page.pixels.sum()) for page in indirect.lit().lightmaps.values()}
         yield
     assert seen and min(seen) > 0
-    yield from turns()
-    yield from settle()
-    # The viewport need not show every object that is rendered, and so every page.
-    sums = {float(page.pixels.sum()) for page in stored_bakes(bpy.context.scene).bakes.surfaces.pages}
-    assert set() < (drawn := {float(page.pixels.sum()) for page in indirect.lit().lightmaps.values()}) <= sums, (
-        drawn,
-        sums,
-    )
+    sums = sorted(page.pixels.sum() for page in stored_bakes(bpy.context.scene).bakes.surfaces.pages)
+    yield from until(lambda: sorted(page.pixels.sum() for page in indirect.lit().lightmaps.values()) == sums, 60)
     with inside():
         bpy.ops.footcandle.clear_bakes()
     assign(group, baked_light="none", bake_quality="high")
