@@ -235,3 +235,10 @@ def test_no_light_is_filtered_through_a_slit():
     eye = replace(camera((0, 1.25, 0), (0, 1.25, -1)), orthographic=True, half_extent=0.24, far_m=2)
     wall = drawn(scene, light, eye, world_color=SKY).mean(axis=(1, 2))
     assert wall[:6].max() < wall[-6:].mean()
+
+
+def test_a_picture_that_hangs_just_off_a_wall_has_no_dark_halo():
+    scene = slabs(((-1, 0, -1.1), (1, 2, -1)), ((-0.43, 0.57, -0.985), (0.47, 1.44, -0.975)))
+    light = bake(scene, world_color=SKY, lightmap_texels_per_m=10)
+    eye = replace(camera((0, 1, 0), (0, 1, -1)), orthographic=True, half_extent=0.9, far_m=2)
+    assert drawn(scene, light, eye, world_color=SKY).min() > 0.5 * 0.7

@@ -47,10 +47,12 @@ def _around(texels: Texels, some: np.ndarray, steps: list[tuple[int, ...]]) -> n
     return np.array([texels.numbers[slots + y * strides + x] for y, x in steps])
 
 
-def keep_light_from_crossing(texels: Texels, values: np.ndarray, buried: np.ndarray) -> None:
+def keep_light_from_crossing(
+    texels: Texels, parted: list[tuple[np.ndarray, np.ndarray]], values: np.ndarray, buried: np.ndarray
+) -> None:
     """Filtering blends the two sides of a thin wall. The darker side wins, so that a dark room stays dark."""
     for_each = []
-    for axis, (firsts, seconds) in enumerate(texels.parted):
+    for axis, (firsts, seconds) in enumerate(parted):
         turn = 1 if axis else -1
         both = ~buried[firsts] & ~buried[seconds]
         for here, way in ((firsts[both], 1), (seconds[both], -1)):

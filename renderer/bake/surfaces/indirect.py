@@ -65,6 +65,8 @@ _MIN_ROOM_M = 0.6
 _MIN_GAP_M = 0.4
 # A texel is behind a moulding or under a foot if hardly any of its rays go this far. In a room's corner a quarter do.
 _CREVICE_M, _MAX_CREVICE_SHARE = 0.15, 0.06
+# Along the edge where two walls meet, at least half do.
+_MAX_CRAMPED_SHARE = 0.4
 # The rows of the sums, which shaders/bake/keep_rays.frag describes.
 _GLOW, _GLOW_TILT, _SPREAD = slice(0, 3), slice(4, 7), slice(8, 11)
 _FAR, _BACKS, _NEARNESS, _WEIGHT, _HITS, _KNOWN, _BEYOND_CREVICE = 3, 7, 11, 12, 13, 14, 15
@@ -306,6 +308,10 @@ class IndirectLight:
         return self._pyramid.denoised(shares[None], 4 * self._pyramid.variances(shares), self._per_weight(_NEARNESS))[
             0
         ][0]
+
+    def cramped(self) -> np.ndarray:
+        """The texels that have something close in front of them."""
+        return self._pyramid.smoothed(self._per_weight(_BEYOND_CREVICE)) < _MAX_CRAMPED_SHARE
 
     def buried(self, brightness: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Under that light: the texels in hollows that are no rooms, and those just under the edge of something."""

@@ -118,7 +118,9 @@ class Batch:
 
         hollows, covered = self.indirect.buried(brightness)
         values, buried = np.vstack([*channels.values()]), self._unseen(hollows, lighting.eyes) | covered
-        edges.keep_light_from_crossing(texels, values[:darkened], buried)
+        edges.keep_light_from_crossing(texels, texels.parted, values[:darkened], buried)
+        # The dark behind a picture is no room, and would only draw a halo around it.
+        edges.keep_light_from_crossing(texels, texels.slits, values[:darkened], buried | self.indirect.cramped())
         edges.fill_buried(texels, values, brightness, buried)
         self._stitches.close(values, buried)
         if light.mask_channels:

@@ -230,12 +230,16 @@ class Texels:
         self.neighbours = np.tile(np.arange(len(self), dtype=np.int32), (len(STEPS_PX), 1))
         # For each axis, the texels that have a wall between them and the next; and those next ones.
         self.parted, self.by_a_wall = [], np.zeros(len(self), bool)
+        # Likewise, those that only a slit joins.
+        self.slits = []
         for axis, strides in enumerate((1, self.strides)):
             a = np.flatnonzero((after := self.numbers[self.own_slots + strides]) >= 0)
             offsets = self.positions.take(after[a], axis=0) - self.positions.take(a, axis=0)
             # An author's islands may lie side by side.
             b = after[a := a[dots(offsets, offsets) < np.square(3 * self.widths_m[a])]]
-            clear = self.are_clear(a, b) & self._have_headroom(a, b)
+            joined = self.are_clear(a, b)
+            clear = joined & self._have_headroom(a, b)
             self.neighbours[2 * axis, b[clear]], self.neighbours[2 * axis + 1, a[clear]] = a[clear], b[clear]
-            self.parted.append((a[~clear], b[~clear]))
+            self.parted.append((a[~joined], b[~joined]))
+            self.slits.append((a[joined & ~clear], b[joined & ~clear]))
             self.by_a_wall[a[~clear]] = self.by_a_wall[b[~clear]] = True
