@@ -48,8 +48,8 @@ class Effort(NamedTuple):
 
 _EFFORTS: dict[Quality, Effort] = {"balanced": Effort(8, 1, 2), "high": Effort(16, 2, 3), "ultra": Effort(64, 8, 6)}
 _USUAL_SENSORS, _MAX_PIXELS_WITH_OWN_SENSORS = 130_000, 200_000
-# The bounds of what the light's variance does to the passes.
-_PASS_FACTORS = 0.5, 1.0
+# What the light's variance does to the passes: from an open sky, by a room with lamps, to one with small windows.
+_VARIANCES, _PASS_FACTORS = (0.5, 1.0, 3.0, 12.0), (0.5, 1.0, 1.0, 2.0)
 # The finest surfel, as a share of the picture's longer side.
 _MIN_CELL_SHARE = 1 / 40
 # The widest step of the filter is about this share of that side.
@@ -212,8 +212,8 @@ class TracedLight:
         self._series += 1
         corner = tuple(float(side // self._stride_px) for side in self._corner_px)
         self._cache.seed(sensors, sensors.weight * self.passes, adapts=True)
-        # Even light needs fewer rays. An even number lets every other one be guided.
-        passes = 2 * round(self.passes / 2 * np.clip(self._cache.variance, *_PASS_FACTORS))
+        # An even number lets every other one be guided.
+        passes = 2 * round(self.passes / 2 * np.interp(self._cache.variance, _VARIANCES, _PASS_FACTORS))
         means = self._cache.gather(sensors, passes, series=self._series, noise_corner=corner)
         target, noisy = self._tracer.targets(sensors.size_px, FILTER_NAMES)
         self._device.state()

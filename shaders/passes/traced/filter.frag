@@ -17,6 +17,12 @@ layout(location = 2) out vec4 out_lean;
 const float TOLERATED_NOISE = 0.04, MAX_STRETCH = 4.0;
 // A texel that is still this noisy after a step has no neighbours like it, and makes do with less alike ones.
 const float LONELY_NOISE = 0.15;
+// A step of light is real if its square is this many variances. A gloss has fewer rays to tell its variance by.
+#ifdef MATT
+const float EDGE_VARIANCES = 6.0;
+#else
+const float EDGE_VARIANCES = 16.0;
+#endif
 
 // Bounced light can change only as fast as what it comes from is near (Ward et al. 1988). A reflection is as blurred as
 // its lobe is wide there.
@@ -68,7 +74,7 @@ void main() {
         float noise_share = sqrt(noise) / (brightness + other_brightness + 1e-30), stretch = clamp(noise_share / TOLERATED_NOISE, 1.0, MAX_STRETCH);
         float leeway = step_px > 1 ? clamp(noise_share / LONELY_NOISE, 1.0, MAX_STRETCH) : 1.0;
         float apart = dot(offset, offset) / square(stretch * min(own_radius_m, radius_m(other_reach, other.kind)));
-        float differs = square(brightness - other_brightness) / (6.0 * noise + 1e-36) * reach.z;
+        float differs = square(brightness - other_brightness) / (EDGE_VARIANCES * noise + 1e-36) * reach.z;
         // A texel whose rays all strayed takes what there is.
         float weight = (way.x * way.y == 0 ? 0.6 : 0.36) * other_reach.z * (likeness(own, other, reach.y, leeway) * exp(-apart - differs) + 1e-3 * (1.0 - reach.z));
         out_light += other_light * vec4(weight, weight, weight, weight * weight);
