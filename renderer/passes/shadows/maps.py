@@ -187,7 +187,8 @@ class Shadows:
         self._finer_px: dict[int, int] = {}
         for i in dict.fromkeys([*self._laid_out, *needs.focused]):
             self._focus(i)
-        self.atlas.reserve(2 * int(faces @ np.square(self._sizes_px) + sum(self._finer_px.values())))
+        # It is taken only when a map is wanted, as rays may find all the shadows.
+        self._room_px = 2 * int(faces @ np.square(self._sizes_px) + sum(self._finer_px.values()))
 
         in_use = [projector for projector in self._projectors if projector]
         self._follow_media()
@@ -305,7 +306,7 @@ class Shadows:
     def _fill(self, batches: list[LightBatch], tables: list[_Tables]) -> None:
         """Their maps are fetched together, so that none pushes another out of the atlas."""
         wanted = [request for own in tables for request in own.requests.values()]
-        self.atlas.reserve(sum(request.size_px**2 for request in wanted))
+        self.atlas.reserve(max(sum(request.size_px**2 for request in wanted), self._room_px * bool(wanted)))
         places = iter(self.atlas.fetch(wanted))
         for batch, (rows, requests) in zip(batches, tables, strict=True):
             maps = np.zeros((BATCH_MAPS, 4), np.float32)
