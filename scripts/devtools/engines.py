@@ -69,10 +69,14 @@ def engine_processor_s() -> float:
     return sum(int(row[11]) + int(row[12]) for row in rows.values() if row[3] in sessions) / os.sysconf("SC_CLK_TCK")
 
 
-def run_engine(command: Sequence[str], home: str, is_done: Callable[[], bool] = lambda: False) -> str:
-    """Until it ends or `is_done`. Returns what it printed."""
+def run_engine(
+    command: Sequence[str], home: str, is_done: Callable[[], bool] = lambda: False, optimised: bool = False
+) -> str:
+    """Until it ends or `is_done`. Returns what it printed. Its shaders run at full speed only if `optimised`."""
     log, deadline_s = Path(home, "log.txt"), time.monotonic() + _TIMEOUT_S
     environment = os.environ | MESA_VARIABLES | {"XDG_DATA_HOME": home, "XDG_CONFIG_HOME": home}
+    if optimised:
+        del environment["GALLIVM_PERF"]
     with log.open("w") as output:
         streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
         process = subprocess.Popen(command, env=environment, start_new_session=True, **streams)

@@ -66,7 +66,13 @@ def reader_tarball() -> Path:
 
 
 def _run_page(
-    page: str, count: int, texts: dict[str, str], folders: dict[str, Path], release: str, renderer: RendererKind
+    page: str,
+    count: int,
+    texts: dict[str, str],
+    folders: dict[str, Path],
+    release: str,
+    renderer: RendererKind,
+    optimised: bool = False,
 ) -> list[Outcome]:
     """Serves `texts` and `folders` by name, and waits for the page's module to post that many outcomes."""
     folders = folders | {"three": node_modules() / RELEASES[release], "page": YARDSTICK}
@@ -123,7 +129,7 @@ def _run_page(
             for _ in range(2):
                 lost.clear()
                 outcomes.clear()
-                printed = run_engine(command, home, lambda: len(outcomes) == count or lost.is_set())
+                printed = run_engine(command, home, lambda: len(outcomes) == count or lost.is_set(), optimised)
                 if not lost.is_set():
                     break
         finally:
@@ -138,7 +144,8 @@ def draw_in_three(
 ) -> list[Outcome]:
     folders = {str(number): shot.path.parent for number, shot in enumerate(shots)}
     texts = {"job.json": job_json(shots, width, height)}
-    return _run_page("three_picture.js", len(shots), texts, folders, release, renderer)
+    is_race = any(isinstance(shot, ThreeSetup) and shot.stock for shot in shots)
+    return _run_page("three_picture.js", len(shots), texts, folders, release, renderer, optimised=is_race)
 
 
 def race_in_three(path: Path, stock: Path, width: int, height: int) -> dict[str, list[float]]:
