@@ -24,7 +24,17 @@ from .gather import Gather, Gathered, Wave, read_gathered
 from .grouping import group_sums
 from .lamps import lamp_light
 from .layouts import DIFFUSE, DIFFUSE_RAY
-from .links import LINK_RAYS, SeedRays, link_gains, linked, read_rays, read_wave, relative_brightness
+from .links import (
+    LINK_RAYS,
+    KeptHits,
+    SeedRays,
+    kept_hits,
+    link_gains,
+    linked,
+    read_rays,
+    read_wave,
+    relative_brightness,
+)
 from .sensors import PointSensors, Sensors, TextureSensors
 from .surfels import Surfels
 from .tracer import Tracer
@@ -35,7 +45,6 @@ _SEED_SHARE, _MIN_SEED_RAYS, _MAX_SEED_RAYS = 1 / 16, 6000, 600_000
 _SEED_FACTORS = 0.6, 2.5
 # For each seeding ray: the vertices that are kept, and the most cells.
 _VERTICES_A_RAY, _CELLS_A_RAY = 1 / 4, 1 / 8
-_MAX_VERTICES_A_SURFEL = 64
 # For each vertex that a ray's share of the light pays for, the rays that may found a surfel. The others may stray.
 _LEADS_A_VERTEX = 6
 _LAMP_RAYS = 4
@@ -278,9 +287,9 @@ class Cache:
                 self._vertices.append(linked(parents, rays, numbers, self.media_bounces))
             if len(self._surfels) == old_count:
                 break
-            kept, shares = _kept_hits(numbers, hit[numbers[hit] >= old_count], flows, budget)
+            kept = kept_hits(numbers, hit[numbers[hit] >= old_count], rays.weights, flows, budget)
             sources = np.tile(parents.surfels, LINK_RAYS) if parents else numbers
-            if not (expanded := self._expand(rays, kept, numbers[kept], sources[kept], cells_m[kept], shares)):
+            if not (expanded := self._expand(rays, kept, numbers[kept.rays], sources[kept.rays], cells_m[kept.rays])):
                 break
             parents, rays, flows = expanded
         self._bounce()
@@ -297,23 +306,23 @@ class Cache:
     def _expand(
         self,
         rays: SeedRays,
-        kept: np.ndarray,
+        kept_rays: KeptHits,
         surfels: np.ndarray,
         sources: np.ndarray,
         cells_m: np.ndarray,
-        flows: np.ndarray,
     ) -> tuple[Vertices, SeedRays, np.ndarray] | None:
         """Makes vertices of hits. Returns them, their rays, and how much each of those matters.
 
         Until their rays are linked, their one link is to the `sources`: the surfels that the hits' own rays came from.
         """
-        tracer, hits, weights = self._tracer, rays.hits.some(kept), rays.weights[kept] + 1e-9
+        kept, shares, flows = kept_rays
+        tracer, hits = self._tracer, rays.hits.some(kept)
         # Cycles' rule: the less likely a path, the more it blurs the gloss that it meets.
         blurs = (
             0.5 * np.sqrt((1 - rays.densities[kept] / (self._filter_glossy + 1e-9)).clip(0)) * bool(self._filter_glossy)
         )
         optics = tracer.optics(hits, rays.directions[kept], cells_m / 4, DIFFUSE_RAY, blurs)
-        shares, min_cells_m = weights / np.bincount(surfels, weights)[surfels], 1.5 * cells_m / self._surfels.coarseness
+        min_cells_m = 1.5 * cells_m / self._surfels.coarseness
         # Each lobe has a sensor of its own. A faint gloss has one now and then, and counts for more then.
         totals = optics.albedos[:, :3] + optics.glosses[:, :3]
         chances = (1.5 * optics.glosses[:, :3] / (totals + 1e-9)).max(axis=1).clip(1e-9, 1)
@@ -376,15 +385,3 @@ class Cache:
             surfels[own], (albedos * shares[own, None]).astype("f4"), direct.astype("f4"), sources[own], np.zeros(0)
         )
         return vertices, links, np.tile(flows[own] * albedos.max(axis=1) / LINK_RAYS, LINK_RAYS)
-
-
-def _kept_hits(
-    numbers: np.ndarray, fresh: np.ndarray, flows: np.ndarray, budget: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Of the hits on new surfels, which are in no order: those to keep, and the flow of rays that each stands for."""
-    fresh = fresh[np.argsort(numbers[fresh], kind="stable")]
-    surfels = numbers[fresh] - numbers[fresh[0]]
-    counts, totals = np.bincount(surfels), np.bincount(surfels, flows[fresh])
-    quotas = np.minimum(np.ceil(totals * budget).clip(1, _MAX_VERTICES_A_SURFEL), counts)
-    kept = np.arange(len(fresh)) - (np.cumsum(counts) - counts)[surfels] < quotas[surfels]
-    return fresh[kept], (totals / quotas)[surfels[kept]]

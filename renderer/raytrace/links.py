@@ -35,6 +35,34 @@ class SeedRays(NamedTuple):
     points: np.ndarray
 
 
+class KeptHits(NamedTuple):
+    """The hits that become vertices."""
+
+    rays: np.ndarray
+    # Of its surfel; and the flow of rays that it stands for.
+    shares: np.ndarray
+    flows: np.ndarray
+
+
+def kept_hits(
+    surfels: np.ndarray, fresh: np.ndarray, weights: np.ndarray, flows: np.ndarray, budget: float
+) -> KeptHits:
+    """Chooses among the `fresh` rays, which are in no order. The other arrays have an entry for every ray.
+
+    A surfel's hits are stratified by weight. Those aimed at a focus are many, light and bright, and the surfel's light
+    would otherwise hang on how many of the few heavy ones were kept.
+    """
+    classes = np.floor(np.log2(3 * weights[fresh] + 1e-9) / 3).clip(-3, 0).astype(np.int64)
+    order = np.argsort(keys := 4 * surfels[fresh].astype(np.int64) + classes, kind="stable")
+    fresh, strata = fresh[order], np.cumsum(np.diff(keys[order], prepend=keys[order[0]]) > 0)
+    counts, totals, own = np.bincount(strata), np.bincount(strata, flows[fresh]), weights[fresh] + 1e-9
+    quotas = np.ceil(totals * budget).clip(1, counts)
+    kept = np.arange(len(fresh)) - (np.cumsum(counts) - counts)[strata] < quotas[strata]
+    stands_for = (own * (np.bincount(strata, own) / np.bincount(strata, own * kept))[strata])[kept]
+    shares = stands_for / np.bincount(surfels[fresh], own)[surfels[fresh[kept]]]
+    return KeptHits(fresh[kept], shares, (totals / quotas)[strata[kept]])
+
+
 def read_rays(waves: list[list[np.ndarray]], sensors: np.ndarray) -> SeedRays:
     directions, weights, tints, *texels = (np.concatenate(own) for own in zip(*waves, strict=True))
     sensors, hits = np.tile(sensors[:, :2], (len(waves), 1, 1)), hits_of(*texels)

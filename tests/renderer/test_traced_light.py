@@ -5,9 +5,11 @@ import math
 import numpy as np
 import pytest
 
-from footcandle.renderer.scene.lights import Area, Point, Portal, Sun
+from footcandle.renderer.raytrace.sensors import PointSensors, sensor_points
+from footcandle.renderer.scene.lights import Area, Point, Portal, Spot, Sun
 from footcandle.renderer.scene.materials import Material
 from footcandle.renderer.scene.scene import Changes, Scene
+from footcandle.renderer.scene.transforms import normalized
 from support.rooms import grey, picture, sealed_box, settings_for
 from support.scenes import CUBE, QUAD, add, camera, floor, from_above, grid, lamp, session_for, sphere
 
@@ -179,3 +181,17 @@ def test_a_mirror_vanishes_in_white_fog_under_an_even_world():
     scene = add(Scene(), "mirror", QUAD, material=Material(roughness=0))
     fog = {"fog_density_per_m": 0.1, "fog_color": (1, 1, 1), "world_color": (1, 1, 1)}
     assert picture(scene, camera((0, 2, 2), degrees=10), **fog, **FINAL) == pytest.approx(1, rel=0.04)
+
+
+def test_a_spot_on_a_wall_lights_a_room_alike_whichever_rays_seed_the_cache():
+    scene = add(Scene(), "shell", sphere(32), scale=2, material=grey(0.7))
+    scene.lights["spot"] = lamp(Spot(inner_rad=0.399, outer_rad=0.4), (0, -1.4, 0), 683, target=(0, -2, 0))
+    renderer, found = session_for(scene).renderer, []
+    for seed in (0, 1):
+        outwards = normalized(np.random.default_rng(seed).normal((0, 1, 0), 0.3, (2000, 3)))
+        sensors = PointSensors(renderer.device, sensor_points(1.98 * outwards, -outwards, 0.1))
+        (cache := renderer.new_cache(settings_for(world_color=(0, 0, 0)))).seed(sensors, 4e6)
+        found.append(math.pi * cache.gather_list(sensors, 16).total.mean())
+    assert found[0] == pytest.approx(found[1], rel=0.04)
+    # The flux over the sphere's area, bounced. Short rays that stray count some of the spot's patch again.
+    assert found == pytest.approx([2 * math.pi * (1 - math.cos(0.4)) / (16 * math.pi) * 0.7 / 0.3] * 2, rel=0.09)
