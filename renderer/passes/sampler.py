@@ -19,6 +19,8 @@ from ..scene.settings import Settings, sample_count
 _DEVIATION_PER_WIDTH = 0.277
 _MIN_RUN_SAMPLES = 4
 _MIN_EVENED_SAMPLES, _MAX_SWAPPED_SAMPLES, _SLICES, _NUDGES = 16, 32, 48, 30
+# In all the orders that are tried.
+_SHUFFLED_SAMPLES = 1 << 16
 # Discs that cover a lens must overlap.
 _LENS_OVERLAP = 1.25
 # Up to this radius, light that takes only a few samples shows no copies of an edge.
@@ -95,6 +97,17 @@ def _stratified_times(count: int) -> np.ndarray:
     return (np.argsort(np.argsort((0.5 + np.arange(count) * math.sqrt(2)) % 1)) + 0.5) / count
 
 
+@functools.cache
+def _unrelated_offsets(count: int, defocused: bool, moving: bool) -> np.ndarray:
+    """Reordered so as not to go with the points on the lens or the times, which would stretch or shrink their blur."""
+    offsets = _normal_offsets(count)
+    if not (defocused or moving):
+        return offsets
+    others = np.column_stack([_vogel_disc(count) * defocused, (_stratified_times(count) - 0.5) * moving])
+    tried = offsets[np.random.default_rng(0).random((max(_SHUFFLED_SAMPLES // count, 1), count)).argsort(axis=1)]
+    return tried[np.square((others / (others.std(axis=0) + 1e-9)).T @ tried).sum(axis=(1, 2)).argmin()]
+
+
 class LightSchedule:
     """Which samples each light takes part in."""
 
@@ -120,16 +133,17 @@ class LightSchedule:
 
 
 class Sampler:
-    def __init__(self, settings: Settings, blurred: bool = False) -> None:
-        """A picture that the lens or motion has `blurred` needs all its samples for all its light."""
+    def __init__(self, settings: Settings, defocused: bool = False, moving: bool = False) -> None:
+        """A picture that the lens or motion blurs needs all its samples for all its light."""
         self.count = sample_count(settings)
         self._deviation_px = settings.filter_width_px * _DEVIATION_PER_WIDTH
+        self._offsets = _unrelated_offsets(self.count, defocused, moving)
         self._thumbnail = math.prod(settings.size_px) <= _MAX_THUMBNAIL_PIXELS
         self._large = math.prod(settings.size_px) > _MAX_SMALL_PIXELS
         # The samples of a round.
         self.runs = (
             1
-            if blurred
+            if defocused or moving
             else max(runs for runs in _MIN_LIGHTS if runs == 1 or self.count % (runs * _MIN_RUN_SAMPLES) == 0)
         )
 
@@ -149,7 +163,7 @@ class Sampler:
         return self.count // min(self.runs, 2) if self._large else self.count
 
     def pixel_offset_px(self, number: int) -> np.ndarray:
-        return _normal_offsets(self.count)[number] * self._deviation_px
+        return self._offsets[number] * self._deviation_px
 
     @property
     def lens_share(self) -> float:
@@ -180,9 +194,9 @@ class Sampler:
 
 
 def sampler_for(camera: Camera, settings: Settings) -> Sampler:
-    blurred = camera.motion is not None
+    defocused = False
     if aperture := camera.film.aperture:
         # The circle of confusion of what is twice as far as the focus. A nearer or farther thing may have any.
         width = aperture.radius_m * (1 if camera.orthographic else 0.5 / aperture.focus_m)
-        blurred |= bool(width / camera.half_extent * max(settings.size_px) / 2 > _MAX_SLIGHT_BLUR_PX)
-    return Sampler(settings, blurred)
+        defocused = bool(width / camera.half_extent * max(settings.size_px) / 2 > _MAX_SLIGHT_BLUR_PX)
+    return Sampler(settings, defocused, camera.motion is not None)

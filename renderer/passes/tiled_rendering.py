@@ -23,7 +23,7 @@ from .bloom import add_bloom_in_pieces
 from .frame import Renderer
 from .frame_request import FrameRequest
 from .light_tiles import Receivers, receivers_of
-from .sampler import Sampler
+from .sampler import sampler_for
 from .view import View
 
 # More than contact occlusion reaches. Glass and rough mirrors see this far into the next piece.
@@ -55,7 +55,7 @@ def _find_receivers(renderer: Renderer, request: FrameRequest, progress: Progres
         own = renderer.draw(request._replace(region_px=placed(piece, request.region_px), depths_only=True), progress)
         corner = piece.kept[0] // TILE_PX, piece.kept[1] // TILE_PX
         depths_m[rows_and_columns((*corner, own.shape[1], own.shape[0]))] = own
-    offset_px = Sampler(request.settings).pixel_offset_px(0)
+    offset_px = sampler_for(request.camera, request.settings).pixel_offset_px(0)
     return receivers_of(depths_m, View(request.camera, request.settings, request.region_px, offset_px))
 
 
