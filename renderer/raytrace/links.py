@@ -119,6 +119,7 @@ def linked(vertices: Vertices, rays: SeedRays, numbers: np.ndarray, media_bounce
     # A pale surfel whose few rays all came back to it would feed on itself. Its other rays take over the excess.
     loops, sizes = links == vertices.surfels, weights.max(axis=2)
     looped, others = (sizes * loops).sum(axis=0), (sizes * ~loops).sum(axis=0)
-    excess = (looped - _MAX_LOOP_SHARE).clip(0)
+    # With none to do so, the excess is dropped only if no ray got away either.
+    excess = (looped - _MAX_LOOP_SHARE).clip(0) * ((others > 0) | (looped > 0.99))
     factors = np.where(loops, 1 - excess / (looped + 1e-20), 1 + excess / (others + 1e-3))
     return vertices._replace(links=links, weights=weights * factors[..., None])
