@@ -29,6 +29,13 @@ CHROMIUM_GPU_OPTIONS = (
     *("--no-first-run", "--disable-quic", "--disable-sync", "--disable-component-update", "--no-proxy-server"),
     *("--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 )
+# On Arm, llvmpipe's multisampled shaders reach a table by an offset of at most 4 GB. Chromium's memory is spread wider
+# than that, so they crash now and then, by where they happen to be loaded. Pages that are not timed run this first.
+WITHOUT_MULTISAMPLING = """{
+  const gl = WebGL2RenderingContext.prototype, canvas = HTMLCanvasElement.prototype, { getContext } = canvas;
+  gl.renderbufferStorageMultisample = function (target, _, ...rest) { this.renderbufferStorage(target, ...rest); };
+  canvas.getContext = function (kind, asked) { return getContext.call(this, kind, { ...asked, antialias: false }); };
+}"""
 _WEBGPU_OPTIONS = "--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader"
 _BUILDS = {"": ".module", "/webgpu": ".webgpu", "/tsl": ".tsl"}
 _TO_NODES = """
@@ -72,7 +79,7 @@ def _run_page(
     folders: dict[str, Path],
     release: str,
     renderer: RendererKind,
-    optimised: bool = False,
+    is_timed: bool = False,
 ) -> list[Outcome]:
     """Serves `texts` and `folders` by name, and waits for the page's module to post that many outcomes."""
     folders = folders | {"three": node_modules() / RELEASES[release], "page": YARDSTICK}
@@ -81,6 +88,7 @@ def _run_page(
     imports |= {"three/addons/": "/three/examples/jsm/"}
     texts = texts | {
         "index.html": f'<!doctype html><link rel="icon" href="data:,"><body data-renderer="{renderer}">'
+        f"<script>{'' if is_timed else WITHOUT_MULTISAMPLING}</script>"
         f'<script type="importmap">{json.dumps({"imports": imports})}</script>'
         f'<script type="module" src="/page/{page}"></script>'
     }
@@ -125,13 +133,7 @@ def _run_page(
         command += [f"--user-data-dir={home}", f"http://127.0.0.1:{server.server_port}/index.html"]
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
-            # llvmpipe has been seen to take Chromium's GPU process down. A shader that always does so still fails.
-            for _ in range(2):
-                lost.clear()
-                outcomes.clear()
-                printed = run_engine(command, home, lambda: len(outcomes) == count or lost.is_set(), optimised)
-                if not lost.is_set():
-                    break
+            printed = run_engine(command, home, lambda: len(outcomes) == count or lost.is_set(), optimised=is_timed)
         finally:
             server.shutdown()
     if len(outcomes) < count:
@@ -145,7 +147,7 @@ def draw_in_three(
     folders = {str(number): shot.path.parent for number, shot in enumerate(shots)}
     texts = {"job.json": job_json(shots, width, height)}
     is_race = any(isinstance(shot, ThreeSetup) and shot.stock for shot in shots)
-    return _run_page("three_picture.js", len(shots), texts, folders, release, renderer, optimised=is_race)
+    return _run_page("three_picture.js", len(shots), texts, folders, release, renderer, is_timed=is_race)
 
 
 def race_in_three(path: Path, stock: Path, width: int, height: int) -> dict[str, list[float]]:

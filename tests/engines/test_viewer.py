@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 import footcandle as fc
 from devtools.environment import FOOTCANDLE_COMMAND
+from devtools.three import WITHOUT_MULTISAMPLING
 from devtools.viewer import build_viewer
 from footcandle.renderer.cli import main
 from footcandle.renderer.figures.false_color import false_color
@@ -53,7 +54,8 @@ def url(export):
 def page(tmp_path_factory):
     with browser(tmp_path_factory.mktemp("profile"), with_gpu=True) as own:
         own.call("Page.enable")
-        own.call("Page.addScriptToEvaluateOnNewDocument", source=f"devicePixelRatio = {1 / COARSENESS}")
+        for source in (WITHOUT_MULTISAMPLING, f"devicePixelRatio = {1 / COARSENESS}"):
+            own.call("Page.addScriptToEvaluateOnNewDocument", source=source)
         yield own
 
 
