@@ -35,6 +35,8 @@ _OTHER_SHADERS: dict[str, dict[str, float]] = {
     "BSDF_REFRACTION": _GLASS,
     "EEVEE_SPECULAR": {"specular_level": 0.5},
 }
+# These lobes lack GGX's long tail, so a smoother GGX is nearest to them. The factors are fitted to Cycles' pictures.
+GGX_ROUGHNESS_FACTORS = {"BECKMANN": 0.85, "ASHIKHMIN_SHIRLEY": 0.8}
 _ZERO, _ONE, _GLASS_IOR = constant(0), constant(1), constant(1.5)
 
 
@@ -162,6 +164,7 @@ def _other(values: Values, resolved: ResolvedSocket) -> Surface:
         (values.read(resolved.input(name)) for name in ("Color", "Base Color") if name in names), constant(0.5)
     )
     roughness = values.read(resolved.input("Roughness")) if "Roughness" in names else constant(0.5)
+    roughness = roughness.scaled(GGX_ROUGHNESS_FACTORS.get(getattr(resolved.node, "distribution", ""), 1))
     if resolved.kind == "BSDF_TRANSLUCENT":
         return Surface(color, translucency=1.0, translucent_color=color)
     if resolved.kind == "BSDF_GLASS":

@@ -29,7 +29,7 @@ class Eye:
         self.clip_from_world = clip_from_world
         # An ordinary projection flips Z, so its determinant is negative.
         self.mirrored = bool(np.linalg.det(clip_from_world) > 0)
-        position = position.astype(np.float32)
+        self.position = position = position.astype(np.float32)
         clip_from_offset = clip_from_world.copy()
         clip_from_offset[:, 3] += clip_from_world[:, :3] @ position
         # Depth grows along the last row in perspective, and along the third otherwise.
@@ -45,7 +45,7 @@ class Eye:
         """Or nearly so: it is a thousand times as far."""
         clip_from_world = self.clip_from_world.copy()
         clip_from_world[2] = 1e-3 * (clip_from_world[2] + clip_from_world[3]) - clip_from_world[3]
-        return Eye(clip_from_world, np.frombuffer(self.inputs["eye"], np.float32))
+        return Eye(clip_from_world, self.position)
 
     def nearest_reach(self, boxes: np.ndarray) -> np.ndarray:
         """Positive for boxes that lie wholly beyond the near plane."""

@@ -4,7 +4,7 @@ It is single scattering, with exact optical depths and a few stratified points a
 box, or whose density comes from nodes, dim a lamp's light on its way there.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import moderngl
 import numpy as np
@@ -26,7 +26,7 @@ from .view import View
 _STEPS, _ALL_LAMP_STEPS = 24, 40
 # A medium with a grid of densities is cut into this many even stretches, or half as many where there are several.
 _GRID_STRETCHES, _MAX_GRIDS_A_RAY = 6, 8
-VIEWS_WITH_FOG = ("lit", "luminance")
+_VIEWS_WITH_FOG = ("lit", "luminance")
 
 
 def _fields(volume: FogVolume) -> dict[str, Any]:
@@ -40,6 +40,35 @@ def _fields(volume: FogVolume) -> dict[str, Any]:
     }
 
 
+class FogStretches(NamedTuple):
+    """What shaders/lib/stretches.glsl needs."""
+
+    kinds: tuple[str, ...]
+    # The most that one ray can have.
+    room: int
+    inputs: dict[str, Any]
+
+
+def fog_stretches(device: Device, settings: Settings, volumes: list[FogVolume]) -> FogStretches:
+    kinds = {
+        "EVEN_FOG": settings.fog_density_per_m,
+        "HEIGHT_FOG": settings.height_fog_density_per_m,
+        "FOG_VOLUMES": volumes,
+    }
+    inputs: dict[str, Any] = {
+        "fog_color": settings.fog_color,
+        "even_fog": (settings.fog_density_per_m, settings.fog_start_m, settings.fog_end_m),
+        "height_fog": (settings.height_fog_density_per_m, settings.height_fog_base_m, settings.height_fog_falloff_m),
+        "fog_anisotropy": settings.fog_anisotropy,
+    }
+    if volumes:
+        inputs["fog_volumes"] = table(device, FOG_VOLUME.from_dicts([*map(_fields, volumes)]))
+        inputs["fog_volume_count"] = len(volumes)
+    # Rounded up, so that few numbers of volumes need a program of their own.
+    room = 2 + (1 << (len(volumes) - 1).bit_length() if volumes else 0)
+    return FogStretches(tuple(filter(kinds.get, kinds)) * (settings.view in _VIEWS_WITH_FOG), room, inputs)
+
+
 class Fog:
     def __init__(self, device: Device, shadows: Shadows) -> None:
         self._device = device
@@ -49,40 +78,22 @@ class Fog:
         self, settings: Settings, sampler: Sampler, volumes: dict[str, FogVolume], view: View, wanted: bool
     ) -> None:
         """Once a frame. Where fog is not `wanted`, there still are the media within meshes."""
-        wanted &= settings.view in VIEWS_WITH_FOG
         seen = [
             volume
             for _, volume in sorted(volumes.items())
             if wanted and boxes_in_frustum(view.eye.clip_from_world, transform_boxes(volume.matrix, UNIT_BOX)[None])[0]
         ]
-        kinds = {
-            "EVEN_FOG": settings.fog_density_per_m,
-            "HEIGHT_FOG": settings.height_fog_density_per_m,
-            "FOG_VOLUMES": seen,
-        }
-        self.kinds = tuple(filter(kinds.get, kinds)) if wanted else ()
+        fog = fog_stretches(self._device, settings, seen)
+        self.kinds = fog.kinds if wanted else ()
         grids = min(self._shadows.grid_count, _MAX_GRIDS_A_RAY)
         per_grid = _GRID_STRETCHES // (1 + (grids > 2))
-        # Rounded up, so that few numbers of volumes need a program of their own.
-        room = 3 + (1 << (len(seen) - 1).bit_length() if seen else 0) + grids * per_grid
+        # The media that fill meshes evenly share one stretch.
+        room = fog.room + 1 + grids * per_grid
         self._room = (f"STRETCHES {room}", *("DENSITY_GRIDS", f"GRID_STRETCHES {per_grid}") * bool(grids))
         self._shafts, self._lit = settings.light_shafts, settings.view != "indirect"
         self._samples = sampler.count
         self._steps = max(_STEPS // self._samples, 2)
-        self._inputs: dict[str, Any] = {
-            "fog_color": settings.fog_color,
-            "even_fog": (settings.fog_density_per_m, settings.fog_start_m, settings.fog_end_m),
-            "height_fog": (
-                settings.height_fog_density_per_m,
-                settings.height_fog_base_m,
-                settings.height_fog_falloff_m,
-            ),
-            "fog_anisotropy": settings.fog_anisotropy,
-            "clip_plane": view.clip_plane,
-        }
-        if seen:
-            self._inputs["fog_volumes"] = table(self._device, FOG_VOLUME.from_dicts([*map(_fields, seen)]))
-            self._inputs["fog_volume_count"] = len(seen)
+        self._inputs = fog.inputs | {"clip_plane": view.clip_plane}
 
     def cross(
         self,

@@ -173,6 +173,8 @@ class Tracer:
             "micromaps": table(self.device, np.concatenate([passages.values, glows.values])),
         }
         self._add_density_grids()
+        # Whether there is a medium that scatters or glows.
+        self.scatters = "DENSITY_GRIDS" in self._defines or bool(self.parts["extinction"][:, 3].any())
         self._stale = False
         return self
 
@@ -274,11 +276,6 @@ class Tracer:
         *found, tints = self._cast(origins, directions, reaches, seed, (*_HIT_NAMES[:3], "hit_tint"))
         return hits_of(*found), tints[:, :3]
 
-    @property
-    def scatters(self) -> bool:
-        """Whether the scene has a medium that scatters or glows."""
-        return "DENSITY_GRIDS" in self._defines or bool(self.parts["extinction"][:, 3].any())
-
     def cast_into_media(
         self, origins: np.ndarray, directions: np.ndarray, reaches: np.ndarray, chances: np.ndarray, seed: int
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -286,7 +283,7 @@ class Tracer:
 
         And the albedo and the glow there, as the ray's origin sees them. They are 0 where it was not scattered.
         """
-        *found, glows, tints = self._cast(origins, entries(directions, chances), reaches, seed, _HIT_NAMES, False)
+        *found, glows, tints = self._cast(origins, directions, reaches, seed, _HIT_NAMES, chances)
         hits = hits_of(*found)
         tints = tints[:, :3] * ((hits.triangles == NONE) & (hits.distances < FAR))[:, None]
         return hits.positions, tints * self.parts["medium_albedo"][self._copy_parts[hits.copies]], tints * glows[:, :3]
@@ -298,10 +295,10 @@ class Tracer:
         reaches: np.ndarray | float,
         seed: int,
         names: tuple[str, ...],
-        refracts: bool = True,
+        scatter_chances: np.ndarray | None = None,
     ) -> list[np.ndarray]:
-        found = []
-        for rays, area, count in self._listed(origins, directions, reaches):
+        found, refracts = [], scatter_chances is None
+        for rays, area, count in self._listed(origins, directions, reaches, scatter_chances):
             textures = self.closest(rays, area, seed, refracts)
             found.append([read_list(textures[name], count) for name in names])
         return [np.concatenate(own) for own in zip(*found, strict=True)]
@@ -335,14 +332,18 @@ class Tracer:
         return found
 
     def _listed(
-        self, origins: np.ndarray, directions: np.ndarray, reaches: np.ndarray | float
+        self,
+        origins: np.ndarray,
+        directions: np.ndarray,
+        reaches: np.ndarray | float,
+        scatter_chances: np.ndarray | None = None,
     ) -> Iterator[tuple[dict[str, Any], list[Region], int]]:
         reaches = np.broadcast_to(reaches, len(origins))
         for start in range(0, max(len(origins), 1), _RAYS_AT_ONCE):
             some = slice(start, start + _RAYS_AT_ONCE)
             rows = {
                 "ray_origin": entries(origins[some], reaches[some]),
-                "ray_direction": entries(directions[some], NONE)[:, :4],
+                "ray_direction": entries(directions[some], NONE if scatter_chances is None else scatter_chances[some]),
             }
             count = len(origins[some])
             yield (

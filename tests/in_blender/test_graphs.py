@@ -108,6 +108,21 @@ def test_shaders_under_mix_and_add(stage):
     assert max(errors.values()) < 4, errors
 
 
+def test_beckmann_gets_the_nearest_ggx_and_ashikhmin_is_named(stage):
+    row = Row()
+    surface = glossy(row, (0.8, 0.8, 0.8, 1), 0.35, distribution="BECKMANN")
+    stage.shape("uv_sphere", set_surface(row.material, surface), radius=0.48, segments=48, ring_count=24)
+    stage.look_down(1, 3)
+    stage.size(32, 32)
+    stage.world((0.3, 0.3, 0.3))
+    stage.lamp("SUN", (2, -1, 3), (0, 0, 0), energy=1.5, angle=0.2)
+    truth, fitted = stage.cycles(64), stage.render()
+    surface.node.distribution = "GGX"
+    assert error(fitted, truth) < min(4.5, 0.8 * error(stage.render(), truth))
+    surface.node.distribution = "ASHIKHMIN_SHIRLEY"
+    assert "Ashikhmin-Shirley" in captured()[1][0]
+
+
 def test_a_colour_may_be_above_1(stage):
     bright = (0.5, 1.5, 3, 1)
     makers = (

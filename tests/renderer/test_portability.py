@@ -29,8 +29,8 @@ TARGETS = ["SPECULAR_TARGET 4", "EMISSION_TARGET 5", "EXTRAS_TARGET 6", "BAKED_T
 LOBES = ["LOBES", "COAT", "SHEEN", "FOLIAGE", "SECOND_GLOSS", "TOON", "SUBSURFACE"]
 GLASS = ["CLEAR", "GLASS", "FILLED", "MEDIUM", "HAS_COAT", "HAS_SHEEN", "HAS_FOLIAGE"]
 LAYER = ["LAYER", "CLEAR_LAYERS", "ATTENUATED"]
-FOG = ["EVEN_FOG", "HEIGHT_FOG", "MEDIA", "FOG_VOLUMES", "STRETCHES 7", *LAYER]
-FOG += ["DENSITY_GRIDS", "GRID_STRETCHES 3"]
+STRETCHES = ["EVEN_FOG", "HEIGHT_FOG", "FOG_VOLUMES", "STRETCHES 7"]
+FOG = [*STRETCHES, *LAYER, "MEDIA", "DENSITY_GRIDS", "GRID_STRETCHES 3"]
 DECALS = ["DECAL_NORMAL 1", "DECAL_ORM 2", "DECAL_EMISSION 3"]
 AMBIENT = [*blurs.DEFINES, *volumes.DEFINES, "PANORAMA"]
 LIGHTING = ["BATCH_MAPS 1020", "ATLAS_CELL_PX 32"]
@@ -95,7 +95,10 @@ VARIANTS = [
     ),
     *((f"../raytrace/{path.name}", RAYS) for path in sorted(SHADERS.glob("raytrace/*.frag")) if path.stem != "hits"),
     ("../raytrace/hits.frag", [*MESH, *HITS, *TARGETS, *GLASS]),
-    *((f"traced/{path.name}", [*RAYS, "SPECULAR_LOBE"]) for path in sorted(SHADERS.glob("passes/traced/*.frag"))),
+    *(
+        (f"traced/{path.name}", [*RAYS, *STRETCHES, "SPECULAR_LOBE"])
+        for path in sorted(SHADERS.glob("passes/traced/*.frag"))
+    ),
     *(
         ("traced/shade.frag", [*RAYS, "STYLES", "GATHERED", "CEL", lobe, *["FOLLOWED"] * (i > 1)])
         for i, lobe in enumerate(TRACED_LOBES)

@@ -5,7 +5,9 @@ import math
 import numpy as np
 import pytest
 
+from footcandle import look_at
 from footcandle.renderer.raytrace.sensors import PointSensors, sensor_points
+from footcandle.renderer.scene.fog import FogOptions, FogVolume
 from footcandle.renderer.scene.lights import Area, Point, Portal, Spot, Sun
 from footcandle.renderer.scene.materials import Material
 from footcandle.renderer.scene.scene import Changes, Scene
@@ -175,6 +177,14 @@ def test_a_mirror_shows_the_fog_on_the_whole_way(fog, depth):
     add(scene, "sign", QUAD, (0, 6, 0), 5, Material(unlit=True, double_sided=True))
     pixels = picture(scene, camera((0, 4, 0), degrees=2), fog_color=(0, 0, 0), **fog, **FINAL)
     assert pixels == pytest.approx(math.exp(-depth), rel=0.02)
+
+
+def test_a_mirror_shows_a_fog_volume_that_is_behind_the_camera():
+    scene = add(Scene(), "mirror", QUAD, scale=5, material=Material(roughness=0))
+    add(scene, "sign", QUAD, (0, 8, 0), 5, Material(unlit=True, double_sided=True))
+    options = FogOptions("box", density_per_m=0.3, color=(0, 0, 0), softness=0)
+    scene.fog_volumes["smoke"] = FogVolume("smoke", look_at((0, 6, 0), (0, 6, -1)), options)
+    assert picture(scene, camera((0, 4, 0), degrees=2), **FINAL) == pytest.approx(math.exp(-0.3 * 2), rel=0.02)
 
 
 def test_a_mirror_vanishes_in_white_fog_under_an_even_world():

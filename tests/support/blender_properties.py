@@ -91,6 +91,6 @@ INERT_IN_NODES = {
         Mix.blend_type Mix.clamp_result Mix.factor_mode TexImage.projection_blend TexWave.rings_direction""",
     "are of nodes that only EEVEE has": "LightEvaluation.mode ShadowRaycast.Softness",
     "are for Cycles' sampling, or are unused in shaders": "*.samples MixRGB.use_alpha *.active_index",
-    "lie within a close approximation of their node": """Bsdf*.distribution NormalMap.base
+    "lie within a close approximation of their node": """BsdfPrincipled.distribution NormalMap.base
         *Subsurface*Anisotropy *Subsurface*IOR SubsurfaceScattering.Roughness""",
 }

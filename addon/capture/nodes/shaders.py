@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..surfaces import GGX_ROUGHNESS_FACTORS
 from .builder import NodeView, Translator
 from .inputs import radial_tangent
 
@@ -88,8 +89,15 @@ def _hair(n: NodeView) -> int:
     return _reflecting(n, "bsdf_diffuse", n.graph.constant(color), n.graph.normal)
 
 
+def _ggx_roughness(n: NodeView) -> int:
+    if n.node.distribution == "ASHIKHMIN_SHIRLEY" and n.is_used("Roughness"):
+        n.graph.left_out["the Ashikhmin-Shirley shape of its highlights"] = None
+    factor = GGX_ROUGHNESS_FACTORS.get(n.node.distribution)
+    return n.op("math_multiply", n["Roughness"], n.graph.constant(factor)) if factor else n["Roughness"]
+
+
 def _glossy(n: NodeView) -> int:
-    return _reflecting(n, "bsdf_glossy", *n.all("Color", "Roughness"), n.normal())
+    return _reflecting(n, "bsdf_glossy", n["Color"], _ggx_roughness(n), n.normal())
 
 
 def _metallic(n: NodeView) -> int:
@@ -97,12 +105,12 @@ def _metallic(n: NodeView) -> int:
         colors = n.all("Base Color", "Edge Tint")
     else:
         colors = [n.op("conductor_color", *n.all("IOR", "Extinction")), n.op("one")]
-    return _reflecting(n, "bsdf_metallic", *colors, n["Roughness"], n.normal())
+    return _reflecting(n, "bsdf_metallic", *colors, _ggx_roughness(n), n.normal())
 
 
 def _glass(n: NodeView) -> int:
     n.graph.lobes["glass"], options = None, (n.node.type == "BSDF_GLASS",)
-    return _reflecting(n, "bsdf_glass", *n.all("Color", "Roughness", "IOR"), n.normal(), options=options)
+    return _reflecting(n, "bsdf_glass", n["Color"], _ggx_roughness(n), n["IOR"], n.normal(), options=options)
 
 
 def _toon(n: NodeView) -> int:

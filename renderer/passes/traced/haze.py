@@ -1,7 +1,7 @@
 """The fog and the media along the rays that mirrors and glass send on.
 
 How much they hide is exact for each ray. Their light is found at a few points, which neighbouring rays share, and is
-scattered evenly in all directions. Fog volumes are left out.
+scattered evenly in all directions.
 """
 
 from collections.abc import Callable
@@ -9,12 +9,14 @@ from collections.abc import Callable
 import numpy as np
 
 from ...gpu.light_table import LightTable
+from ...gpu.tables import entries
 from ...raytrace.cache import Cache
 from ...raytrace.grouping import cell_numbers, group_sums, shifted_sums
 from ...raytrace.lamps import lamp_light
+from ...raytrace.lists import list_size_px, list_texture, read_list
 from ...raytrace.sensors import PointSensors, sensor_points
 from ...raytrace.tracer import Tracer
-from ...scene.settings import Settings
+from ..fog import FogStretches
 from .rays import Rays
 
 # Haze is lit along rays of which it hides this much; at one point for so many rays; in cells of so many footprints.
@@ -27,12 +29,11 @@ Scatter = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray, np.ndarray]]
 
 class Haze:
     def __init__(
-        self, tracer: Tracer, cache: Cache, lamps: LightTable, fog: Settings | None, eye: np.ndarray, min_cell_px: float
+        self, tracer: Tracer, cache: Cache, lamps: LightTable, fog: FogStretches, eye: np.ndarray, min_cell_px: float
     ) -> None:
-        """`fog` has the fog's settings, if that is drawn. `min_cell_px` is the finest surfel's side."""
+        """`min_cell_px` is the finest surfel's side."""
         self._tracer, self._cache, self._lamps, self._eye, self._min_cell_px = tracer, cache, lamps, eye, min_cell_px
-        self._fog = fog if fog and (fog.fog_density_per_m or fog.height_fog_density_per_m) else None
-        self._rng = np.random.default_rng(0)
+        self._fog, self._rng = fog, np.random.default_rng(0)
 
     def along(self, rays: Rays, lengths_m: np.ndarray, tints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The light that is added on the way, and the `tints` with the fog's. They have the media's already."""
@@ -45,20 +46,27 @@ class Haze:
                 return self._tracer.cast_into_media(*own, int(self._rng.integers(1 << 16)))
 
             light += self._lit(rays, opacities, in_media, self._cache.media_bounces)
-        if not (fog := self._fog):
+        if not self._fog.kinds:
             return light, tints
-        travelled_m = np.linalg.norm(rays.origins - self._eye, axis=1)
-        spans_m = np.minimum(lengths_m, fog.fog_end_m - travelled_m).clip(0)
-        depths = _optical_depths(fog, rays, travelled_m, spans_m)
-        hidden = -np.expm1(-depths)
+        points, hidden, albedos = self._cast_into_fog(rays, lengths_m)
+        light += self._lit(rays, hidden, lambda some: (points[some], albedos[some], np.zeros(3)), True)
+        return light, tints * (1 - hidden[:, None])
 
-        def in_fog(some: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-            # As if the density were even along the ray.
-            shares = -np.log1p(-0.9999 * self._rng.random(len(some)) * hidden[some]) / depths[some]
-            points = rays.origins[some] + rays.directions[some] * (shares * spans_m[some])[:, None]
-            return points, np.array(fog.fog_color), np.zeros(3)
-
-        return light + self._lit(rays, hidden, in_fog, True), tints * (1 - hidden[:, None]).astype("f4")
+    def _cast_into_fog(self, rays: Rays, lengths_m: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """A point where the fog scatters each ray, how much it hides of the ray's end, and its albedo at the point."""
+        device, fog, count = self._tracer.device, self._fog, len(lengths_m)
+        inputs = fog.inputs | {
+            "path_starts": list_texture(
+                device, entries(rays.origins, np.linalg.norm(rays.origins - self._eye, axis=1))
+            ),
+            "path_ways": list_texture(device, entries(rays.directions, lengths_m)),
+            "seed": int(self._rng.integers(1 << 16)),
+        }
+        target, textures = self._tracer.targets(list_size_px(count), ("fog point", "fog albedo"))
+        device.state()
+        device.cover(target, "passes/traced/path_fog", (*fog.kinds, f"STRETCHES {fog.room}"), **inputs)
+        points, albedos = (read_list(texture, count) for texture in textures.values())
+        return points[:, :3], points[:, 3], albedos[:, :3]
 
     def _lit(self, rays: Rays, opacities: np.ndarray, scatter: Scatter, bounced: bool) -> np.ndarray:
         light = np.zeros((len(opacities), 3), np.float32)
@@ -78,12 +86,3 @@ class Haze:
         total = group_sums(numbers, weighted)[numbers] + shifted_sums(rays.origins, cells_m, headings, weighted)
         light[hazy] = total[:, :3] / total[:, 3:] * opacities
         return light
-
-
-def _optical_depths(fog: Settings, rays: Rays, travelled_m: np.ndarray, spans_m: np.ndarray) -> np.ndarray:
-    """Of even fog and height fog, for rays that have come so far from the camera."""
-    even = fog.fog_density_per_m * (spans_m - (fog.fog_start_m - travelled_m).clip(0)).clip(0)
-    heights = (rays.origins[:, 1].astype(float) - fog.height_fog_base_m) / fog.height_fog_falloff_m
-    rises = rays.directions[:, 1] * spans_m / fog.height_fog_falloff_m
-    lowest, spread = np.maximum(heights + np.minimum(rises, 0), -30), np.abs(rises) + 1e-9
-    return even + fog.height_fog_density_per_m * spans_m * np.exp(-lowest) * -np.expm1(-spread) / spread

@@ -25,7 +25,7 @@ from ...raytrace.sensors import SENSOR_NAMES, TextureSensors, area_of
 from ...raytrace.tracer import RAY_NAMES, Tracer
 from ...scene.scene import Scene
 from ...scene.settings import Quality, Region, Settings
-from ..fog import VIEWS_WITH_FOG
+from ..fog import fog_stretches
 from ..gbuffer import GBuffer
 from ..lighting import Sample, surface_inputs
 from ..view import View
@@ -111,14 +111,15 @@ class TracedLight:
         self._air: dict[str, Any] = {}
         tracer.progress.expect(1, 2 * self.passes * math.prod(region_px[2:]) / stride_px**2)
         self._styles, style_inputs = light_styles(self._device, scene)
-        fog = settings if settings.view in VIEWS_WITH_FOG else None
-        haze = Haze(tracer, cache, lamps, fog, np.frombuffer(view.eye.inputs["eye"], "f4"), side_px * _MIN_CELL_SHARE)
-        self._paths = Paths(tracer, cache, lamps, haze, self.passes, side_px * _MIN_CELL_SHARE)
+        fog = fog_stretches(self._device, settings, [volume for _, volume in sorted(scene.fog_volumes.items())])
+        min_cell_px = side_px * _MIN_CELL_SHARE
+        haze = Haze(tracer, cache, lamps, fog, view.eye.position, min_cell_px)
+        self._paths = Paths(tracer, cache, lamps, haze, self.passes, min_cell_px)
         self._eye_inputs = view.inputs | {"traced_eye": view.eye.inputs["eye"]}
         self.inputs = style_inputs | {
             "stride_px": stride_px,
             "min_followed_importance": _MIN_FOLLOWED,
-            "min_cell_px": side_px * _MIN_CELL_SHARE,
+            "min_cell_px": min_cell_px,
             "floor_light": settings.ambient_floor_lux / (math.pi * LUMENS_PER_WATT) * (settings.view != "illuminance"),
             "traced_eye": view.eye.inputs["eye"],
             "traced_clip_from_offset": view.eye.inputs["clip_from_offset"],
