@@ -56,6 +56,7 @@ class Program:
     """A compiled program whose inputs are set by name. Inputs that the compiler dropped are ignored."""
 
     def __init__(self, gl: moderngl.Context, vertex: str, fragment: str, defines: tuple[str, ...]) -> None:
+        defines += ("LLVMPIPE",) * ("llvmpipe" in gl.info["GL_RENDERER"])
         try:
             self.gl_program = gl.program(
                 vertex_shader=shader_source(vertex, defines), fragment_shader=shader_source(fragment, defines)

@@ -10,9 +10,13 @@ NONE = -1
 TABLE_WIDTH = 8192
 # A tile's mask of lights has this many bits. A scene may have any number of batches.
 BATCH_LIGHTS = 128
-TILE_PX = 16
+TILE_PX, CELL_PX = 16, 4
 MAX_MEDIA_BOXES = 64
+# A face's shadow maps: its widest, and the finer ones over that.
+MAX_SHADOW_LEVELS = 4
 SUN, BULB, AREA = range(3)
+# In place of the cosine at the edge of a lamp's cone.
+NO_CONE = -100.0
 IRRADIANCE_GRID, SKY_GRID, CONSTANT_FILL = range(3)
 SPHERE, BOX = range(2)
 
@@ -20,10 +24,13 @@ declare_constants(
     "constants",
     FAR=FAR,
     NONE=NONE,
+    NO_CONE=NO_CONE,
     TABLE_WIDTH=TABLE_WIDTH,
     TABLE_SHIFT=TABLE_WIDTH.bit_length() - 1,
     BATCH_LIGHTS=BATCH_LIGHTS,
     TILE_PX=TILE_PX,
+    CELL_PX=CELL_PX,
+    MAX_SHADOW_LEVELS=MAX_SHADOW_LEVELS,
     MAX_MEDIA_BOXES=MAX_MEDIA_BOXES,
     **{name: float(kind) for name, kind in {"SUN": SUN, "BULB": BULB, "AREA": AREA}.items()},
     IRRADIANCE_GRID=float(IRRADIANCE_GRID),

@@ -11,7 +11,7 @@ from ..scene.quantities import per_intensity
 from ..scene.scene import Scene
 from ..scene.settings import Settings
 from .device import Device
-from .layouts import AREA, BATCH_LIGHTS, BULB, LIGHT, LIGHT_OPTIONS, NONE, SUN
+from .layouts import AREA, BATCH_LIGHTS, BULB, LIGHT, LIGHT_OPTIONS, NO_CONE, NONE, SUN
 from .light_maps import LightMaps
 
 _GROUP_LIGHTS = 8
@@ -75,8 +75,7 @@ def _row(light: Light) -> tuple:
     emitter, bound_rad = light.emitter, half_angle_rad(light)
     x, y, z, position = light.pose[:3].T
     color = np.array(light.color) * (light.intensity / LUMENS_PER_WATT)
-    # With no cone, every direction lies well inside this edge.
-    fields: dict[str, Any] = {"edge_cos": -100.0, "edge_half_width": 1.0}
+    fields: dict[str, Any] = {"edge_cos": NO_CONE, "edge_half_width": 1.0}
     match emitter:
         case Sun():
             fields |= {"kind": SUN, "radius": math.sin(emitter.angular_diameter_rad / 2)}

@@ -9,6 +9,7 @@ from ..gpu.device import Device
 from ..gpu.drawing import Drawing
 from ..gpu.layouts import FAR
 from ..gpu.surface_layout import target_defines, target_formats
+from ..scene.settings import Region
 from .view import View
 
 _MIN_OCCLUDER_RADIUS_PX = 100
@@ -27,11 +28,14 @@ class GBuffer:
         self._depth_buffer = device.gl.framebuffer(depth_attachment=depth_buffer)
         # The other targets are read only where there is a depth, so they need no clearing.
         self._depths = device.gl.framebuffer([self.textures["g_depth"]], depth_buffer)
+        self._whole_px: Region = 0, 0, *size_px
+        # Outside it, the last drawing left the depths clear.
+        self._drawn_px = self._whole_px
 
     def draw_opaque(
         self, drawing: Drawing, items: np.ndarray, view: View, shown: tuple[str, ...], inputs: dict[str, Any]
     ) -> None:
-        self._clear()
+        self._clear(self._whole_px)
         # Large, simple things go into the depth buffer first, so that little is shaded only to be covered.
         centres, half_sizes = drawing.items.boxes[items].transpose(1, 0, 2)
         depths_m = view.depths_m(centres)
@@ -43,9 +47,17 @@ class GBuffer:
         drawing.draw_surfaces(nearest_first, view.eye, self.defines + shown, inputs | view.inputs)
 
     def draw_layer(
-        self, drawing: Drawing, items: np.ndarray, view: View, shown: tuple[str, ...], inputs: dict[str, Any]
+        self,
+        drawing: Drawing,
+        items: np.ndarray,
+        view: View,
+        shown: tuple[str, ...],
+        inputs: dict[str, Any],
+        area_px: Region,
     ) -> None:
-        self._clear()
+        """Outside `area_px` there is then no surface."""
+        self._clear(area_px)
+        self._target.scissor = area_px
         self._target.use()
         drawing.draw_surfaces(items, view.eye, self.defines + shown, inputs | view.inputs)
 
@@ -58,7 +70,8 @@ class GBuffer:
         self.textures = self._drawn | fresh
         return self._replacements[key]
 
-    def _clear(self) -> None:
+    def _clear(self, next_px: Region) -> None:
         self.textures = self._drawn
-        self._depths.clear(FAR)
+        self._depths.clear(FAR, viewport=self._drawn_px)
+        self._drawn_px = next_px
         self._device.state(depth_test=True)

@@ -2,17 +2,20 @@
 
 import functools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import moderngl
 import numpy as np
 
 from ..gpu.device import Device, texture_of
-from ..gpu.layouts import FAR, TILE_PX
+from ..gpu.layouts import CELL_PX, FAR, TILE_PX
 from ..gpu.light_table import LightBatch, light_mask
 from ..scene.settings import Region
 from .gbuffer import GBuffer
 from .view import View
+
+# With fewer, culling them again for each cell of a tile takes longer than it saves.
+_MIN_LIGHTS_FOR_CELLS = 16
 
 
 class Receivers(NamedTuple):
@@ -59,10 +62,14 @@ class Tiles:
         self._masks = device.target((columns, rows), "u4")
         self.masks: moderngl.Texture = texture_of(self._masks)
 
-    def measure(self, gbuffer: GBuffer, view: View) -> None:
+    def measure(self, gbuffer: GBuffer, view: View, area_px: Region | None = None) -> None:
+        """`area_px` holds all its surfaces, and starts at a tile's corner."""
+        left, bottom, width, height = (math.ceil(px / TILE_PX) for px in area_px or (0, 0, *self._size_px))
+        if (width, height) != self._depths.size:
+            self._depths.clear(FAR, -FAR, FAR)
         self._device.state()
-        self._device.cover(self._depths, "tile_depths", g_depth=gbuffer.textures["g_depth"])
-        self._view = view
+        self._device.cover_area(self._depths, [(left, bottom, width, height)], "tile_depths", (), gbuffer.textures)
+        self._view, self._g_depth = view, gbuffer.textures["g_depth"]
         for name in ("depths_m", "receivers"):
             vars(self).pop(name, None)
 
@@ -98,6 +105,21 @@ class Tiles:
             **batch.inputs,
             **view.inputs,
         )
+
+    def shading_inputs(self, batch: LightBatch, light_count: int) -> dict[str, Any]:
+        """The masks that were last culled. If they hold many lights, each cell of a tile gets its own."""
+        masks = self.masks
+        if light_count >= _MIN_LIGHTS_FOR_CELLS:
+            self._device.state()
+            inputs = {"tile_lights": masks, "tile_depths": texture_of(self._depths), "g_depth": self._g_depth}
+            self._device.cover(self._cells, "cell_lights", **inputs, **batch.inputs, **self._view.inputs)
+            masks = texture_of(self._cells)
+        return {"tile_lights": masks, "tile_scale": tuple(1 / (count * TILE_PX) for count in self.masks.size)}
+
+    @functools.cached_property
+    def _cells(self) -> moderngl.Framebuffer:
+        columns, rows = (count * TILE_PX // CELL_PX for count in self.masks.size)
+        return self._device.target((columns, rows), "u4")
 
     def reaching(self) -> list[int]:
         """The places in their batch of the lights that were last culled and reach some tile."""

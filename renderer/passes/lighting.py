@@ -87,7 +87,7 @@ class Lighting:
         defines = (*gbuffer.defines, *table.defines, *sample.defines)
         defines += sample.attenuation(inputs) + ("LINKS",) * (len(self._drawing.items.receiver_classes) > 1)
         defines += sample.style
-        inputs = inputs | view.inputs | surface_inputs(self._device, gbuffer) | {"tile_lights": screen.masks}
+        inputs = inputs | view.inputs | surface_inputs(self._device, gbuffer)
         glows = "g_emission" in inputs and {"IRRADIANCE", "SHOW_PART"}.isdisjoint(defines)
         if glows and "LOBES" in defines:
             self._device.state(blend=(moderngl.ONE, moderngl.ONE))
@@ -119,6 +119,8 @@ class Lighting:
                         if visibility
                         else self._shadows.inputs(batch, reaching, lambda: screen.receivers.box)
                     )
+                with self._device.timing("light culling"):
+                    own |= screen.shading_inputs(batch, len(reaching))
                 if "g_baked" in inputs:
                     own["baked_lamps"] = self._baked_lamps(table, batch)
                     own["masked_sun"] = NONE if visibility else self._masked_sun(table, batch)

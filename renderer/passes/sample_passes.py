@@ -161,8 +161,9 @@ class SamplePasses:
         layer, transmittance = targets.layer, targets.transmittance
         inputs = inputs | {"opaque_depth": targets.opaque.textures["g_depth"]}
         for number in range(1, MAX_LAYERS + 1):
-            layer.draw_layer(drawing, items, sample.view, sample.defines, inputs | transmittance.inputs)
-            targets.tiles.measure(layer, sample.view)
+            # A layer lies wholly behind the one before, and deep ones cover little.
+            layer.draw_layer(drawing, items, sample.view, sample.defines, inputs | transmittance.inputs, sample.area_px)
+            targets.tiles.measure(layer, sample.view, sample.area_px)
             if targets.tiles.empty:
                 return
             sample = sample._replace(layer_px=targets.tiles.filled_px)

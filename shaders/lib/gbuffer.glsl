@@ -11,10 +11,13 @@ uniform float sample_weight;
 // Moves the noise on for each sample.
 uniform vec2 noise_shift;
 
+// As texelFetch, for an unfiltered texture. llvmpipe does this faster, as it need not look for a mip level.
+#define pixel_of(image, pixel) textureLod(image, (vec2(pixel) + 0.5) * (1.0 / vec2(textureSize(image, 0))), 0.0)
+
 // What this sample's light counts for in the picture.
 vec4 pixel_weight(ivec2 pixel) {
 #ifdef ATTENUATED
-    vec3 through = texelFetch(transmittance, pixel, 0).rgb;
+    vec3 through = pixel_of(transmittance, pixel).rgb;
     return sample_weight * vec4(through, max3(through));
 #else
     return vec4(sample_weight);
@@ -28,12 +31,12 @@ float attenuated_alpha(vec4 weight, float alpha) { return sample_weight - weight
 vec3 transmitted = vec3(0.0);
 
 Surface surface_from(ivec2 pixel, vec3 position, vec3 to_eye, float depth_m, float roughness) {
-    vec4 base = texelFetch(g_base, pixel, 0), normals = texelFetch(g_normals, pixel, 0);
+    vec4 base = pixel_of(g_base, pixel), normals = pixel_of(g_normals, pixel);
 #ifdef SINGLE_SCATTERING
-    single_scattering = unpack_extras(texelFetch(g_extras, pixel, 0)).single_scattering;
+    single_scattering = unpack_extras(pixel_of(g_extras, pixel)).single_scattering;
 #endif
 #ifdef SPECULAR_TARGET
-    vec4 specular = texelFetch(g_specular, pixel, 0);
+    vec4 specular = pixel_of(g_specular, pixel);
 #else
     vec4 specular = vec4(1.0, 1.0, 1.0, 0.04);
 #endif
@@ -41,14 +44,14 @@ Surface surface_from(ivec2 pixel, vec3 position, vec3 to_eye, float depth_m, flo
     s.depth_m = depth_m;
 #if defined(LAYER) && defined(CLEAR_LAYERS)
     // What would have been scattered goes through.
-    vec2 glass = texelFetch(g_depth, pixel, 0).gb;
+    vec2 glass = pixel_of(g_depth, pixel).gb;
     transmitted = s.diffuse_albedo * glass.x;
     s.diffuse_albedo -= transmitted;
     // A solid's two faces together give it its colour.
     if (glass.y != 0.0) transmitted *= inversesqrt(max(base.rgb, 1e-6));
 #endif
 #ifdef LOBES
-    s = under_lobes(s, unpack_extras(texelFetch(g_extras, pixel, 0)));
+    s = under_lobes(s, unpack_extras(pixel_of(g_extras, pixel)));
     transmitted *= lobes.left;
 #endif
     return s;
@@ -60,7 +63,7 @@ Surface surface_at(ivec2 pixel, float depth_m, float roughness) {
 
 Baked baked_at(ivec2 pixel) {
 #ifdef BAKED_TARGET
-    return unpack_baked(texelFetch(g_baked, pixel, 0));
+    return unpack_baked(pixel_of(g_baked, pixel));
 #else
     return UNBAKED;
 #endif

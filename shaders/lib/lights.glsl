@@ -62,7 +62,11 @@ struct Arrival {
 
 // The mean cosine over a disk whose radius has this sine, with the part below the horizon left out.
 float horizon_cosine(float cosine, float sine) {
+#ifdef SIZED_LAMPS
     return cosine >= sine ? cosine : square(max(cosine + sine, 0.0)) / (4.0 * sine + 1e-20);
+#else
+    return max(cosine, 0.0);
+#endif
 }
 
 void face_the_point(inout Arrival a, vec3 normal, float facing_irradiance, float sine) {
@@ -80,9 +84,13 @@ void face_the_point(inout Arrival a, vec3 normal, float facing_irradiance, float
 float cone_mask(int i, vec3 to_light, float sine) {
     vec3 local = vec3(dot(to_light, lights[i].x), dot(to_light, lights[i].y), dot(to_light, lights[i].z));
     float cosine = local.z * inversesqrt(dot(local, local));
+#ifdef SIZED_LAMPS
     // Each part of a large lamp has its own cone, which blurs the edge.
     float half_width = sqrt(square(lights[i].edge_half_width) + 1.25 * sine * sine * (1.0 - cosine * cosine));
-    float t = saturate(0.5 + 0.5 * (cosine - lights[i].edge_cos) / half_width);
+#else
+    float half_width = lights[i].edge_half_width;
+#endif
+    float t = saturate(0.5 + (cosine - lights[i].edge_cos) * (0.5 / half_width));
     return t * t * mix(1.0, 3.0 - 2.0 * t, lights[i].smooth_edge);
 }
 
@@ -101,7 +109,8 @@ Arrival arrival(int i, vec3 position, vec3 normal) {
         float falloff = 1.0 / max(distance2 + radius2 * lights[i].soft_falloff, radius2);
         float sine = sqrt(radius2 * falloff);
         a.direction = offset * inversesqrt(distance2);
-        face_the_point(a, normal, falloff * in_range * cone_mask(i, a.direction, sine), sine);
+        if (lights[i].edge_cos > NO_CONE) falloff *= cone_mask(i, a.direction, sine);
+        face_the_point(a, normal, falloff * in_range, sine);
     }
 #endif
 #ifdef AREAS

@@ -107,6 +107,12 @@ vec3 light_from_behind(int i, Surface front, vec3 noise) {
     return a.irradiance > 0.0 ? s.diffuse_albedo * max(diffuse_light(i, s, a, light_seen(i, s, noise)), 0.0) / PI : vec3(0.0);
 }
 
+#ifdef LATE_MATERIAL
+Surface with_material(Surface s);
+#else
+Surface with_material(Surface s) { return s; }
+#endif
+
 // The part of the last `reflected_light` that is highlights.
 vec3 reflected_gloss = vec3(0.0);
 
@@ -132,6 +138,7 @@ vec3 reflected_light(int i, Surface s, vec3 noise) {
 #ifdef IRRADIANCE
     return a.color * (seen * a.irradiance);
 #endif
+    s = with_material(s);
     vec3 specular = highlight(s, a);
 #ifdef SHEEN
     specular += sheen_brdf(s, a.direction) * a.irradiance;

@@ -96,7 +96,7 @@ ShadingPoint fragment_point(int ray_type) {
 #ifdef NO_FACES
     vec3 face = to_eye;
 #else
-    vec3 face = safe_normalize(cross(safe_normalize(dx.offset), safe_normalize(dy.offset)));
+    vec3 face = safe_normalize(cross(dx.offset, dy.offset));
 #endif
     return shading_point(dx, dy, face, gl_FrontFacing ? 1.0 : -1.0, to_eye, ray_type);
 }

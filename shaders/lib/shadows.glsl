@@ -4,6 +4,7 @@
 // a map, so the receiver's plane is known exactly at every texel and almost no bias is needed. And a blocker's
 // penumbra is simply the lamp's radius times its lead in nearness.
 // It fails as all shadow maps do: only the first blocker is known, so penumbrae that overlap come out too wide.
+#include "layouts/constants"
 #include "layouts/shadow"
 #include "lib/math.glsl"
 #include "lib/media_boxes.glsl"
@@ -16,7 +17,7 @@ uniform float atlas_texel;
 
 struct Map {
     vec2 centre, corner_texels;
-    float size_texels, texels_per_unit;
+    float size_texels, texels_per_unit, units_per_texel;
 };
 
 struct Receiver {
@@ -27,8 +28,8 @@ struct Receiver {
 
 Map unpack_map(vec4 entry) {
     int place = int(entry.w);
-    float size = float(1 << (place >> 16));
-    return Map(entry.xy, vec2(place & 255, (place >> 8) & 255) * ATLAS_CELL_PX, size, 0.5 * size / entry.z);
+    float size = float(1 << (place >> 16)), inverse_size = intBitsToFloat(127 - (place >> 16) << 23);
+    return Map(entry.xy, vec2(place & 255, (place >> 8) & 255) * ATLAS_CELL_PX, size, 0.5 * size / entry.z, 2.0 * inverse_size * entry.z);
 }
 
 // The finest map that shows everything within `margin` of `at`. Near a map's rim, `chance` picks the next one more
@@ -36,10 +37,13 @@ Map unpack_map(vec4 entry) {
 Map finest_map(int i, int face, vec2 at, float margin, float chance) {
     int first = int(shadows[i].first_map) + face;
     vec4 entry = maps[first];
-    for (int level = 1; level < int(shadows[i].levels); level++) {
-        vec4 finer = maps[first + level * int(shadows[i].faces)];
-        vec2 offset = abs(at - finer.xy);
-        entry = max(offset.x, offset.y) + margin < (0.985 - 0.08 * chance) * finer.z ? finer : entry;
+    // A fixed count is unrolled, which saves a software renderer the loop's upkeep.
+    if (shadows[i].levels > 1.0) for (int level = 1; level < MAX_SHADOW_LEVELS; level++) {
+        if (level < int(shadows[i].levels)) {
+            vec4 finer = maps[first + level * int(shadows[i].faces)];
+            vec2 offset = abs(at - finer.xy);
+            entry = max(offset.x, offset.y) + margin < (0.985 - 0.08 * chance) * finer.z ? finer : entry;
+        }
     }
     return unpack_map(entry);
 }
@@ -47,14 +51,14 @@ Map finest_map(int i, int face, vec2 at, float margin, float chance) {
 Receiver make_receiver(int i, vec3 p, vec3 n, bool sun, Map map) {
     // A little lift, and the bias towards the light, keep the point clear of faces that meet its own in a hollow.
     // More lift would shorten the shadows of ledges in grazing light.
-    float texel_m = (sun ? 1.0 : p.z) / map.texels_per_unit;
+    float texel_m = (sun ? 1.0 : p.z) * map.units_per_texel;
     p += n * (0.15 * texel_m);
     float inverse_z = sun ? 1.0 : 1.0 / p.z, texel_nearness = texel_m * inverse_z * inverse_z;
     // A face seen edge-on has an endless slope.
     float facing = sun ? min(n.z, -0.02) : min(dot(n, p), -0.02 * p.z);
     // The last term is a few steps of the 24-bit depth.
     float nearness = (sun ? -p.z : inverse_z) + shadows[i].bias_texels * texel_nearness - 4e-7 * shadows[i].depth_scale;
-    return Receiver(p.xy * inverse_z, n.xy / facing, nearness, texel_nearness);
+    return Receiver(p.xy * inverse_z, n.xy * (1.0 / facing), nearness, texel_nearness);
 }
 
 // The four texels around a spot.
@@ -69,7 +73,7 @@ vec4 lead_of(int i, Receiver r, vec4 depths) { return shadows[i].depth_bias - r.
 Tap take_tap(int i, Map map, Receiver r, vec2 offset) {
     vec2 here = (r.at - map.centre) * map.texels_per_unit + 0.5 * map.size_texels;
     vec2 spot = clamp(here + offset * map.texels_per_unit, 0.5, map.size_texels - 0.501) - 0.5;
-    vec2 first = floor(spot), f = spot - first, slope = r.slope / map.texels_per_unit;
+    vec2 first = floor(spot), f = spot - first, slope = r.slope * map.units_per_texel;
     vec2 uv = (map.corner_texels + first + 1.0) * atlas_texel;
     return Tap(uv, vec4(1.0 - f.x, f.x, f.x, 1.0 - f.x) * vec4(f.y, f.y, 1.0 - f.y, 1.0 - f.y),
                lead_of(i, r, textureGather(shadow_atlas, uv)),
@@ -89,7 +93,11 @@ vec4 let_through(int i, Receiver r, Tap tap) {
 }
 
 float filtered(int i, Map map, Receiver r, vec3 noise) {
-    Tap tap = take_tap(i, map, r, noise.xy * (sqrt(noise.z) * shadows[i].min_filter_texels / map.texels_per_unit));
+#ifdef WIDE_FILTERS
+    Tap tap = take_tap(i, map, r, noise.xy * (sqrt(noise.z) * shadows[i].min_filter_texels * map.units_per_texel));
+#else
+    Tap tap = take_tap(i, map, r, vec2(0.0));
+#endif
     return dot(tap.weights, unblocked(tap, 0.0) * let_through(i, r, tap));
 }
 
@@ -104,7 +112,7 @@ float penumbra(int i, Map map, Receiver r, float search, mat2 outline, vec3 nois
         Tap tap = take_tap(i, map, r, outline * direction * reach);
         vec4 widths = shadows[i].radius * (tap.lead - max(tap.plane, 0.0));
         // A blocker counts only if its own penumbra comes this far.
-        vec4 counts = step(max(0.8 * reach - 1.0 / map.texels_per_unit, 1e-12), widths);
+        vec4 counts = step(max(0.8 * reach - map.units_per_texel, 1e-12), widths);
         sum += dot(counts, widths);
         count += dot(counts, vec4(1.0));
         // Behind a near blocker, far ones must not widen the filter past it.
@@ -177,7 +185,7 @@ float visibility(int i, vec3 position, vec3 face_normal, bool sun, bool soft, ve
     }
 #endif
     p.z = sun ? p.z : max(p.z, 1e-6);
-    vec2 at = sun ? p.xy : p.xy / p.z;
+    vec2 at = p.xy * (sun ? 1.0 : 1.0 / p.z);
 #ifdef SHADOW_LIMITS
     if (shadows[i].distance_m > 0.0) {
         Map best = finest_map(i, face, at, 0.0, 0.0);
@@ -197,7 +205,7 @@ float visibility(int i, vec3 position, vec3 face_normal, bool sun, bool soft, ve
         // As far as the penumbra of a blocker at the top of the scene, or three quarters of the way to the lamp.
         float search = min(shadows[i].radius * (sun ? p.z + shadows[i].depth_bias : 3.0 / p.z), shadows[i].widest_penumbra);
         Map wide = finest_map(i, face, at, 0.25 * search * stretch, noise.z);
-        search = min(search, shadows[i].max_filter_texels / wide.texels_per_unit);
+        search = min(search, shadows[i].max_filter_texels * wide.units_per_texel);
         width = min(penumbra(i, wide, make_receiver(i, p, n, sun, wide), search, outline, noise, hiding_lead), shadows[i].widest_penumbra);
     }
 #endif

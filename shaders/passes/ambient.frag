@@ -25,13 +25,13 @@ float contact_openness(ivec2 pixel, float depth_m) {
 
 void main() {
     ivec2 pixel = ivec2(gl_FragCoord.xy);
-    float depth_m = texelFetch(g_depth, pixel, 0).r, contact = 1.0;
+    float depth_m = pixel_of(g_depth, pixel).r, contact = 1.0;
     if (depth_m >= FAR) discard;
-    vec4 finish = texelFetch(g_finish, pixel, 0);
+    vec4 finish = pixel_of(g_finish, pixel);
     Baked baked = baked_at(pixel);
     vec2 factors = vec2(1.0);
 #if defined(EXTRAS_TARGET) && !defined(IRRADIANCE)
-    factors = unpack_extras(texelFetch(g_extras, pixel, 0)).world_factors;
+    factors = unpack_extras(pixel_of(g_extras, pixel)).world_factors;
 #endif
 #ifdef OCCLUSION
     if (baked.kind == NOT_BAKED) contact = contact_openness(pixel, depth_m);

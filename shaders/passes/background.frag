@@ -11,7 +11,7 @@ out vec4 out_color;
 
 void main() {
     ivec2 pixel = ivec2(gl_FragCoord.xy);
-    if (texelFetch(g_depth, pixel, 0).r < FAR) discard;
+    if (pixel_of(g_depth, pixel).r < FAR) discard;
     vec3 color = background_color, direction = panorama_from_world * normalize(ray_direction(gl_FragCoord.xy));
 #if defined(SHARP)
     color *= textureLod(background_panorama, panorama_uv(direction), 0.0).rgb;

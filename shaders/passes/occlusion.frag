@@ -8,7 +8,7 @@ out vec4 out_open;
 
 void main() {
     ivec2 pixel = ivec2(gl_FragCoord.xy);
-    float depth_m = texelFetch(g_depth, pixel, 0).r, hidden = 0.0;
+    float depth_m = pixel_of(g_depth, pixel).r, hidden = 0.0;
     out_open = vec4(1.0);
     if (depth_m >= FAR) return;
     // Baked light has its own occlusion. No real openness is 0, so that marks these pixels.
@@ -17,7 +17,7 @@ void main() {
         return;
     }
     vec3 position = position_at(gl_FragCoord.xy, depth_m), noise = sample_noise();
-    vec4 normals = texelFetch(g_normals, pixel, 0);
+    vec4 normals = pixel_of(g_normals, pixel);
     vec3 normal = from_octahedral(normals.xy), face = from_octahedral(normals.zw);
     float radius_px = min(radius_m / length(ray_origins[0] + ray_directions[0] * depth_m), 400.0);
     vec2 direction = noise.xy;

@@ -11,10 +11,10 @@ const float SKY_M = 1e4;
 
 void main() {
     ivec2 pixel = ivec2(gl_FragCoord.xy);
-    vec4 turn = texelFetch(turns, pixel, 0), spread = texelFetch(spreads, pixel, 0), color = texelFetch(behind, pixel, 0);
-    vec4 through = texelFetch(transmittance, pixel, 0);
+    vec4 turn = pixel_of(turns, pixel), spread = pixel_of(spreads, pixel), color = texelFetch(behind, pixel, 0);
+    vec4 through = pixel_of(transmittance, pixel);
     if (turn != vec4(0.0) || spread.x > 0.0) {
-        float depth_m = min(texelFetch(g_depth, pixel, 0).r, SKY_M + through.a);
+        float depth_m = min(pixel_of(g_depth, pixel).r, SKY_M + through.a);
         mat2x3 steps = pixel_steps(depth_m);
         vec2 size = vec2(textureSize(behind, 0)), pixel_m = vec2(length(steps[0]), length(steps[1]));
         vec2 offset_m = turn.xy * (depth_m + min(spread.w, 1.0) * (depth_m - through.a)) - turn.zw;

@@ -1,6 +1,7 @@
 // For each tile, a bit for each light of the batch that may reach it.
-#include "lib/camera.glsl"
+#include "lib/light_sets.glsl"
 #include "lib/lights.glsl"
+#include "lib/tile_bounds.glsl"
 
 uniform sampler2D tile_depths;
 // The lights that take part in this sample.
@@ -11,11 +12,12 @@ void main() {
     vec2 depths_m = texelFetch(tile_depths, ivec2(gl_FragCoord.xy), 0).xy;
     out_mask = uvec4(0u);
     if (depths_m.x > depths_m.y) return;
-    vec2 centre = gl_FragCoord.xy * TILE_PX;
-    vec3 near = position_at(centre, depths_m.x), far = position_at(centre, depths_m.y);
-    float width_m = distance(far, position_at(centre + 0.5 * TILE_PX, depths_m.y));
+    TileBounds tile = tile_bounds(gl_FragCoord.xy, TILE_PX, depths_m);
+    // A ball around the capsule turns most lights away for less.
+    vec3 middle = 0.5 * (tile.near + tile.far);
+    float radius_m = distance(middle, tile.far) + tile.radius_m;
     for (int i = 0; i < light_count; i++) {
-        uint bit = shining[i >> 5] & 1u << (i & 31);
-        if (bit != 0u && may_reach(i, near, far, width_m)) out_mask |= uvec4(equal(ivec4(i >> 5), ivec4(0, 1, 2, 3))) * bit;
+        if (may_reach(i, middle, radius_m) && may_reach(i, tile.near, tile.far, tile.radius_m)) out_mask |= light_bit(i);
     }
+    out_mask &= shining;
 }

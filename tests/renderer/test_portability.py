@@ -36,6 +36,7 @@ AMBIENT = [*blurs.DEFINES, *volumes.DEFINES, "PANORAMA"]
 LIGHTING = ["BATCH_MAPS 1020", "ATLAS_CELL_PX 32"]
 EVERY_LAMP = ["SUNS", "BULBS", "AREAS", "SPREADS", "SIZED_LAMPS", "SHADOW_CUBES", "SHADOW_JITTER", "SOFT_SHADOWS"]
 EVERY_LAMP += ["PROFILES", "COOKIES", "CHEATS", "SHADOW_LIMITS", "SHADOW_TRANSMITTANCE", "LINKS", "MEDIA_BOXES"]
+EVERY_LAMP += ["WIDE_FILTERS"]
 RAYS = [*blurs.DEFINES, *volumes.DEFINES, *EVERY_LAMP[:8], "PROFILES", "COOKIES", "CHEATS", "PANORAMA", "GLOW_POINTS"]
 RAYS += [
     "DENSITY_GRIDS",
@@ -80,6 +81,7 @@ VARIANTS = [
     ("defocus.frag", []),
     ("defocus_radius.frag", ["ATTENUATED"]),
     ("gbuffer.frag", [*MESH, "HOLDOUT"]),
+    ("cell_lights.frag", []),
     *(
         (f"{name}.frag", [])
         for name in ("tile_depths", "tile_lights", "transmittance", "shadow_store", "blur", "occlusion")
@@ -155,7 +157,8 @@ def test_gl_41_draws_the_same_picture_by_the_rules(tmp_path):
         environment = os.environ | variables | {"PYTHONPATH": os.pathsep.join(sys.path)}
         return subprocess.check_output([sys.executable, "-c", SCRIPT, tmp_path / name], env=environment, text=True)
 
-    if not draw("old.npy", MESA_GL_VERSION_OVERRIDE="4.1", MESA_GLSL_VERSION_OVERRIDE="410").startswith("410"):
+    versions = {"MESA_GL_VERSION_OVERRIDE": "4.1", "MESA_GLSL_VERSION_OVERRIDE": "410"}
+    if not draw("old.npy", **versions, MESA_EXTENSION_OVERRIDE="-GL_ARB_shader_ballot").startswith("410"):
         pytest.skip("Only Mesa can be held to an older version")
     draw("new.npy")
     assert np.load(tmp_path / "old.npy")[..., :3].all()

@@ -19,7 +19,6 @@ from .projectors import FACE_FRAMES, Projector, Window
 
 MIN_MAP_PX = 32
 MAX_FOCUSED_LIGHTS = 14
-MAX_LEVELS = 4
 _MIN_WANTED_PX = 128
 _MAX_LIGHT_RECEIVER_PAIRS = 200_000
 # Shadows of a lamp with a size need no texel finer than this share of its radius.

@@ -14,7 +14,7 @@ import numpy as np
 
 from ...gpu.device import Device
 from ...gpu.drawing import Drawing
-from ...gpu.layouts import BATCH_LIGHTS, MAX_MEDIA_BOXES, MEDIUM_BOX, SHADOW
+from ...gpu.layouts import BATCH_LIGHTS, MAX_MEDIA_BOXES, MAX_SHADOW_LEVELS, MEDIUM_BOX, SHADOW
 from ...gpu.light_table import LightBatch, LightTable
 from ...raytrace.density_grids import DensityGrids
 from ...scene.budget import Slot, map_size_px
@@ -27,11 +27,11 @@ from ..sampler import Sampler
 from ..view import View
 from .atlas import LARGEST_SIDE_PX, MapRequest, ShadowAtlas
 from .cascades import sun_windows
-from .map_planning import MAX_FOCUSED_LIGHTS, MAX_LEVELS, MIN_MAP_PX, finer_windows, fitted_sizes_px, map_needs
+from .map_planning import MAX_FOCUSED_LIGHTS, MIN_MAP_PX, finer_windows, fitted_sizes_px, map_needs
 from .plan_reuse import PlanReuse, Step
 from .projectors import Projector, Window, is_beam, lamp_jitter, penumbra_radius, steady_bounds
 
-BATCH_MAPS = 6 * (BATCH_LIGHTS + MAX_FOCUSED_LIGHTS * (MAX_LEVELS - 1))
+BATCH_MAPS = 6 * (BATCH_LIGHTS + MAX_FOCUSED_LIGHTS * (MAX_SHADOW_LEVELS - 1))
 # Half the atlas is for the maps that every lamp has; the rest is for finer ones and for what later frames may reuse.
 _BASE_BUDGET_PX = LARGEST_SIDE_PX**2 // 2
 _FINER_BUDGET_PX = LARGEST_SIDE_PX**2 * 3 // 8
@@ -167,7 +167,7 @@ class Shadows:
         self._reaches_m = table.reaches_m
         faces = np.array([len(projector.faces) if projector else 0 for projector in self._projectors], int)
         self._base_count = int(faces.sum())
-        faces[self._laid_out] *= MAX_LEVELS
+        faces[self._laid_out] *= MAX_SHADOW_LEVELS
         self._sizes_px = fitted_sizes_px(
             max_px if slots else np.minimum(needs.wanted_px, max_px), faces, _BASE_BUDGET_PX
         )
@@ -197,6 +197,7 @@ class Shadows:
             "SHADOW_CUBES": any(projector.face_count > 1 for projector in in_use),
             "SHADOW_JITTER": bool(self._jittered),
             "SOFT_SHADOWS": not self.draft and any(projector.radius for projector in in_use),
+            "WIDE_FILTERS": sampler.count >= 4 or any(projector.has_pcf for projector in in_use),
             "SHADOW_LIMITS": bool(self._laid_out),
             "SHADOW_TRANSMITTANCE": self.atlas.has_transmittance,
         }
@@ -242,7 +243,7 @@ class Shadows:
             self._levels[i] = _Levels(base, size_px, {0: finer})
             return
         sun = isinstance(light.emitter, Sun)
-        levels = light.shadow.cascade_count if sun else 1 if self._fixed else MAX_LEVELS
+        levels = light.shadow.cascade_count if sun else 1 if self._fixed else MAX_SHADOW_LEVELS
         # A close-up is as large at every quality.
         fine_px = size_px if sun else min(int(self._max_px[i]) * 1024 // self._preset.shadow_map_px, 2048)
         texel_px = self._preset.shadow_texel_px * (self._preset.shadow_map_px * (1 + sun) / self._max_px[i])

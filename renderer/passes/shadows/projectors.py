@@ -41,6 +41,7 @@ class Projector:
         """`jitter` moves the viewpoint across the lamp; `radius_share` of the lamp is left for the filter."""
         options = light.shadow
         self.radius = penumbra_radius(light) * radius_share * (options.shadow_filter == "soft")
+        self.has_pcf = options.shadow_filter == "pcf"
         self.face_count = 6 if needs_cube(light) else 1
         self.far_m: float | None = None
         # Whether what is nearer than the near plane still casts. Where we chose that plane only for precision, it must.
@@ -60,7 +61,7 @@ class Projector:
             "faces": self.face_count,
             "jitter": jitter,
             "radius": self.radius,
-            "min_filter_texels": _PCF_RADIUS_TEXELS * (options.shadow_filter == "pcf"),
+            "min_filter_texels": _PCF_RADIUS_TEXELS * self.has_pcf,
             "strength": options.shadow_strength,
             "bias_texels": options.shadow_bias_texels,
             "max_filter_texels": options.penumbra_cap_texels or FAR,
