@@ -8,7 +8,7 @@ import pytest
 from footcandle.renderer.scene.lights import Area, Point, Spot, Sun
 from footcandle.renderer.scene.materials import Material
 from footcandle.renderer.scene.scene import Scene
-from support.scenes import QUAD, add, camera, floor, from_above, grid, lamp, render, sphere
+from support.scenes import CUBE, QUAD, add, camera, floor, from_above, grid, lamp, render, sphere
 
 X, Z = grid(3, 64)
 
@@ -99,3 +99,18 @@ def test_a_large_lamps_highlight_keeps_its_tail(roughness, limit):
     expected = render(scene, view, 32, light_threshold=0.0)[..., 0]
     lit = expected > 1e-3 * expected.max()
     assert np.abs(shown[lit] / expected[lit] - 1).mean() < limit
+
+
+def test_culling_loses_no_light_where_near_and_far_things_share_a_tile():
+    """Posts stand before a floor that runs to the horizon. Each half of the lamps is too few to be culled by cells."""
+    scene, random = floor(40), np.random.default_rng(2)
+    for i, x in enumerate(np.linspace(-1.5, 1.5, 9)):
+        add(scene, f"post {i}", CUBE, (x, 1, 3 - i % 3), (0.03, 1, 0.03))
+    places = random.uniform((-4, 2, -20), (4, 3, 5), (24, 3))
+    spots = [lamp(Spot(outer_rad=0.7), at, target=at * (1, 0, 1), casts_shadow=False) for at in places]
+
+    def lit_by(lamps):
+        scene.lights = {str(i): own for i, own in enumerate(lamps)}
+        return render(scene, camera((0, 1.5, 7)), size=150, light_threshold=0.0)[..., :3]
+
+    assert lit_by(spots) == pytest.approx(lit_by(spots[:12]) + lit_by(spots[12:]), rel=1e-4, abs=1e-7)
