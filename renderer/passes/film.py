@@ -9,7 +9,6 @@ from ..gpu.device import Device, texture_of
 from ..scene.settings import Settings
 from .bloom import with_bloom
 from .defocus import Defocus
-from .sampler import Sampler
 from .view import View
 
 # Gives an array of floats of that shape, for a picture to be read into.
@@ -22,13 +21,11 @@ class Film:
     def __init__(self, device: Device, size_px: tuple[int, int]) -> None:
         self._device = device
         self.target = device.target(size_px, "f4")
-        self._planned = self.samples_done = 0
         self.defocus: Defocus | None = None
 
-    def start(self, sampler: Sampler) -> None:
+    def start(self) -> None:
         self.target.viewport = 0, 0, *self.target.size
         self.target.clear()
-        self._planned, self.samples_done = sampler.count, 0
 
     def add_depths(self, view: View, textures: dict[str, Any]) -> None:
         """Notes how far out of focus a sample is, from its G-buffer and, if it has one, its transmittance."""
@@ -36,7 +33,7 @@ class Film:
             self.defocus.add_sample(view, textures["g_depth"], textures.get("transmittance"))
 
     def mean(self, bloom: Settings | None = None, memory: PictureMemory | None = None) -> np.ndarray:
-        """Of the samples so far, top row first. It is a whole picture after each of the sampler's rounds."""
+        """Top row first."""
         picture = self.defocus.filtered(self.target) if self.defocus else self.target
         picture = with_bloom(self._device, picture, bloom) if bloom else picture
         shape = *self.target.size[::-1], 4
@@ -45,6 +42,4 @@ class Film:
             texture_of(picture).read_into(pixels)
         self._device.slicer.note_idle()
         self._device.check_memory()
-        if self.samples_done != self._planned:
-            pixels *= self._planned / self.samples_done
         return pixels[::-1]

@@ -226,7 +226,7 @@ class Renderer:
         optional = features + ("baked",) * baked
         targets = self._targets.get((size_px, optional, sampler.count == 1), lambda: Targets(size_px, optional))
         film = targets.film
-        film.start(sampler)
+        film.start()
         self._drawing.follow_lens(request.camera, settings)
         # A measurement finds every caster, however far from the camera.
         self.shadows.atlas.invalidate(
@@ -258,16 +258,15 @@ class Renderer:
                 return np.zeros(0)
             passes.trace(self.tracer, traced, sample_of(view, 0, 0), inputs | sampler.inputs(0))
             self.tracer.forget_scratch()
-            self.tracer.progress = RayProgress(lambda _: progress(film.samples_done / sampler.count))
+            self.tracer.progress = RayProgress(lambda _: progress(passes.share_done))
             progress = progress_between(progress, _TRACING_SHARE, 1)
         for number in self._shutter.moments(request.camera, sampler):
             camera, offset_px = camera_at(request.camera, sampler.time(number)), sampler.pixel_offset_px(number)
             lens_point = sampler.lens_point(number)
             view = View(camera, settings, request.region_px, offset_px, request.clip_plane, request.coarse, lens_point)
-            passes.add(sample_of(view, number, film.samples_done / sampler.count), inputs | sampler.inputs(number))
+            passes.add(sample_of(view, number, passes.share_done), inputs | sampler.inputs(number))
             if request.depths_only:
                 return targets.tiles.depths_m
-            film.samples_done += 1
         blooms = settings.bloom and settings.view == "lit" and request.styled and request.clip_plane is None
         memory = None
         # A probe's or a mirror's picture is only a step towards the camera's.

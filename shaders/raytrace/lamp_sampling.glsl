@@ -39,6 +39,8 @@ float lobe_towards(Gloss gloss, vec3 normal, vec3 offset, float radius2, float c
     return min(sqrt(distance2), cosine / gloss.alpha) * a2 / square(a2 + dot(off_peak, off_peak) / (dot(sum, sum) + 1e-12));
 }
 
+vec2 z_order_cell(int k) { return vec2(k & 1 | k >> 1 & 2, k >> 1 & 1 | k >> 2 & 2); }
+
 // From the lit point to a point of a flat lamp. One of its 4x4 cells is picked by how much light it sends, and then one of
 // four points within that.
 vec3 towards_panel(int i, vec3 position, vec3 normal, Gloss gloss, vec2 point, float chance) {
@@ -47,19 +49,27 @@ vec3 towards_panel(int i, vec3 position, vec3 normal, Gloss gloss, vec2 point, f
     gloss.to_eye = gloss.to_eye * axes;
     vec2 half_size = vec2(lights[i].half_width, lights[i].half_height);
     float tangent = lights[i].tan_spread, reach = tangent > 0.0 ? abs(at.z) * tangent : FAR;
-    vec2 low = clamp(at.xy - reach, -half_size, half_size), cell = (clamp(at.xy + reach, -half_size, half_size) - low) / 4.0, corner = low + 1.5 * cell;
-    Reservoir reservoir = Reservoir(0.0, point.x);
+    vec2 low = clamp(at.xy - reach, -half_size, half_size), cell = (clamp(at.xy + reach, -half_size, half_size) - low) / 4.0;
     float rise = 0.5 * dot(abs(up.xy), cell), radius2 = dot(cell, cell) / 12.0;
-    for (int k = 0; k < 16; k++) {
-        // In Z order, so that stratified numbers pick cells that are spread over the lamp.
-        vec2 own = low + cell * vec2(k & 1 | k >> 1 & 2, k >> 1 & 1 | k >> 2 & 2), middle = own + 0.5 * cell;
+    // The cells are weighed from both ends towards the one that is picked (Ciklabakkal et al. 2022). Unlike a reservoir,
+    // this keeps stratified numbers stratified, and the Z order then spreads them over the lamp.
+    ivec2 ends = ivec2(-1, 16);
+    vec2 sums = vec2(0.0), lasts = vec2(0.0);
+    bool from_front = true;
+    for (int weighed = 0; weighed < 16; weighed++) {
+        int k = from_front ? ++ends.x : --ends.y;
+        vec2 middle = low + cell * (z_order_cell(k) + 0.5);
         vec3 offset = vec3(middle, 0.0) - at;
         float weight = lobe_towards(gloss, up, offset, radius2, horizon_cosine(dot(up, offset), rise)) / (square(dot(offset, offset) + radius2) + 1e-30);
         weight *= max(1.0 - length(offset.xy) / reach, 0.02) * (lights[i].ellipse * length(middle / half_size) > 1.0 ? 0.33 : 1.0);
-        if (update(reservoir, weight)) corner = own;
+        lasts = mix(lasts, vec2(weight), bvec2(from_front, !from_front));
+        sums += mix(vec2(0.0), vec2(weight), bvec2(from_front, !from_front));
+        from_front = sums.x <= point.x * (sums.x + sums.y);
     }
-    point.x = reservoir.chance;
-    reservoir = Reservoir(0.0, chance);
+    float past = point.x * (sums.x + sums.y) - sums.x;
+    point.x = saturate(from_front ? past / (lasts.y + 1e-36) : 1.0 + past / lasts.x);
+    vec2 corner = low + cell * (sums.x + sums.y > 0.0 ? z_order_cell(from_front ? ends.y : ends.x) : vec2(1.5));
+    Reservoir reservoir = Reservoir(0.0, chance);
     vec3 picked = vec3(corner + cell * step(0.0, up.xy), 0.0) - at;
     for (int k = 0; k < 4; k++) {
         vec3 on_lamp = vec3(corner + cell * 0.5 * (point + vec2(k & 1, k >> 1)), 0.0), offset = on_lamp - at;

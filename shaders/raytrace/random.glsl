@@ -28,7 +28,8 @@ struct Reservoir {
     float total, chance;
 };
 
-// Updates the reservoir; true if this candidate is selected. One random number serves every draw, and stays stratified.
+// Updates the reservoir; true if this candidate is selected. One random number serves every draw.
+// Stratified numbers stay so only among a few candidates.
 bool update(inout Reservoir reservoir, float weight) {
     if (!(weight > 0.0)) return false;
     float before = reservoir.total, ticket = reservoir.chance * (before + weight);

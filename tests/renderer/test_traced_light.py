@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from footcandle import look_at
+from footcandle.renderer.passes.adaptive_sampling import SettledBlocks
+from footcandle.renderer.passes.sampler import Sampler
 from footcandle.renderer.raytrace.sensors import PointSensors, sensor_points
 from footcandle.renderer.scene.fog import FogOptions, FogVolume
 from footcandle.renderer.scene.lights import Area, Point, Portal, Spot, Sun
@@ -153,6 +155,29 @@ def test_a_penumbra_from_four_rays_a_pixel_is_smooth():
     past = (grid(0.25, 32)[0] / 0.2).clip(-1, 1)
     expected = 1000 * (0.5 + (past * np.sqrt(1 - past**2) + np.arcsin(past)) / math.pi)
     assert np.abs(lux - expected).mean() < 30
+
+
+def test_the_rays_to_an_area_lamp_are_stratified():
+    """The lamp is twice as high as the eave, so the penumbra is a ramp as wide as the lamp."""
+    scene = add(floor(), "eave", QUAD, (-2, 3, 0), 2, grey(0))
+    scene.lights["panel"] = lamp(Area((0.3, 0.3)), (0, 6, 0), 36_000)
+    asked = {"view": "illuminance", "quality": "high", "size": 32, "bounces": 0, "world_color": (0, 0, 0)}
+    lux = picture(scene, from_above(0.2), **asked)[..., 0]
+    expected = lux[:, -1:] * (0.5 + grid(0.2, 32)[0] / 0.3).clip(0, 1)
+    # Sixteen rays at random would be off by 6%.
+    assert np.abs(lux - expected).mean() < 0.046 * lux.max()
+
+
+def test_smooth_parts_stop_early_and_keep_their_light(monkeypatch):
+    scene = add(floor(), "ball", sphere(24), (0, 1, 0), material=grey(0.5))
+    scene.lights["sun"] = lamp(Sun(0.05), (1, 2, 0), 1000)
+    view, hidden = camera((0, 4, 8), (0, 1, 0)), []
+    monkeypatch.setattr(SettledBlocks, "hide", lambda *given, hide=SettledBlocks.hide: hidden.append(hide(*given)))
+    early = picture(scene, view, quality="high", size=64, world_color=(0.2, 0.2, 0.2))
+    monkeypatch.setattr(Sampler, "settling_count", None)
+    whole = picture(scene, view, quality="high", size=64, world_color=(0.2, 0.2, 0.2))
+    assert len(hidden) == 12
+    assert early == pytest.approx(whole, rel=0.02)
 
 
 def test_a_room_that_is_lit_from_one_patch_is_as_bright_in_every_frame():

@@ -21,6 +21,7 @@ from ...raytrace.tracer import RAY_NAMES, Tracer
 from ...scene.lights import Light, ShadowOptions
 from ..gbuffer import GBuffer
 from ..lighting import Sample, surface_inputs
+from ..sampler import Sampler
 from .denoise import FILTER_NAMES, denoised
 
 # The most lamps that get a ray from every pixel: suns, and the others if there are no more of them than this.
@@ -79,17 +80,21 @@ class TracedShadows:
         table: LightTable,
         groups: list[ShadowGroup],
         passes: int,
-        samples: int,
+        sampler: Sampler,
         sample_counts: np.ndarray,
         inputs: dict[str, Any],
     ) -> None:
         """`sample_counts` say how many of the samples each lamp takes part in."""
         self._tracer, self._table, self.groups, self._inputs = tracer, table, groups, inputs
-        self._passes, self._samples, self._sample_counts = passes, samples, sample_counts
+        self._passes, self._sampler, self._sample_counts = passes, sampler, sample_counts
         self._lamp_inputs = [
             lamp_inputs(tracer, table, group.batch, group.members, drawing.items.receiver_classes) for group in groups
         ]
         self._layers: list[dict[int, dict[str, Any]]] = []
+
+    def covers(self, lamps: list[int]) -> bool:
+        """Whether rays find the shadows of all those lamps."""
+        return set(lamps) <= {i for group in self.groups for i in np.array(group.batch.numbers)[group.members]}
 
     def add_layer(self, gbuffer: GBuffer, sample: Sample, corner_px: tuple[int, int]) -> None:
         """As `TracedLight.add_layer`."""
@@ -143,16 +148,10 @@ class TracedShadows:
             device.cover_area(target, area, "passes/traced/visibility", ("MATT",), inputs | self._inputs | traced)
             return texture_of(target)
         ray_target, rays = tracer.targets(gbuffer.size_px, RAY_NAMES)
-        # A lamp may take part in only one run of the samples, so the strata are not taken in order.
-        stratum = (
-            int(f"{sample.number:0{(self._samples - 1).bit_length()}b}"[::-1], 2)
-            if self._samples.bit_count() == 1
-            else sample.number
-        )
         own = {
             "lamp": int(group.members.argmax()),
-            "pass_number": stratum,
-            "pass_count": self._samples,
+            "pass_number": self._sampler.lamp_stratum(sample.number),
+            "pass_count": self._sampler.count,
             "seed": 613 + sample.number,
         }
         device.cover_area(
