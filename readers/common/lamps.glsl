@@ -28,13 +28,25 @@ vec3 fc_edge_flux(vec3 a, vec3 b) {
     return axis * (atan(sine, dot(a, b)) / sine);
 }
 
-// The irradiance vector of a rectangle, for each unit of intensity. It points at the middle of the lamp's light.
-vec3 fc_area_flux(vec3 at, vec2 size) {
-    vec3 a = normalize(vec3(0.5 * size, 0.0) - at);
-    vec3 b = normalize(vec3(vec2(-0.5, 0.5) * size, 0.0) - at);
-    vec3 c = normalize(vec3(-0.5 * size, 0.0) - at);
-    vec3 d = normalize(vec3(vec2(0.5, -0.5) * size, 0.0) - at);
-    vec3 near = (fc_edge_flux(a, b) + fc_edge_flux(b, c) + fc_edge_flux(c, d) + fc_edge_flux(d, a)) / (2.0 * size.x * size.y);
+// That term for the part of an edge that is above the horizon of `up`; and where the edge sets, and where it rises.
+mat4 fc_edge_above(vec3 a, vec3 b, vec3 up) {
+    vec2 heights = vec2(dot(a, up), dot(b, up));
+    vec2 shown = step(vec2(0.0), heights);
+    vec3 cut = mix(a, b, abs(heights.x) / (abs(heights.x) + abs(heights.y) + 1e-13));
+    vec3 flux = fc_edge_flux(normalize(shown.x > 0.5 ? a : cut), normalize(shown.y > 0.5 ? b : cut));
+    return mat4(vec4(flux, 0.0), vec4(cut * max(shown.x - shown.y, 0.0), 0.0), vec4(cut * max(shown.y - shown.x, 0.0), 0.0), vec4(0.0));
+}
+
+// The irradiance vector of a rectangle, for each unit of intensity. It points at the middle of the light that is above
+// the horizon of `up`, which is the surface's normal in the lamp's frame. With an `up` of zero, all of the lamp counts.
+vec3 fc_area_flux(vec3 at, vec2 size, vec3 up) {
+    vec3 a = vec3(0.5 * size, 0.0) - at;
+    vec3 b = vec3(vec2(-0.5, 0.5) * size, 0.0) - at;
+    vec3 c = vec3(-0.5 * size, 0.0) - at;
+    vec3 d = vec3(vec2(0.5, -0.5) * size, 0.0) - at;
+    mat4 edges = fc_edge_above(a, b, up) + fc_edge_above(b, c, up) + fc_edge_above(c, d, up) + fc_edge_above(d, a, up);
+    vec3 along_horizon = fc_edge_flux(normalize(edges[1].xyz + vec3(1e-9)), normalize(edges[2].xyz + vec3(1e-9)));
+    vec3 near = (edges[0].xyz + along_horizon) / (2.0 * size.x * size.y);
     // Far away those terms cancel to less than a float's precision.
     float distance2 = dot(at, at);
     vec3 flux = distance2 > 100.0 * dot(size, size) ? at * (at.z / (distance2 * distance2)) : near;

@@ -85,7 +85,8 @@ def _has_narrow_spread(light: Light) -> bool:
 
 
 def _has_soft_shadow(light: Light) -> bool:
-    return light.casts_shadow and is_wide(light.emitter) and light.shadow.shadow_filter == "soft"
+    is_live_area = isinstance(light.emitter, Area) and not is_baked(light)
+    return light.casts_shadow and (is_live_area or is_wide(light.emitter)) and light.shadow.shadow_filter == "soft"
 
 
 def _any(*strips: _Strip) -> _Strip:

@@ -302,6 +302,7 @@ def is_wide(emitter: Emitter) -> bool:
 
 
 def takes_soft_edge_from_mask(light: Light) -> bool:
-    """A wide sun whose map is filtered evenly, as in an engine, has its true shadows only in the shadow mask."""
+    """A wide sun or an area lamp whose map is filtered evenly, as in an engine, has its true shadows in the mask."""
     is_first_sun = isinstance(light.emitter, Sun) and light.mask_channel == 0
-    return is_first_sun and is_wide(light.emitter) and light.shadow.shadow_filter == "pcf"
+    is_soft = isinstance(light.emitter, Area) or (is_first_sun and is_wide(light.emitter))
+    return is_soft and light.shadow.shadow_filter == "pcf"

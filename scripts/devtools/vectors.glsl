@@ -19,7 +19,7 @@ void main() {
         out_color = vec4(arrival(lamp, a.xyz, normalize(-a.xyz)).facing_irradiance, 0.0, 0.0, 0.0);
     } else if (kind == 2.0) {
         Arrival light = arrival(lamp, a.xyz, vec3(0.0, 0.0, 1.0));
-        out_color = vec4(light.direction * light.color.r * light.irradiance / light.direction.z, 0.0);
+        out_color = vec4(light.direction * light.irradiance / light.direction.z, arrival(lamp, a.xyz, c.xyz).irradiance) * light.color.r;
     } else if (kind == 3.0) {
         // The first profile is gamma and the second is C. The cookie's red and green are its own coordinates.
         out_color = vec4(profile_intensity(lamp, normalize(a.xyz)), profile_intensity(lamp + 1, normalize(a.xyz)), cookie_tint(lamp, a.xyz, false).rg);

@@ -88,7 +88,9 @@ def _cases(dice: np.random.Generator, volume_count: int) -> Iterator[_Case]:
     bulb = radius_m, spot.soft_falloff, 1 / 5, flag
     yield _Case("spot", [below, bulb, (math.cos(inner), math.cos(outer), *stretch)], emitter=spot, range_m=5)
     width_m, height_m = dice.uniform(0.1, 3, 2) * (1 if flag else 0.05)
-    yield _Case("area", [below, (width_m, height_m)], emitter=Area((width_m, height_m)))
+    # A wall's horizon cuts through a large lamp.
+    wall = face * (1, 1, 0.1) / np.linalg.norm(face * (1, 1, 0.1))
+    yield _Case("area", [below, (width_m, height_m), wall if flag else (0, 0, 1)], emitter=Area((width_m, height_m)))
     yield _Case("luminaire and cookie", [below if flag else normal, dice.uniform(0.3, 1, 3)])
     yield _Case("decal", [(*1.05 * point, dice.uniform(0, 1)), (0.1, 0.6, dice.uniform(0.1, 1))])
     eye, shape = dice.uniform(-0.5, 0.5, 3), np.linalg.inv(_box(dice, 3))[:3]
@@ -146,7 +148,7 @@ def make_vectors() -> dict[str, Any]:
     inputs |= _lamp_inputs(device, cases, records) | {"cases": table(device, records), "height_fog": _HEIGHT_FOG}
     inputs |= {"fog_anisotropy": 0.0, "fog_color": (1, 1, 1), "minor_irradiance": 0.0}
     GENERATED["checks/vectors.frag"] = Path(__file__).with_suffix(".glsl").read_text("utf-8")
-    defines = (*volumes.DEFINES, *blurs.DEFINES, *listing, "BULBS", "AREAS", "STRETCHES 2")
+    defines = (*volumes.DEFINES, *blurs.DEFINES, *listing, "BULBS", "AREAS", "SIZED_LAMPS", "STRETCHES 2")
     device.state()
     try:
         device.cover(target := device.target((len(cases), 1), "f4"), "checks/vectors", defines, **inputs)

@@ -16,7 +16,7 @@ vec4 fc_check(int first) {
         float cone = fc_cone(a.xyz, c.xy, c.zw, b.w > 0.5, b.x * sqrt(falloff));
         result = vec4(falloff * cone * fc_range_window(a.xyz, b.z), 0.0, 0.0, 0.0);
     } else if (kind == 2.0) {
-        result = vec4(fc_area_flux(a.xyz, b.xy), 0.0);
+        result = vec4(fc_area_flux(a.xyz, b.xy, vec3(0.0)), max(dot(fc_area_flux(a.xyz, b.xy, c.xyz), c.xyz), 0.0));
     } else if (kind == 3.0) {
         result = vec4(fc_profile_uv(a.xyz), clamp(fc_cookie_uv(a.xyz, b.xy, b.z), vec2(0.0), vec2(1.0)));
     } else if (kind == 4.0) {

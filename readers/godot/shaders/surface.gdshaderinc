@@ -104,6 +104,18 @@ float gloss_albedo(vec2 albedos, float f0) {
 	return f0 * albedos.x + min(25.0 * f0, 1.0) * (1.0 - f0) * albedos.y;
 }
 
+// Forward+ has Schlick's Fresnel and masking terms, with which a dielectric at a slant reflects a quarter too little.
+// This is a least-squares fit to the true lobe's albedo over Godot's.
+float reflection_gain(float r, float n_dot_v) {
+#if CURRENT_RENDERER == RENDERER_FORWARD_PLUS
+	float slant = (1.0 - n_dot_v) * (1.0 - n_dot_v);
+	mat4 fit = mat4(vec4(0.024, -0.025, 0.54, -0.488), vec4(1.749, 1.036, -3.942, 1.932), vec4(-4.274, 2.369, 4.296, -3.116), vec4(2.81, -1.182, -6.236, 5.279));
+	return exp(dot(vec4(1.0, r, r * r, r * r * r), fit * vec4(1.0, slant, slant * slant, slant * slant * slant * slant)));
+#else
+	return 1.0;
+#endif
+}
+
 // The GGX BRDF with height-correlated masking (Heitz 2014), times the cosine.
 vec3 highlight(vec3 n, vec3 v, vec3 l, float alpha, vec3 f0) {
 	vec3 h = normalize(v + l);
@@ -239,7 +251,7 @@ void fragment() {
 	mat4 ambient = fc_indirect_light(baked, grid, position, face, normal, to_eye, rough, options);
 	// Godot exposes all the other light itself, and EXPOSURE undoes that.
 	IRRADIANCE = vec4(ambient[0].rgb * (diffuse_gain * unoccluded / EXPOSURE), 1.0);
-	RADIANCE = vec4(ambient[1].rgb * (under_coat * unoccluded / EXPOSURE), 1.0);
+	RADIANCE = vec4(ambient[1].rgb * (mix(reflection_gain(rough, n_dot_v), 1.0, metal) * under_coat * unoccluded / EXPOSURE), 1.0);
 #ifdef COAT
 	mat4 on_coat = fc_indirect_light(baked, grid, position, face, mesh_normal, to_eye, coat.y, options);
 	glow += on_coat[1].rgb * (coat_albedo * unoccluded);
@@ -289,7 +301,7 @@ void light() {
 		vec3 at = (view_position - (VIEW_MATRIX * vec4(area_lamps[first].xyz, 1.0)).xyz) * axes;
 		float rim = fc_saturate((1.0 + normalize(at).z) / (1.0 - cone.x));
 		float as_spot = max(1.0 - pow(rim, cone.y), 1e-3) / dot(at, at);
-		vec3 flux = fc_area_flux(at, vec2(x.w, y.w));
+		vec3 flux = fc_area_flux(at, vec2(x.w, y.w), NORMAL * axes);
 		seen *= length(flux) / as_spot;
 		cosine = max(dot(flux, NORMAL * axes), 0.0) / (length(flux) + 1e-13);
 		channel = area_lamps[first].w;

@@ -218,11 +218,12 @@ export class Lamps {
   update(sceneFromWorld, eye) {
     const { list, values, first } = this, sharing = [0, 0, 0, 0], inUse = [false, false, false, false];
     const levels = list.map((lamp) => (lamp.follow(sceneFromWorld), lamp.level(eye)));
-    list.forEach(({ channel, light }, number) => {
+    list.forEach(({ channel, light, emitter }, number) => {
       if (channel < 0) return;
       sharing[channel]++;
-      // A channel holds only the sum of its lamps, so if one of them needs it, all take it.
-      inUse[channel] ||= levels[number] > 0 && !light.castShadow;
+      // A channel holds only the sum of its lamps, so if one of them needs it, all take it. An area lamp does, since
+      // a shadow map's edge is too hard for it.
+      inUse[channel] ||= levels[number] > 0 && (!light.castShadow || emitter.type === 'area');
     });
     values.set(LAMPS, [first, list.length, list.filter((lamp) => lamp.leastBake > 1).length]);
     list.forEach((lamp, number) => {

@@ -81,7 +81,7 @@ function addLighting(model, fc, lamps, { page, hasVertexLight }, seen) {
     // A node is worked out where it is first used, which must not be inside the loop.
     direct.call(model, { lightDirection: tsl.normalView, lightColor: vec3(0), reflectedLight }, builder);
     Loop({ start: int(-1), end: fc.fc_lamp_count(baked).toVar(), type: 'int', name: 'lamp' }, ({ lamp }) => {
-      const light = fc.fc_direct_light(lamp, baked, live, position, face).toVar();
+      const light = fc.fc_direct_light(lamp, baked, live, position, face, normal).toVar();
       const [toward, color, factors] = [0, 1, 2].map((column) => light.element(int(column)).toVar()), cosine = toward.xyz.dot(normal).toVar();
       If(cosine.mul(fc.fc_largest(color.xyz)).greaterThan(0), () => {
         const own = { directDiffuse: vec3(0).toVar(), directSpecular: vec3(0).toVar() };

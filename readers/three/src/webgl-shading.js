@@ -137,7 +137,7 @@ void fcShade(mat4 light, vec3 seen, PhysicalMaterial material, inout ReflectedLi
   light = IncidentLight(vec3(1.0), vec3(0.0), false); \\
   if (fcStart == FC_NOT_OURS) plain; \\
   if (fcStart >= 0) { \\
-    fcLight = fc_lamp_light(fcStart, fcFormOf(fcCount), fcBaked, fcPosition); \\
+    fcLight = fc_lamp_light(fcStart, fcFormOf(fcCount), fcBaked, fcPosition, fcNormal); \\
     light.visible = fcReaches(fcLight) && fc_takes_live_shadow(fc_value(fcStart), fcBaked); \\
   } \\
   fcCount++
@@ -194,7 +194,7 @@ const OUR_LIGHT = /* glsl */ `
   if (fcBaked[0].w < FC_LOOP_BELOW_BAKE) {
     for (int lamp = 0; lamp < fc_lamp_count(fcBaked); lamp++) {
       int start = fc_lamp_start(lamp);
-      if (fcIsInLoop(start)) fcShade(fc_lamp_light(start, fc_lamp_form(start), fcBaked, fcPosition), vec3(1.0), material, reflectedLight);
+      if (fcIsInLoop(start)) fcShade(fc_lamp_light(start, fc_lamp_form(start), fcBaked, fcPosition, fcNormal), vec3(1.0), material, reflectedLight);
     }
   }
   mat4 grid = fc_surroundings(fcBaked, fcPosition, fcFace, fcView * fcDistance);

@@ -29,7 +29,7 @@ vec3 fc_span_light(vec4 span, float stopped, vec3 eye, vec3 direction, float noi
             float at_m = is_sun ? span.x : clamp(nearest_m + beyond_m, span.x, end_m);
             float density = span.z * exp(min(span.w * (span.x - at_m), 50.0) - fc_span_depth(span, at_m));
             float weight = is_sun ? 1.0 : density * (gap_m + beyond_m * beyond_m / gap_m) * (angles.y - angles.x) / (8.0 * stopped);
-            mat4 arrival = fc_arrival(start, form, eye + direction * at_m);
+            mat4 arrival = fc_arrival(start, form, eye + direction * at_m, vec3(0.0));
             sum += arrival[1].xyz * (weight * fc_fog_phase(dot(arrival[0].xyz, direction), fc_value(FC_EVEN_FOG).w));
         }
     }

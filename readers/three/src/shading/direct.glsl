@@ -75,8 +75,9 @@ bool fc_takes_live_shadow(vec4 shadows, mat4 baked) {
     return shadows.w >= 0.0 && (!is_masked || (shadows.z == FC_WIDE_SUN && baked[2].x > FC_CLEAR_OF_SHADOWS));
 }
 
-// The direction to a lamp and its angular radius; and its light on a surface that faces it.
-mat4 fc_arrival(int start, vec4 form, vec3 position) {
+// The direction to a lamp and its angular radius; and its light on a surface that faces it. Of an area lamp, only
+// the part that is in front of `normal` counts.
+mat4 fc_arrival(int start, vec4 form, vec3 position, vec3 normal) {
     mat4 rows = fc_value_rows(start + FC_LAMP_ROWS);
     vec4 bulb = fc_value(start + FC_LAMP_BULB);
     vec3 at = fc_place(rows, position);
@@ -92,7 +93,7 @@ mat4 fc_arrival(int start, vec4 form, vec3 position) {
             falloff *= fc_cone(at, shape.xy, shape.zw, bulb.w > 0.5, sine);
         }
         if (fc_has_areas() && form.x == FC_AREA) {
-            vec3 flux = fc_area_flux(at, shape.xy);
+            vec3 flux = fc_area_flux(at, shape.xy, fc_turn(rows, normal));
             falloff = length(flux);
             toward = flux / (falloff + 1e-20);
         }
@@ -116,12 +117,12 @@ mat4 fc_arrival(int start, vec4 form, vec3 position) {
 
 // What a lamp gives a surface before its live shadow: its direction, and the least roughness to shade it with; its light;
 // and its diffuse and specular factors.
-mat4 fc_lamp_light(int start, vec4 form, mat4 baked, vec3 position) {
+mat4 fc_lamp_light(int start, vec4 form, mat4 baked, vec3 position, vec3 normal) {
     float gate = baked[0].w >= form.w ? 0.0 : fc_lamp_gate(fc_value(start + FC_LAMP_SHADOWS), baked);
     vec4 toward = vec4(0.0);
     vec3 light = vec3(0.0);
     if (gate > 0.0) {
-        mat4 arrival = fc_arrival(start, form, position);
+        mat4 arrival = fc_arrival(start, form, position, normal);
         toward = vec4(arrival[0].xyz, sqrt(0.5 * min(arrival[0].w, 1.0)));
         light = arrival[1].xyz * gate;
     }
@@ -136,14 +137,14 @@ mat4 fc_baked_lamps_light(mat4 baked, vec3 mesh_normal) {
 
 // The same for a lamp by its number, with its shadow. Lamp -1 is the Baked lamps. `live` has the live shadows, four in
 // each column.
-mat4 fc_direct_light(int lamp, mat4 baked, mat4 live, vec3 position, vec3 mesh_normal) {
+mat4 fc_direct_light(int lamp, mat4 baked, mat4 live, vec3 position, vec3 mesh_normal, vec3 normal) {
     mat4 light = fc_baked_lamps_light(baked, mesh_normal);
     if (lamp >= 0) {
         int start = fc_lamp_start(lamp);
         vec4 shadows = fc_value(start + FC_LAMP_SHADOWS);
         vec4 column = step(abs(vec4(0.0, 1.0, 2.0, 3.0) - vec4(floor(shadows.w / 4.0))), vec4(0.5));
         float seen = fc_takes_live_shadow(shadows, baked) ? fc_masked(live * column, mod(shadows.w, 4.0)) : 1.0;
-        mat4 own = fc_lamp_light(start, fc_lamp_form(start), baked, position);
+        mat4 own = fc_lamp_light(start, fc_lamp_form(start), baked, position, normal);
         light = mat4(own[0], own[1] * seen, own[2], own[3]);
     }
     return light;
