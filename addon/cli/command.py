@@ -51,6 +51,7 @@ def _bake(arguments: argparse.Namespace) -> None:
         bpy.ops.wm.save_as_mainfile(filepath=str(output))
     except (RuntimeError, OSError) as error:
         raise FootcandleError(f"{arguments.file}: {' '.join(str(error).removeprefix('Error: ').split())}") from error
+    say(f"{output}: baked and saved.")
 
 
 def _render(arguments: argparse.Namespace) -> int:

@@ -50,6 +50,11 @@ class Report(NamedTuple):
 _reports: dict[tuple[str, str], Report] = {}
 
 
+def _over_budget(names: list[str]) -> str:
+    listed = ", ".join(names[:_LISTED_ITEMS]) + " and others" * (len(names) > _LISTED_ITEMS)
+    return f"{len(names)} lamp(s) over the shadow budget ({listed})"
+
+
 def make_report(
     source: bpy.types.Scene,
     scene: Scene,
@@ -61,10 +66,10 @@ def make_report(
 ) -> Report:
     """Of the export that is alone in `folder`."""
     lost, slots = losses(scene, sidecar.settings), sidecar.shadow_slots
-    if unlit := sum(not slot.lit for slot in slots):
-        lost.append(f"{unlit} lamp(s) over the budget")
-    if demoted := sum(slot.lit and bool(slot.reason) for slot in slots):
-        lost.append(f"the shadows of {demoted} lamp(s) over the budget")
+    if unlit := [slot.name for slot in slots if not slot.lit]:
+        lost.append(_over_budget(unlit))
+    if demoted := [slot.name for slot in slots if slot.lit and slot.reason]:
+        lost.append(f"the live shadows of {_over_budget(demoted)}")
     size_bytes = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
     approximations = [note.text for note in notes if note.code == "simplified_material"]
     report = Report(
