@@ -1,4 +1,4 @@
-"""Writes the pages of docs/ that come from the declarations in the code. A test checks that they are current.
+"""Writes the pages of docs/ and the readers' rules from the code's declarations. A test checks that they are current.
 
 python scripts/write_reference.py
 """
@@ -6,6 +6,7 @@ python scripts/write_reference.py
 import json
 from pathlib import Path
 
+from devtools.sidecar_rules import rules_json
 from footcandle.renderer.formats.engines import PROFILES
 from footcandle.renderer.formats.export_options import ExportOptions
 from footcandle.renderer.formats.sidecar import schema_json
@@ -78,6 +79,7 @@ def pages() -> dict[Path, str]:
         DOCS / "settings.md": "\n".join(f"{head}\n{_table(struct)}" for struct, head in _SECTIONS.items()),
         DOCS / "targets.md": _targets(),
         DOCS / "sidecar.schema.json": schema_json().decode(),
+        DOCS.with_name("readers") / "common/sidecar_rules.json": rules_json(schema_json()),
     }
 
 

@@ -43,6 +43,7 @@ def write_addon(folder: Path) -> Path:
     files = {file.relative_to(own).as_posix(): file for file in own.rglob("*") if file.is_file()}
     # Godot would take a .glsl file for a compute shader.
     files |= {f"common/{file.stem}.gdshaderinc": file for file in (READERS / "common").glob("*.glsl")}
+    files["common/sidecar_rules.json"] = READERS / "common/sidecar_rules.json"
     contents = {name: file.read_bytes() for name, file in (files | {"LICENSE": READERS / "LICENSE"}).items()}
     contents["plugin.cfg"] += f'version="{MANIFEST["version"]}"\n'.encode()
     path = folder / f"footcandle-{MANIFEST['version']}-godot.zip"
@@ -75,7 +76,7 @@ def copy_export(path: Path, folder: Path) -> Path:
     return Path(shutil.copy(path, folder))
 
 
-def run_godot(home: Path, *options: str | Path) -> str:
+def run_godot(home: Path, *options: str | Path, optimised: bool = False) -> str:
     """Returns what it printed. It gets a display unless it is --headless.
 
     A script ends it by making the file `done`, since Godot would first finish compiling shaders that nothing needs.
@@ -83,7 +84,7 @@ def run_godot(home: Path, *options: str | Path) -> str:
     (home / "done").unlink(missing_ok=True)
     display = () if "--headless" in options else ("xvfb-run", "-a")
     command = [*debian_blender("sid").prefix, *display, "godot", "--audio-driver", "Dummy", *map(str, options)]
-    return run_engine(command, str(home), (home / "done").exists)
+    return run_engine(command, str(home), (home / "done").exists, optimised)
 
 
 def import_exports(project: Path, *paths: Path) -> str:
@@ -113,7 +114,7 @@ def race_in_godot(path: Path, stock: Path, width: int, height: int) -> dict[str,
         shutil.copy(stock, project / "levels/stock.glb")
         import_exports(project, path)
         options = "-s", "godot_race.gd", "--", str(home / "done"), path.name, str(width), str(height)
-        printed = run_godot(home, "--path", project, "--resolution", "64x64", *options)
+        printed = run_godot(home, "--path", project, "--resolution", "64x64", *options, optimised=True)
     if not (found := re.search(r"^FRAMES (.*)", printed, re.MULTILINE)):
         raise EngineError(printed)
     return dict(json.loads(found[1]))

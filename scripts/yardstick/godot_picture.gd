@@ -30,7 +30,7 @@ func _initialize() -> void:
 
 func _draw(export: Footcandle, shot: Dictionary, size: Vector2i) -> Image:
 	var view := SubViewport.new()
-	view.size = Vector2i(16, 16)
+	view.size = Vector2i(16, roundi(16.0 / size.aspect()))
 	view.own_world_3d = true
 	view.use_hdr_2d = true
 	view.positional_shadow_atlas_size = 4096
@@ -49,6 +49,8 @@ func _draw(export: Footcandle, shot: Dictionary, size: Vector2i) -> Image:
 	for frame in FRAMES_A_PROBE * probes.size() * int(has_visitor):
 		await RenderingServer.frame_post_draw
 	view.size = size
+	while export.lighting.has_node("Meter"):
+		await RenderingServer.frame_post_draw
 	for frame in 2:
 		await RenderingServer.frame_post_draw
 	var image := view.get_texture().get_image()

@@ -18,7 +18,7 @@ from devtools.system import CHECKOUT
 from devtools.vectors import failures, make_vectors
 from footcandle.renderer.formats.luminaires.reader import parse_luminaire
 from footcandle.renderer.passes.display import to_display
-from footcandle.renderer.photometry.units import exposure_scale
+from footcandle.renderer.photometry.units import BLENDER_EV100, exposure_scale, metered_ev100
 from footcandle.renderer.scene.cameras import Film
 from footcandle.renderer.scene.fog import FogOptions, FogVolume
 from footcandle.renderer.scene.geometry import Visibility
@@ -128,7 +128,17 @@ def linked(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def project(tmp_path_factory, showroom, plain_states, yard, effects, graded, linked):
+def glossy(tmp_path_factory):
+    """A black, glossy floor under a bright sky, seen at a slant. It has no exposure."""
+    scene = add(Scene(), "floor", QUAD, scale=20.0, material=Material((0, 0, 0), metallic=0, roughness=0.4))
+    scene.cameras["Camera"] = camera((0, 1, 2), degrees=35)
+    settings = Settings(target="godot", indirect="baked", world_color=(200, 200, 200), size_px=(WIDTH, HEIGHT))
+    fc.Document.of(fc.Stage(scene, settings)).save(path := tmp_path_factory.mktemp("glossy") / "glossy.glb")
+    return path
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory, showroom, plain_states, yard, effects, graded, linked, glossy):
     """The editor has imported the exports. Then one's sidecar was edited, and the editor ran again."""
     project = new_project(tmp_path_factory.mktemp("godot"))
     shutil.copy(YARDSTICK / "godot_picture.gd", project)
@@ -141,6 +151,7 @@ def project(tmp_path_factory, showroom, plain_states, yard, effects, graded, lin
         effects.with_stem("foggy"),
         graded,
         linked,
+        glossy,
         RELEASES[0] / "scene.glb",
     )
     assert not re.search("ERROR|WARNING", printed), printed
@@ -174,17 +185,18 @@ def facts(project):
 
 
 @pytest.fixture(scope="module")
-def web_project(tmp_path_factory, showroom, plain_states, yard):
+def web_project(tmp_path_factory, showroom, plain_states, yard, glossy):
     """For the Compatibility renderer, whose shaders are the quickest to compile; and what its import printed."""
     project = new_project(tmp_path_factory.mktemp("compatibility"), "gl_compatibility")
     shutil.copy(YARDSTICK / "godot_picture.gd", project)
-    return project, import_exports(project, plain_states, yard, RELEASES[0] / "scene.glb")
+    return project, import_exports(project, plain_states, yard, glossy, RELEASES[0] / "scene.glb")
 
 
 @pytest.fixture(scope="module")
 def drawn(project, game, web_project):
     """The shots name only what was imported, so no plain file is read."""
     visitor, states, effects = GodotSetup(Path("yard.glb"), visitor=BALL), Path("two states.glb"), Path("effects.glb")
+    glossy = GodotSetup(Path("glossy.glb"))
     shots = {
         "forward_plus": {
             "effects": GodotSetup(effects),
@@ -193,13 +205,15 @@ def drawn(project, game, web_project):
             "linked": GodotSetup(Path("nothing.glb")),
             "foggy": GodotSetup(Path("foggy.glb")),
             "visitor": visitor,
+            "glossy": glossy,
         },
-        "mobile": {"visitor": visitor},
+        "mobile": {"visitor": visitor, "glossy": glossy},
         "gl_compatibility": {
             "blend": GodotSetup(states, **BLEND),
             "moved": GodotSetup(states, moved=True, **BLEND),
             "visitor": visitor,
             "adopted": GodotSetup(visitor.path, ball=BALL),
+            "glossy": glossy,
         },
     }
 
@@ -278,6 +292,15 @@ class TestEachRenderer:
         assert ball[..., 1:].mean(axis=(0, 1)) == pytest.approx(adopted[..., 1:].mean(axis=(0, 1)), rel=0.15)
         # The red glow is on its left.
         assert ball[:, 0, 0].mean() > 1.4 * ball[:, -1, 0].mean()
+
+    def test_an_export_with_no_exposure_is_metered(self, drawn, renderer):
+        assert metered_ev100(drawn("glossy", renderer)) == pytest.approx(BLENDER_EV100, abs=0.2)
+
+
+def test_gloss_at_a_slant_reflects_as_much_as_in_footcandle(drawn, glossy):
+    own = preview(glossy)[1]
+    ratios = drawn("glossy")[..., 1].mean(axis=1) / own[..., 1].mean(axis=1)
+    assert ratios == pytest.approx(np.full(HEIGHT, exposure_scale(metered_ev100(own))), rel=0.08)
 
 
 def test_lamps_glass_and_lens_shift_arrive(drawn, effects):

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 import footcandle
 from devtools.engines import EngineError, RenderSetup
 from devtools.readers import ENGINES, TARGETS
-from footcandle.renderer.scene.lights import Sun
+from footcandle.renderer.scene.lights import Area, Sun
 from footcandle.renderer.scene.materials import Lightmap, LightmapUse, Material
 from footcandle.renderer.scene.scene import Scene
 from footcandle.renderer.scene.settings import Settings
@@ -43,13 +43,14 @@ def without_ball_too(sidecar):
     sidecar["objects"]["Ball"] = {"camera": False, "shadow": False}
 
 
-def with_slots_and_unknown_keys(sidecar):
+def with_slots_nulls_and_unknown_keys(sidecar):
     slot = {"kind": "2d", "maps": 0, "size_px": 0, "memory_mb": 0, "casts": False}
     sidecar["shadow_slots"] = [
         slot | {"id": "Sun", "name": "Sun", "rank": 1, "lit": True},
         slot | {"id": "Spot", "name": "Spot", "rank": 2, "lit": False},
     ]
     sidecar["new"] = sidecar["settings"]["new"] = sidecar["lights"]["Sun"]["new"] = {"a": 1}
+    sidecar["decals"] = sidecar["settings"]["fog_color"] = None
 
 
 def with_more_samples_than_the_grid_has(sidecar):
@@ -65,7 +66,38 @@ def from_the_future(sidecar):
     sidecar["version"] += 1
 
 
+def with_text_for_a_number(sidecar):
+    sidecar["settings"]["ev100"] = "9,5"
+
+
+def with_a_misspelt_choice(sidecar):
+    sidecar["lights"]["Sun"]["options"] = {"bake_mode": "Baked"}
+
+
+def with_a_short_row(sidecar):
+    next(iter(sidecar["volumes"].values()))["matrix"][1].pop()
+
+
+def with_a_fifth_mask_channel(sidecar):
+    sidecar["lights"]["Sun"]["mask_channel"] = 4
+
+
+def with_no_emitter(sidecar):
+    sidecar["lights"]["Sun"]["emitter"] = None
+
+
+def with_a_table_of_another_size(sidecar):
+    sidecar["display"]["size"] -= 1
+
+
+SIDECAR = r"generic\.footcandle\.json: .*\$\."
 FAULTS = {
+    with_text_for_a_number: SIDECAR + r'settings\.ev100 must be a number.*, but is "9,5".* Correct that',
+    with_a_misspelt_choice: SIDECAR + r"lights\.Sun\.options\.bake_mode must be one of baked, mixed, ",
+    with_a_short_row: SIDECAR + r"volumes\..*\.matrix\[1\] must be a list of 4",
+    with_a_fifth_mask_channel: SIDECAR + r"lights\.Sun\.mask_channel must be a whole number .* at most 3",
+    with_no_emitter: SIDECAR + r"lights\.Sun\.emitter is missing",
+    with_a_table_of_another_size: r"view-\w+\.bin: .*size does not fit",
     with_more_samples_than_the_grid_has: r"grid-\w+\.bin: .*size does not fit",
     with_a_missing_world: r"gone\.hdr: ",
     from_the_future: r"generic\.footcandle\.json: .*version",
@@ -94,7 +126,17 @@ def wide_sun(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def outcomes(engine, showroom, variant, wide_sun):
+def panel(wide_sun):
+    """The same, but a huge area lamp stands upright through the floor, so that half of it is below the horizon."""
+    stage = footcandle.load(wide_sun)
+    upright = footcandle.look_at((0, 0, -2), (0, 0, 0))
+    stage.scene.lights = {"panel": replace(lamp(Area((8, 8)), (0, 1, 0), 1e5, mask_channel=1), pose=upright)}
+    footcandle.Document.of(footcandle.Stage(stage.scene, stage.settings)).save(path := wide_sun.with_stem("panel"))
+    return path
+
+
+@pytest.fixture(scope="module")
+def outcomes(engine, showroom, variant, wide_sun, panel):
     """One run of the engine draws all the shots."""
     # Godot reads neither compressed nor quantised meshes.
     transform, pack = ("reorder", "-noq") if engine == "Godot" else ("meshopt", "-cc")
@@ -108,7 +150,8 @@ def outcomes(engine, showroom, variant, wide_sun):
         "no lightmap UVs": RenderSetup(variant(pack=pack)),
         "edited": RenderSetup(variant(without_ball_too), ball=(-1.1, 0.7, 0.4, 0.5)),
         "wide sun": RenderSetup(wide_sun),
-        "slots": RenderSetup(variant(with_slots_and_unknown_keys)),
+        "panel": RenderSetup(panel),
+        "slots": RenderSetup(variant(with_slots_nulls_and_unknown_keys)),
     } | {fault: RenderSetup(variant(fault)) for fault in FAULTS}
     return dict(zip(shots, ENGINES[engine](list(shots.values()), 2 * WIDTH, 2 * HEIGHT), strict=True))
 
@@ -197,6 +240,14 @@ def test_shadow_can_be_taken_away(drawn, reference, edited_reference, shot):
 def test_wide_sun_has_the_masks_penumbra_and_the_live_shadows_of_what_moves(drawn):
     corners = drawn("wide sun")[10::60, 15::90, 1]
     assert corners == pytest.approx(np.array([[0.4, 0.4], [1, 0]]), abs=0.03)
+
+
+def test_area_lamp_lights_from_above_the_horizon_and_has_the_masks_shadow(drawn, panel, engine):
+    preview = footcandle.load(panel, f"target={TARGETS[engine]}", "preview_target=true").render()[..., :3]
+    assert error_percent(drawn("panel") * EXPOSURE, preview, columns=30) < 4
+    # Lambert's formula, for the upper half of the lamp from 2 m: its foot's angle, less its top edge's times a cosine.
+    form_factor = (np.arctan(4 / 2) - np.arctan(4 / np.hypot(2, 4)) * 2 / np.hypot(2, 4)) / np.pi
+    assert preview[HEIGHT // 2 + 6, WIDTH // 2, 1] == pytest.approx(form_factor * 1e5 / 64 / 683, rel=0.05)
 
 
 def test_lamp_that_the_budget_leaves_unlit_is_dark(drawn):

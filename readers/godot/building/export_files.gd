@@ -2,6 +2,7 @@
 @tool
 extends RefCounted
 
+const SidecarCheck := preload("sidecar_check.gd")
 const StoredLayers := preload("../runtime/stored_layers.gd")
 
 const VERSION := 2
@@ -30,15 +31,10 @@ func _init(stem: String) -> void:
 	var parser := JSON.new()
 	if not FileAccess.file_exists(path):
 		fail(path, "is missing. Keep the sidecar beside the glTF")
-	elif parser.parse(FileAccess.get_file_as_string(path)) != OK or parser.data is not Dictionary:
-		fail(path, "is not a JSON object (line %d). Correct that, or export the scene again" % (parser.get_error_line() + 1))
-	elif parser.data.get("version") is not float or parser.data.version > VERSION:
-		fail(path, "is not of version %d or below, which this add-on reads. Upgrade the add-on" % VERSION)
-	elif parser.data.get("compressed"):
-		fail(path, "is compressed for the web. Export the scene with Godot as the target")
+	elif parser.parse(FileAccess.get_file_as_string(path)) != OK:
+		fail(path, "is not JSON in UTF-8 (line %d). Correct that, or export the scene again" % (parser.get_error_line() + 1))
 	else:
-		sidecar = _without_nulls(parser.data)
-		_list_states()
+		_take(path, parser.data)
 
 
 static func vector(values: Array) -> Vector3:
@@ -140,6 +136,19 @@ func setting(name: String, default: Variant) -> Variant:
 	return sidecar.get("settings", {}).get(name, default)
 
 
+func _take(path: String, content: Variant) -> void:
+	var fault := SidecarCheck.fault(content)
+	if content is Dictionary and content.get("version") is float and content.version > VERSION:
+		fail(path, "is version %d, and this add-on reads %d. Upgrade the add-on" % [content.version, VERSION])
+	elif fault:
+		fail(path, fault + ". Correct that, or export the scene again")
+	elif content.get("compressed"):
+		fail(path, "is compressed for the web. Export the scene with Godot as the target")
+	else:
+		sidecar = content
+		_list_states()
+
+
 func _list_states() -> void:
 	states = sidecar.get("states", {}).duplicate(true)
 	if states.is_empty():
@@ -164,13 +173,3 @@ func _term_number(baked: Dictionary) -> int:
 	if baked not in terms:
 		terms.append(baked)
 	return terms.find(baked)
-
-
-## In a sidecar, null stands for the default.
-static func _without_nulls(object: Dictionary) -> Dictionary:
-	for key in object.keys():
-		if object[key] == null:
-			object.erase(key)
-		elif object[key] is Dictionary:
-			_without_nulls(object[key])
-	return object

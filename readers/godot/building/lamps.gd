@@ -18,6 +18,8 @@ const _ENERGY_PER_CANDELA := 1 / ExportFiles.NITS_PER_UNIT / PI
 const _WIDEST_UNSHADOWED_DEG := 89.0
 # Of white, the light that a lamp may lose by having a range.
 const _NEGLIGIBLE := 2e-4
+# What a dim room comes to, if the export has no exposure.
+const _HIGHEST_METERED_EXPOSURE := 100.0
 const _PROJECTED_KEY := "footcandle_bound_deg"
 
 ## What `LampMixer` takes.
@@ -213,7 +215,7 @@ func _set_reach(lamp: Light3D, source: Dictionary, entry: Dictionary, mixed: Dic
 	for state in _files.states.values():
 		var own: Dictionary = state.get("lamps", {}).get(mixed.id, {})
 		var energy: float = own.intensity * mixed.energy_per_intensity if own else lamp.light_energy
-		exposed_energy = maxf(exposed_energy, energy * LampMixer.exposure(state.settings))
+		exposed_energy = maxf(exposed_energy, energy * LampMixer.exposure(state.settings, _HIGHEST_METERED_EXPOSURE))
 	if exposed_energy > 0 and not mixed.is_animated:
 		reach_m = minf(reach_m, sqrt(exposed_energy / _NEGLIGIBLE))
 	lamp.set_param(Light3D.PARAM_RANGE, source.get("range", maxf(reach_m, 0.1)))

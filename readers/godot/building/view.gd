@@ -126,6 +126,9 @@ static func _color_correction(files: ExportFiles, display: Dictionary) -> Textur
 	var is_neutral: bool = files.setting("view_transform", "agx") == "neutral"
 	bytes.resize(6 * side ** 3)
 	var table := Image.create_from_data(side, side * side, false, Image.FORMAT_RGBH, bytes)
+	table.convert(Image.FORMAT_RGBF)
+	if not Array(table.get_data().to_float32_array()).all(is_finite):
+		files.fail(files.path_of(display.table), "holds values that are no colours. Export the scene again")
 	var balance := _white_balance(files)
 	var stops: Array = display.get("stops", [-8, 6])
 	var toe := pow(2, stops[0])

@@ -7,8 +7,8 @@ const TWIN := "Masked"
 
 
 ## What multiplies the picture.
-static func exposure(settings: Dictionary) -> float:
-	return 683 / 1.2 / pow(2, settings.ev100) if "ev100" in settings else 1.0
+static func exposure(settings: Dictionary, otherwise: float) -> float:
+	return 683 / 1.2 / pow(2, settings.ev100) if "ev100" in settings else otherwise
 
 
 ## `weights` are by state, the heaviest first, and `gain_of` gives a group's dimmer and tint in a state.

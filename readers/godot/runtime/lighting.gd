@@ -9,6 +9,7 @@ const GridLight := preload("grid_light.gd")
 const LampMixer := preload("lamp_mixer.gd")
 const Lightmaps := preload("../building/lightmaps.gd")
 const Materials := preload("../building/materials.gd")
+const Meter := preload("meter.gd")
 const Panoramas := preload("../building/panoramas.gd")
 const Visitors := preload("visitors.gd")
 
@@ -52,6 +53,8 @@ var _adopted := {}
 var _grids: GridLight
 var _visitors: Visitors
 var _exposure := 1.0
+# For the states that have no exposure.
+var _metered_exposure := 1.0
 var _camera_attributes: CameraAttributes
 var _is_camera_chosen := false
 var _unsettled_s := -1.0
@@ -85,6 +88,10 @@ func _ready() -> void:
 	_yield_environment()
 	if not Engine.is_editor_hint() and not _is_camera_chosen:
 		_choose_camera()
+	if camera and _states.values().any(func(own: Dictionary): return "ev100" not in own.settings):
+		var meter := Meter.new(camera, environment, _headroom)
+		meter.measured.connect(_on_measured)
+		add_child(meter)
 
 
 func _process(delta: float) -> void:
@@ -227,7 +234,7 @@ func _mix() -> void:
 		worlds[-4] *= Vector4(weight, weight, weight, 1)
 		for i in 9:
 			harmonics[i] += weight * own.sky.harmonics[i]
-		inverse_exposure += weight / LampMixer.exposure(own.settings)
+		inverse_exposure += weight / LampMixer.exposure(own.settings, _metered_exposure)
 	_grids.terms = gains.keys().map(func(term: int): return Vector4(gains[term].x, gains[term].y, gains[term].z, term))
 	_exposure = 1 / inverse_exposure / _headroom
 	var background: String = _settings().get("background", "world")
@@ -291,6 +298,11 @@ func _before_frame() -> void:
 func _light_in_air(point: Vector3) -> Vector3:
 	var sum: Vector3 = Array(light_on_cube(point)).reduce(func(total: Vector3, face: Vector3): return total + face)
 	return sum / 6 * (_exposure if _camera_attributes else 1.0)
+
+
+func _on_measured(gain: float) -> void:
+	_metered_exposure = _exposure * _headroom * gain
+	_mix()
 
 
 func _on_tree_change(node: Node) -> void:

@@ -1,4 +1,4 @@
-// Writes generated/: the shared shading and this package's own, as GLSL text and as nodes.
+// Writes generated/: the shared shading and this package's own, as GLSL text and as nodes; and the sidecar's rules.
 import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { toNodes } from './to-nodes.js';
 
@@ -14,4 +14,5 @@ mkdirSync(at('generated'), { recursive: true });
 writeFileSync(at('generated/glsl.js'), `export default ${JSON.stringify(glsl)};\n`);
 writeFileSync(at('generated/nodes.js'), toNodes(glsl));
 writeFileSync(at('generated/constants.js'), constants.join(''));
+writeFileSync(at('generated/rules.js'), `export default ${readFileSync(at('../common/sidecar_rules.json'), 'utf8')}`);
 copyFileSync(at('../LICENSE'), at('LICENSE'));

@@ -1,14 +1,15 @@
 // The sidecar and the files of its folder. Every error names its file.
 import * as THREE from 'three';
 import { HDRLoader } from 'three/addons/loaders/HDRLoader.js';
+import { checkSidecar } from './sidecar-check.js';
 
 const VERSION = 2;
 
-async function naming(url, read) {
+async function naming(url, read, remedy = 'Export again') {
   try {
     return await read();
   } catch (cause) {
-    const fault = cause.response ? `is missing (${cause.response.status}). Serve the sidecar and its folder beside the glTF` : `cannot be read (${cause.message}). Export again`;
+    const fault = cause.response ? `is missing (${cause.response.status}). Serve the sidecar and its folder beside the glTF` : `cannot be read (${cause.message}). ${remedy}`;
     throw new Error(`${url}: ${fault}.`, { cause });
   }
 }
@@ -42,17 +43,25 @@ export class ExportFiles {
     this.#loader = new THREE.FileLoader(manager).setResponseType('arraybuffer').setRequestHeader(requestHeader).setWithCredentials(withCredentials);
   }
 
+  /** For a file that it lacks, a server such as Vite's sends its front page. */
+  async #fetch(url) {
+    const buffer = await this.#loader.loadAsync(url), isPage = /^\s*<(!doctype|html)/i.test(new TextDecoder().decode(buffer.slice(0, 64)));
+    if (isPage) throw Object.assign(new Error(), { response: { status: 'the server sent a web page in its place' } });
+    return buffer;
+  }
+
   async readSidecar() {
-    this.sidecar = await naming(this.sidecarUrl, async () => JSON.parse(new TextDecoder().decode(await this.#loader.loadAsync(this.sidecarUrl))));
-    const version = this.sidecar?.version;
-    if (!(version <= VERSION)) throw new Error(`${this.sidecarUrl}: is version ${version}, and this reader reads ${VERSION}. Upgrade the reader.`);
-    return this.sidecar;
+    const url = this.sidecarUrl, remedy = 'Correct that, or export again';
+    const sidecar = await naming(url, async () => JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(await this.#fetch(url))), remedy);
+    if (sidecar?.version > VERSION) throw new Error(`${url}: is version ${sidecar.version}, and this reader reads ${VERSION}. Upgrade the reader.`);
+    await naming(url, () => checkSidecar(sidecar), remedy);
+    return (this.sidecar = sidecar);
   }
 
   #once(kind, name, decode) {
     const key = `${kind} ${name}`, url = this.urlOf(name);
     const read = async () => {
-      const buffer = await this.#loader.loadAsync(url);
+      const buffer = await this.#fetch(url);
       const unzipped = () => new Response(new Blob([buffer]).stream().pipeThrough(new DecompressionStream('gzip'))).arrayBuffer();
       return decode(name.endsWith('.gzip') ? await unzipped() : buffer);
     };
@@ -60,8 +69,13 @@ export class ExportFiles {
     return this.#read.get(key);
   }
 
+  /** A Uint16Array holds half floats. */
   table(name, Kind, length) {
-    return this.#once('table', name, (buffer) => new Kind(checkSize(buffer, length * Kind.BYTES_PER_ELEMENT)));
+    return this.#once('table', name, (buffer) => {
+      const table = new Kind(checkSize(buffer, length * Kind.BYTES_PER_ELEMENT)), toFloat = Kind === Uint16Array ? THREE.DataUtils.fromHalfFloat : Number;
+      if (!table.every((value) => Number.isFinite(toFloat(value)))) throw new Error('it holds values that are no numbers');
+      return table;
+    });
   }
 
   /** Sixteen floats of light for each probe, and sixteen half floats of fences. */
