@@ -32,6 +32,7 @@ from .baking import run_lasting_bake, start_capture, suggest_probes
 from .dispersion import with_dispersion
 from .lightings import bake_lightings
 from .missing_bakes import MissingBakes
+from .relighting import Relighting, can_relight
 from .shadow_catchers import has_shadow_catchers, with_shadow_catchers
 from .surveying import survey
 
@@ -46,6 +47,7 @@ class Session:
         self.scene = self.renderer.scene
         self._missing_bakes = MissingBakes(self.renderer)
         self._bake_memory = BakeMemory()
+        self._relighting = Relighting(self.renderer)
         self._has_shadow_catchers = False
         self._reductions: list[Diagnostic] = []
 
@@ -56,6 +58,7 @@ class Session:
 
     def update(self, changes: Changes) -> None:
         self.renderer.update(changes)
+        self._relighting.follow(changes)
         if changes.ids("images"):
             self._reductions = reduction_messages(self.renderer.device, self.scene.images)
         if changes.ids("instances"):
@@ -87,6 +90,10 @@ class Session:
         draw = functools.partial(self._draw, camera, region_px, scores, follows)
         if settings.view == "lit" and self._has_shadow_catchers:
             pixels = with_shadow_catchers(self.scene, self.update, draw, replace(settings, bloom=0.0), progress)
+            return self._with_bloom(pixels, settings)
+        if self.renderer.shadows.draft and can_relight(settings):
+            plain = replace(settings, bloom=0.0)
+            pixels = self._relighting.picture((camera, plain, region_px), lambda: draw(plain, progress))
             return self._with_bloom(pixels, settings)
         pixels = draw(settings, progress)
         if settings.view not in MEASURED_VIEWS:

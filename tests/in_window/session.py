@@ -144,14 +144,14 @@ def test_a_quick_picture_shows_in_the_redraw_of_its_edit():
         up_to_date.append(live.viewers[0].shows(live.revision) and live.viewers[0].pixels is None)
         return state
 
-    usual_s, revision = viewport_session.COARSE_FRAME_S, live.revision
+    usual_s, revision = viewport_session.MAX_WAIT_S, live.revision
     # However slow this machine is, the picture then counts as quick.
-    Viewport.draw, viewport_session.COARSE_FRAME_S, live.viewers[0].quick = drawing, 100, True
+    Viewport.draw, viewport_session.MAX_WAIT_S, live.viewers[0].quick = drawing, 100, True
     try:
         thing("Point").data.energy *= 2
         yield from until(lambda: live.revision > revision)
     finally:
-        Viewport.draw, viewport_session.COARSE_FRAME_S = draw, usual_s
+        Viewport.draw, viewport_session.MAX_WAIT_S = draw, usual_s
     assert set(up_to_date) == {True}
     thing("Point").data.energy /= 2
     yield from settle()

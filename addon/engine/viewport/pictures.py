@@ -9,7 +9,8 @@ import numpy as np
 from ....renderer.scene.stats import Stats
 from .framing import Framing
 
-COARSE_FRAME_S = 0.04
+# A coarse picture is sized to take the first. A redraw waits up to the second for it, as another costs about as much.
+COARSE_FRAME_S, MAX_WAIT_S = 0.04, 0.08
 # For each coarseness, the share of a sharp picture's time that it takes. Drafts also have cheaper shadows.
 _COSTS = {1: 1, 2: 1 / 10, 4: 1 / 40}
 # A finer picture that starts between two steps of a drag would only hold the next one up.
@@ -72,9 +73,11 @@ class Pictures:
         self.last, self.pixels, self.stats, self.arrived_s = order, pixels, stats, time.monotonic()
         self._shown_s = None
         if order.stage == Stage.COARSE:
-            self.quick = stats.total_s < COARSE_FRAME_S
+            self.quick = stats.total_s < MAX_WAIT_S
         elif order.stage == Stage.SHARP:
             # Shadow maps cost the same at any size.
             frame_s = sum(seconds for name, seconds in stats.pass_s.items() if name != "shadow maps")
             quick = (step for step, cost in _COSTS.items() if frame_s * cost <= COARSE_FRAME_S)
             self._coarseness = next(quick, max(_COSTS))
+            # The last coarse one may have been slow only because it compiled its shaders.
+            self.quick |= frame_s * _COSTS[self._coarseness] < MAX_WAIT_S

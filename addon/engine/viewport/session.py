@@ -21,7 +21,7 @@ from ...capture.settings import on_film
 from ...client.client import Client
 from ...client.exchange import PendingReply
 from .indirect import IndirectLight
-from .pictures import COARSE_FRAME_S, Order, Pictures, Stage
+from .pictures import MAX_WAIT_S, Order, Pictures, Stage
 from .scene import LiveScene
 
 # The polling interval is a share of the time that the work has taken so far, within these bounds.
@@ -91,7 +91,7 @@ class Session:
 
         A quick picture is waited for, so that an edit shows in this redraw of the window rather than in a second one.
         """
-        deadline_s = time.monotonic() + COARSE_FRAME_S * viewer.quick
+        deadline_s = time.monotonic() + MAX_WAIT_S * viewer.quick
         self._collect_for(viewer, show)
         self.step()
         while self._flight and not viewer.shows(self.revision) and time.monotonic() < deadline_s:

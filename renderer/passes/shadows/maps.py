@@ -73,6 +73,8 @@ class Shadows:
         self._blocks: dict[int, dict[str, moderngl.Buffer]] = {}
         # Penumbrae take most of a frame's time. A draft reads the same cached maps, with one tap.
         self.draft = False
+        # The ids of lamps that give no light, though all is planned as if they did.
+        self.muted: set[str] = set()
         self._made_for: tuple = ()
         self._media_for: tuple = ()
         self._by_lamp: dict[str, tuple[Light, bytes, Projector]] = {}
@@ -153,6 +155,7 @@ class Shadows:
         self.atlas.start_frame(self._restless)
 
         self._light_left, self._shadow_left = table.fades(camera.pose[:3, 3])
+        self._unmuted = [key not in self.muted for key in table.ids]
         self._projectors, self._fixed = list(self._centred), bool(slots)
         max_px = self._max_px
         if slots:
@@ -226,7 +229,7 @@ class Shadows:
         return self._projectors[number] is not None or not self._light_left[number]
 
     def start_sample(self, sample: int) -> None:
-        self.weights = self.schedule.weights(sample) * self._light_left
+        self.weights = self.schedule.weights(sample) * self._light_left * self._unmuted
         for i in self.jittered:
             if self.weights[i]:
                 count = int(self.schedule.counts[i])
