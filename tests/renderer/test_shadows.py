@@ -110,3 +110,12 @@ def test_every_one_of_many_lamps_casts_a_shadow():
     for i, at in enumerate(np.random.default_rng(1).uniform((-2, 1, -2), (2, 3, 2), (200, 3))):
         scene.lights[str(i)] = lamp(Point(), at)
     assert render(scene, from_above(2))[..., :3].max() == 0
+
+
+def test_little_sun_gets_in_where_walls_of_no_thickness_meet():
+    """The yard is wide, so the sun's first map is coarse, and a finer one must close in on the room."""
+    scene = add(floor(20), "room", CUBE, (0, 1, 0), 2)
+    scene.lights["sun"] = lamp(Sun(), (-2, 2, 3))
+    wall = render(scene, camera((0, 1, 6), (0, 1, 0), 10), size=8)[..., :3].mean()
+    leak = render(scene, camera((-1.5, 1.6, 1.5), (2, 2, -2), 60), size=640)[..., :3].mean()
+    assert leak < 0.001 * wall

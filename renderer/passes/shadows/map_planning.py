@@ -25,6 +25,8 @@ _MAX_LIGHT_RECEIVER_PAIRS = 200_000
 _FINEST_USEFUL_SHARE = 0.06
 # A finer map must halve the texels under this share of the picture, or do as much good; more, for a minor lamp.
 _MIN_GAIN = 0.02
+# A map that is drawn anyway closes in on its receivers, until its texels are this share of the finest that they want.
+_FINEST_SHARE = 0.25
 _CANDIDATE_SHARES = np.array([1.0, 0.8, 0.6, 0.4, 0.25, 0.12, 0.05])
 
 
@@ -141,7 +143,8 @@ def _best_windows(
         last = np.ceil(_CANDIDATE_SHARES * len(least)).astype(int) - 1
         low, high = np.minimum.accumulate(at, axis=1)[:, last], np.maximum.accumulate(at, axis=1)[:, last]
         # The margin covers the gaps between receivers, and the rounding of the centre.
-        half_size = np.maximum(0.58 * np.maximum(*high - low) + 12 * 2 ** least[last], 2 ** least[0] * size_px / 2)
+        narrowest = _FINEST_SHARE * 2 ** least[0] * size_px / 2
+        half_size = np.maximum(0.58 * np.maximum(*high - low) + 12 * 2 ** least[last], narrowest)
         half_size = 2 ** (np.ceil(2 * np.log2(half_size)) / 2)
         step = half_size / 4
         centre = np.round((low + high) / 2 / step) * step
