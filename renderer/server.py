@@ -22,6 +22,7 @@ from .core.software import drawn_by
 from .figures.false_color import before_exposure
 from .formats.encoding import encode
 from .gpu.contexts import list_gpus
+from .gpu.readback import read_now
 from .protocol.channel import LIFELINE_VARIABLE, Channel
 from .protocol.commands import (
     Bake,
@@ -140,6 +141,7 @@ def serve() -> None:
         if channel.status.cancel:
             raise CancelledError
 
+    read_shared = functools.partial(read_now, memory=functools.partial(_shared_picture, channel))
     session: Session | None = None
     view: LoweredView | None = None
     while True:
@@ -159,7 +161,7 @@ def serve() -> None:
                 said = session.messages
                 session.update(view.changes(request.changes, request.settings, progress))
                 shared = isinstance(request.command, Render) and request.command.shared
-                session.renderer.next_picture_memory = functools.partial(_shared_picture, channel) if shared else None
+                session.renderer.next_picture_reader = read_shared if shared else None
                 reply = _answer(session, view, request, progress)
                 reply.messages += [message for message in session.messages if message not in said]
         except CancelledError:

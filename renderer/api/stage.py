@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,6 +20,7 @@ from ..formats.encoding import digest
 from ..formats.gltf.animation import Animation
 from ..formats.pictures import PICTURE_SUFFIXES, write_display_image, write_exr
 from ..formats.render_setup import load_setup
+from ..gpu.readback import PendingPicture, one_behind
 from ..scene.bake_orders import bake_order, forget_automatic, requested_keys
 from ..scene.bakes import Bakes, shallow_copy, with_surface_light
 from ..scene.cameras import Camera
@@ -147,6 +148,9 @@ class Stage:
 
     def change(self, kind: type[Struct], name: str, /, **fields: Any) -> None:
         table, key = self._find(kind, name)
+        if unknown := [field for field in fields if field not in kind.__struct_fields__]:
+            known = ", ".join(kind.__struct_fields__)
+            raise FootcandleError(f"A {kind.__name__} has no field '{unknown[0]}'. Use one of {known}.")
         table[key], self._anchoring = replace(table[key], **fields), Anchoring()
 
     def remove(self, kind: type[Struct], name: str) -> None:
@@ -191,12 +195,32 @@ class Stage:
         At one sample, a `Camera` that has moved a little since the last picture shares that one's planning of shadows,
         unless the picture is to be `exact`.
         """
-        follows = isinstance(camera, Camera) and self.frame is None and not exact
+        follows = self._follows(camera, exact)
         return self.session.picture(self._camera(camera), self._show(), progress=progress, follows=follows)
+
+    def render_sequence(self, cameras: Iterable[str | Camera | None], exact: bool = False) -> Iterator[np.ndarray]:
+        """What `render` gives for each. A picture comes once the next has been started, so the GPU need not wait.
+
+        `cameras` may be a generator that edits the stage before each.
+        """
+        return one_behind(self._start(camera, exact) for camera in cameras)
+
+    def render_frames(self, frames: Iterable[int], camera: str | Camera | None = None) -> Iterator[np.ndarray]:
+        """As `render_sequence`, for those frames of the animation. `frame` stays as it is."""
+
+        def start(frame: int) -> PendingPicture:
+            shown, self.frame = self.frame, frame
+            try:
+                return self._start(camera, exact=True)
+            finally:
+                self.frame = shown
+
+        return one_behind(map(start, frames))
 
     def render_cameras(self, names: Iterable[str] | None = None) -> dict[str, np.ndarray]:
         """By default from all, by id."""
-        return {name: self.render(name) for name in (self.scene.cameras if names is None else names)}
+        names = list(self.scene.cameras if names is None else names)
+        return dict(zip(names, self.render_sequence(names), strict=True))
 
     def passes(self, *names: PassName, camera: str | Camera | None = None) -> dict[PassName, np.ndarray]:
         return render_passes(self.session, names, self._camera(camera), self._show())
@@ -301,6 +325,12 @@ class Stage:
 
     def _camera(self, camera: str | Camera | None) -> Camera:
         return camera if isinstance(camera, Camera) else self.camera(camera)
+
+    def _follows(self, camera: str | Camera | None, exact: bool) -> bool:
+        return isinstance(camera, Camera) and self.frame is None and not exact
+
+    def _start(self, camera: str | Camera | None, exact: bool) -> PendingPicture:
+        return self.session.start_picture(self._camera(camera), self._show(), self._follows(camera, exact))
 
     def _now(self) -> tuple[Scene, Settings]:
         check_references(self.scene)

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from ..core.errors import FootcandleError
 from ..formats.render_setup import RenderSetup
+from ..gpu.readback import PendingPicture
 from ..scene.cameras import Camera
 from ..scene.scene import Changes, Scene
 from ..scene.settings import sample_count
@@ -50,6 +51,7 @@ def run_bench(
     renderer = session.renderer
     times_s: list[float] = []
     stats = []
+    waiting: PendingPicture | None = None
     for changes, camera in fly_through(setup, moved_node):
         stats.append(renderer.device.start_stats(timed_passes))
         start_s = time.perf_counter()
@@ -57,7 +59,10 @@ def run_bench(
         if not times_s:
             # As in an animation, the bake of the first frame serves the rest.
             session.update(Changes(session.completed(setup.settings)))
-        pixels = session.picture(camera, setup.settings, follows=True)
+        started = session.start_picture(camera, setup.settings, follows=True)
+        # Each step starts a frame and takes the one before. The first has none before it, and is timed whole.
+        (waiting or started)()
+        waiting = started
         times_s.append(time.perf_counter() - start_s)
     figures = {
         "first_s": times_s[0],
@@ -68,4 +73,4 @@ def run_bench(
         "lights": len(setup.scene.lights),
         "device": renderer.device.name,
     }
-    return figures, pixels, stats[times_s.index(statistics.median_high(times_s[WARM_UP_FRAMES:]))]
+    return figures, started(), stats[times_s.index(statistics.median_high(times_s[WARM_UP_FRAMES:]))]

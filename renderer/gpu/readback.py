@@ -1,31 +1,52 @@
-"""Reads pictures through pixel buffers, so that the host goes on to the next frame while the GPU finishes this one."""
+"""Reads pictures back: at once, or through pixel buffers, so that the host can start on the next meanwhile."""
 
 from collections.abc import Callable, Iterable, Iterator
 
 import moderngl
 import numpy as np
 
+from .device import texture_of
+
+# Gives float RGBA, bottom row first.
+PictureReader = Callable[[moderngl.Framebuffer], np.ndarray]
 # Waits for the GPU, and gives the pixels.
 PendingPicture = Callable[[], np.ndarray]
 
 
-class PixelBuffers:
-    def __init__(self, gl: moderngl.Context) -> None:
-        self._gl = gl
-        self._spare: moderngl.Buffer | None = None
+def _new_memory(shape: tuple[int, ...]) -> np.ndarray:
+    return np.empty(shape, np.float32)
 
-    def start_reading(self, picture: moderngl.Framebuffer, pixels: np.ndarray) -> Callable[[], None]:
-        """The picture may be drawn over at once. Call the result, once, to fill `pixels`."""
-        buffer, self._spare = self._spare, None
-        if buffer is None or buffer.size != pixels.nbytes:
-            buffer = self._gl.buffer(reserve=pixels.nbytes, dynamic=True)
-        picture.read_into(buffer, (0, 0, *picture.size), components=4, dtype="f4")
 
-        def finish() -> None:
-            buffer.read_into(pixels)
-            self._spare = buffer
+def read_now(
+    picture: moderngl.Framebuffer, memory: Callable[[tuple[int, ...]], np.ndarray] = _new_memory
+) -> np.ndarray:
+    pixels = memory((picture.height, picture.width, 4))
+    texture_of(picture).read_into(pixels)
+    return pixels
 
-        return finish
+
+class LateReading:
+    """One picture on its way through a pixel buffer. `spares` are the buffers that earlier ones have finished with."""
+
+    def __init__(self, gl: moderngl.Context, spares: list[moderngl.Buffer]) -> None:
+        self._gl, self._spares = gl, spares
+        self._buffer: moderngl.Buffer | None = None
+
+    def start(self, picture: moderngl.Framebuffer) -> np.ndarray:
+        """The picture may be drawn over at once. The array is filled by `finish`."""
+        self._pixels = _new_memory((picture.height, picture.width, 4))
+        self._spares[:] = [spare for spare in self._spares if spare.size == self._pixels.nbytes]
+        self._buffer = (
+            self._spares.pop() if self._spares else self._gl.buffer(reserve=self._pixels.nbytes, dynamic=True)
+        )
+        picture.read_into(self._buffer, (0, 0, *picture.size), components=4, dtype="f4")
+        return self._pixels
+
+    def finish(self) -> None:
+        if self._buffer:
+            self._buffer.read_into(self._pixels)
+            self._spares.append(self._buffer)
+            self._buffer = None
 
 
 def one_behind(pictures: Iterable[PendingPicture]) -> Iterator[np.ndarray]:

@@ -1,18 +1,15 @@
 """Where a frame's samples add up."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ..gpu.device import Device, texture_of
+from ..gpu.device import Device
+from ..gpu.readback import PictureReader, read_now
 from ..scene.settings import Settings
 from .bloom import with_bloom
 from .defocus import Defocus
 from .view import View
-
-# Gives an array of floats of that shape, for a picture to be read into.
-PictureMemory = Callable[[tuple[int, ...]], np.ndarray]
 
 
 class Film:
@@ -32,14 +29,12 @@ class Film:
         if self.defocus:
             self.defocus.add_sample(view, textures["g_depth"], textures.get("transmittance"))
 
-    def mean(self, bloom: Settings | None = None, memory: PictureMemory | None = None) -> np.ndarray:
+    def mean(self, bloom: Settings | None = None, read: PictureReader | None = None) -> np.ndarray:
         """Top row first."""
         picture = self.defocus.filtered(self.target) if self.defocus else self.target
         picture = with_bloom(self._device, picture, bloom) if bloom else picture
-        shape = *self.target.size[::-1], 4
-        pixels = memory(shape) if memory else np.empty(shape, np.float32)
         with self._device.timing("readback"):
-            texture_of(picture).read_into(pixels)
+            pixels = (read or read_now)(picture)
         self._device.slicer.note_idle()
         self._device.check_memory()
         return pixels[::-1]

@@ -18,6 +18,7 @@ from ..gpu.device import shared_device
 from ..gpu.drawing import Drawing
 from ..gpu.light_maps import LightMaps
 from ..gpu.light_table import LampRecord, LightTable
+from ..gpu.readback import PictureReader
 from ..gpu.slicing import LIVE_SLICE_S
 from ..gpu.surface_layout import surface_features
 from ..gpu.weather import WeatheredWorld
@@ -34,7 +35,6 @@ from ..scene.weather import weathered_settings
 from .ambient import Ambient
 from .decals import Decals
 from .defocus import Defocus
-from .film import PictureMemory
 from .fog import Fog
 from .frame_request import FrameRequest, shining
 from .light_tiles import Receivers
@@ -93,8 +93,8 @@ class Renderer:
         self._lights: dict[tuple, LightTable] = {}
         self._lamp_records: dict[str, LampRecord] = {}
         self._features: tuple[str, ...] = ()
-        # Where the next picture is read to, which saves copying it there.
-        self.next_picture_memory: PictureMemory | None = None
+        # Reads the next picture, in place of waiting for it and giving it new memory.
+        self.next_picture_reader: PictureReader | None = None
         # Frames of one sample have their own, which refining a picture then leaves as they are.
         self._targets = LruCache[Targets](
             4, lambda spare: sum(math.prod(own.opaque.size_px) for own in spare) <= _MAX_SPARE_PIXELS
@@ -268,8 +268,8 @@ class Renderer:
             if request.depths_only:
                 return targets.tiles.depths_m
         blooms = settings.bloom and settings.view == "lit" and request.styled and request.clip_plane is None
-        memory = None
+        read = None
         # A probe's or a mirror's picture is only a step towards the camera's.
         if request.styled and request.clip_plane is None:
-            memory, self.next_picture_memory = self.next_picture_memory, None
-        return film.mean(settings if blooms else None, memory)
+            read, self.next_picture_reader = self.next_picture_reader, None
+        return film.mean(settings if blooms else None, read)

@@ -31,10 +31,14 @@ def _widened(mask: np.ndarray) -> np.ndarray:
     return np.lib.stride_tricks.sliding_window_view(np.pad(mask, 1), (3, 3)).max(axis=(2, 3))
 
 
+def prisms_of(scene: Scene) -> dict[str, Material]:
+    return {key: m for key, m in scene.materials.items() if m.dispersion and m.ior > 1 and is_filled(m)}
+
+
 def with_dispersion(
     renderer: Renderer, draw: Callable[[Settings, Progress], np.ndarray], settings: Settings, progress: Progress
 ) -> np.ndarray:
-    prisms = {key: m for key, m in renderer.scene.materials.items() if m.dispersion and m.ior > 1 and is_filled(m)}
+    prisms = prisms_of(renderer.scene)
     if not prisms or settings.view != "lit":
         return draw(settings, progress)
     pixels = draw(settings, progress_between(progress, 0, 1 / 3))

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Mapping, Sequence
 
+import moderngl
 import numpy as np
 from msgspec.structs import replace
 
@@ -12,6 +13,8 @@ from ..bake.reflections import ProbeCapture
 from ..bake.work_planes import fit_plane, level_triangles
 from ..core.diagnostics import Diagnostic
 from ..core.progress import Progress, no_progress, progress_between
+from ..gpu.pieces import fits
+from ..gpu.readback import LateReading, PendingPicture
 from ..gpu.reduction import reduction_messages
 from ..passes.bloom import add_bloom_in_pieces
 from ..passes.equirectangular import CubeFaces
@@ -29,7 +32,7 @@ from ..scene.settings import DIAGRAM_VIEWS, MEASURED_VIEWS, Region, Settings, is
 from ..scene.states import Lighting
 from ..scene.surveys import Survey
 from .baking import run_lasting_bake, start_capture, suggest_probes
-from .dispersion import with_dispersion
+from .dispersion import prisms_of, with_dispersion
 from .lightings import bake_lightings
 from .missing_bakes import MissingBakes
 from .relighting import Relighting, can_relight
@@ -48,6 +51,7 @@ class Session:
         self._missing_bakes = MissingBakes(self.renderer)
         self._bake_memory = BakeMemory()
         self._relighting = Relighting(self.renderer)
+        self._spare_buffers: list[moderngl.Buffer] = []
         self._has_shadow_catchers = False
         self._reductions: list[Diagnostic] = []
 
@@ -103,6 +107,27 @@ class Session:
         for row in pixels:
             row[:, :3], row[:, 3] = (row[:, :3] @ REC709_LUMINANCE * scale)[:, None], 1
         return pixels
+
+    def start_picture(self, camera: Camera, settings: Settings, follows: bool = False) -> PendingPicture:
+        """As `picture`, without waiting. The scene may change, and others start, before its pixels are taken."""
+        reading = LateReading(self.renderer.device.gl, self._spare_buffers)
+        self.renderer.next_picture_reader = reading.start if self._is_one_plain_frame(camera, settings) else None
+        try:
+            pixels = self.picture(camera, settings, follows=follows)
+        finally:
+            self.renderer.next_picture_reader = None
+
+        def finished() -> np.ndarray:
+            reading.finish()
+            return pixels
+
+        return finished
+
+    def _is_one_plain_frame(self, camera: Camera, settings: Settings) -> bool:
+        """Whether `picture` hands on a frame's pixels unseen. The host joins or works on any others."""
+        joined = self._has_shadow_catchers or prisms_of(self.scene) or camera.film.equirectangular
+        may_be_tiled = is_traced(settings) or not fits(self.renderer.device, settings.size_px)
+        return not (joined or may_be_tiled or settings.view in MEASURED_VIEWS or self.renderer.shadows.draft)
 
     def _draw(
         self,

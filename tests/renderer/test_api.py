@@ -38,6 +38,7 @@ def test_adding_changing_and_removing(stage):
         (lambda stage: stage.render("Back"), "'Front'"),
         (lambda stage: stage.add("x", fc.Settings()), "holds no Settings"),
         (lambda stage: stage.add("material 0", fc.Material()), "exists"),
+        (lambda stage: stage.change(fc.Light, "Sun", power=1), "no field 'power'.*intensity"),
         (lambda stage: stage.set(samples=-1), "samples"),
         (lambda stage: stage.set(sky=True), "load"),
         (lambda stage: stage.passes("mist"), "albedo"),
@@ -102,3 +103,13 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch, blocks):
     code = "\n".join(blocks)
     exec(code.replace("960,540", "8,8").replace('"quality=fast"', '"quality=fast", "indirect=off"'), {})
     assert {"front.png", "front.depth.exr", "frame-0024.png"} <= {path.name for path in tmp_path.iterdir()}
+
+
+def test_frames_in_a_sequence_are_those_drawn_one_by_one(tmp_path):
+    stage = fc.load(sliding_card(tmp_path / "scene.glb"), *SMALL, "indirect=off")
+    frames = stage.animate()[::12]
+    pictures = list(stage.render_frames(frames))
+    assert stage.frame is None
+    assert not np.array_equal(pictures[0], pictures[-1])
+    for stage.frame, picture in zip(frames, pictures, strict=True):
+        assert np.array_equal(picture, stage.render())

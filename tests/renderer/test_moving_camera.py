@@ -6,8 +6,10 @@ import pytest
 from msgspec.structs import replace
 
 import footcandle as fc
-from footcandle.renderer.scene.geometry import Instance
+from footcandle.renderer.scene.cameras import Equirectangular, Film
+from footcandle.renderer.scene.geometry import Instance, Visibility
 from footcandle.renderer.scene.lights import Light, LightOptions, Point, ShadowOptions, Spot, Sun
+from footcandle.renderer.scene.materials import Material
 from footcandle.renderer.scene.settings import Settings
 from support.scenes import CUBE, QUAD, add, camera, floor, lamp, placed, sphere
 
@@ -89,3 +91,45 @@ def test_fades_and_cascades_keep_up_with_the_camera():
     moving, fresh = fc.Stage(scene, SETTINGS), fc.Stage(scene, SETTINGS)
     for view in walk(24)[::2]:
         assert np.array_equal(moving.render(view), fresh.render(view, exact=True))
+
+
+def test_a_sequence_is_read_one_frame_behind_and_has_the_same_pictures(monkeypatch):
+    stage, alone, events = fc.Stage(yard(), SETTINGS), fc.Stage(yard(), SETTINGS), []
+    take = moderngl.Buffer.read_into
+    monkeypatch.setattr(moderngl.Buffer, "read_into", lambda *args: events.append("read") or take(*args))
+
+    def cameras(own):
+        for step, view in enumerate(walk(6)):
+            if step == 4:
+                own.set(size_px=(50, 30), bloom=0.2)
+            events.append("drawn")
+            yield view
+
+    pictures = list(stage.render_sequence(cameras(stage)))
+    assert events == ["drawn", *["drawn", "read"] * 5, "read"]
+    for picture, view in zip(pictures, cameras(alone), strict=True):
+        assert np.array_equal(picture, alone.render(view))
+
+
+@pytest.mark.parametrize("kind", ["measured", "panorama", "shadow catcher", "prism", "in pieces"])
+def test_pictures_that_the_host_works_on_are_the_same_in_a_sequence(kind, monkeypatch):
+    stage, view = fc.Stage(yard(), replace(SETTINGS, size_px=(48, 32))), walk(1)[0]
+    if kind == "measured":
+        stage.set(view="luminance")
+    elif kind == "panorama":
+        view = replace(view, film=Film(equirectangular=Equirectangular()))
+    elif kind == "shadow catcher":
+        stage.change(Instance, "floor", visibility=Visibility(shadow_catcher=True))
+    elif kind == "prism":
+        stage.change(Material, "ball", transmission=1.0, thickness=1.0, dispersion=5.0)
+    else:
+        monkeypatch.setattr(stage.session.renderer.device, "max_texture_px", 32)
+    (picture,) = stage.render_sequence([view], exact=True)
+    assert np.array_equal(picture, stage.render(view, exact=True))
+
+
+def test_a_sequence_gives_its_finished_pictures_before_an_error():
+    pictures = fc.Stage(yard(), SETTINGS).render_sequence([*walk(1), "absent"])
+    assert next(pictures)[..., :3].any()
+    with pytest.raises(fc.FootcandleError, match="absent"):
+        next(pictures)
