@@ -314,11 +314,24 @@ void fit_mixture(Closure c, vec3 passed, vec3 kept, float cosine, out vec3 base,
     f0 = max(wanted - rise, 0.0) / (1.0 - rise);
 }
 
-// With `mixed`, more than one shader reflects.
+bool only_reflects(Closure c) { return c.glass.a + c.sheen.a + c.holdout + max3(c.emission) == 0.0; }
+
+// What reflects, and is added to Transparent, covers less of the point and is brighter for it.
+float least_coverage(Closure c) {
+    // A mirror brighter than white would make sparks of the few rays that meet it.
+    float brightest = point.ray_type == CAMERA_RAY || point.ray_type == SHADOW_RAY ? MAX_ALBEDO : 1.0;
+#ifdef LOWERING
+    brightest = 1.0;
+#endif
+    vec3 colors = c.diffuse.rgb + c.mirror.rgb + c.translucent + c.metal.rgb + c.layered.rgb;
+    return only_reflects(c) ? min(c.cover, max(max3(colors / brightest + c.layer.rgb), 0.01)) : c.cover;
+}
+
+// With `mixed`, more than one shader reflects or tints.
 MaterialSample fit_material(const int mixed, Closure c) {
     // Grey transparency is a lack of coverage. What is left of it goes through as through glass.
-    float coverage = saturate(max(1.0 - min3(c.transparent), c.cover));
-    vec3 passed = max(c.transparent - (1.0 - coverage), 0.0) / max(coverage, 1e-6);
+    float clear = saturate(min3(c.transparent)), coverage = saturate(max(1.0 - clear, least_coverage(c)));
+    vec3 passed = max(c.transparent - (only_reflects(c) ? clear : 1.0 - coverage), 0.0) / max(coverage, 1e-6);
     c = weighted_sum(1.0 / max(coverage, 1e-6), c, 0.0, no_closure());
     vec3 kept = vec3(1.0);
 #ifdef HAS_SECOND_GLOSS
@@ -373,8 +386,8 @@ MaterialSample fit_material(const int mixed, Closure c) {
     m.extras.foliage = clamp(c.translucent, 0.0, MAX_ALBEDO);
 #endif
 #ifdef GLASS
-    m.base = min(m.base, 1.0);
     float through = average(c.glass.rgb + passed);
+    if (through > 0.0) m.base = min(m.base, 1.0);
     m.transmission = through / max(through + average(c.diffuse.rgb + c.layered.rgb), 1e-6);
 #ifdef FILLED
     m.solid_ior = c.glass.a > 0.0 ? max(c.glass_ior / c.glass.a, 0.01) : 1.0;

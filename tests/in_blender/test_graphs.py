@@ -108,6 +108,30 @@ def test_shaders_under_mix_and_add(stage):
     assert max(errors.values()) < 4, errors
 
 
+@in_one_series
+def test_panes_that_mix_or_add_transparent(stage):
+    def clear(row, level=1, red=1):
+        return row("BsdfTransparent", {0: (red * level, level, level, 1)})
+
+    makers = (
+        lambda row: mix(row, 0.1, clear(row, 0.9, 0.8), glossy(row, roughness=0)),
+        lambda row: row("AddShader", {0: clear(row), 1: glossy(row, (0.1, 0.1, 0.1, 1), 0)}),
+        lambda row: row("AddShader", {0: clear(row, 0.5), 1: diffuse(row)}),
+    )
+    for i, make in enumerate(makers):
+        row = Row()
+        stage.shape("plane", set_surface(row.material, make(row)), (2 * i - 2, 0, 0)).visible_shadow = False
+    row = Row()
+    stage.shape("plane", set_surface(row.material, row("Emission", {0: BLUE})), (0, 0, -1), size=8)
+    stage.world((0.5, 0.5, 0.5))
+    stage.look_down(6)
+    stage.size(48, 16)
+    ours, truth = (
+        p[..., :3].reshape(16, 3, 16, 3)[2:14, :, 2:14].mean((0, 2)) for p in (stage.render(), stage.cycles(64))
+    )
+    assert ours == pytest.approx(truth, rel=0.04)
+
+
 def test_beckmann_gets_the_nearest_ggx_and_ashikhmin_is_named(stage):
     row = Row()
     surface = glossy(row, (0.8, 0.8, 0.8, 1), 0.35, distribution="BECKMANN")

@@ -136,6 +136,7 @@ def _transparent(n: NodeView) -> int:
         graph.blended.add(closure)
     if color is None or np.ptp(color[:3]) > 0:
         graph.lobes["tint"] = None
+        graph.reflecting.add(closure)
     return closure
 
 
@@ -158,6 +159,7 @@ def _add(n: NodeView) -> int:
     if not n.graph.holed.isdisjoint(sides := n.all(0, 1)):
         # It covers the point and still lets light through, as glass does.
         n.graph.lobes["tint"] = None
+        n.graph.reflecting.update(n.graph.holed.intersection(sides))
     return _joined(n, n.op("add_shader", *sides), sides, True)
 
 
