@@ -212,6 +212,16 @@ def test_a_mirror_shows_a_fog_volume_that_is_behind_the_camera():
     assert picture(scene, camera((0, 4, 0), degrees=2), **FINAL) == pytest.approx(math.exp(-0.3 * 2), rel=0.02)
 
 
+def test_a_mirror_is_as_sharp_beside_rough_metal():
+    scene = add(Scene(), "mirror", QUAD, material=Material(roughness=0))
+    add(scene, "sign", QUAD, (-5, 6, 0), 5, Material(unlit=True, double_sided=True))
+    view, asked = from_above(2), FINAL | {"world_color": (0.5, 0.5, 0.5), "size": 96}
+    alone = picture(scene, view, **asked)[30:66, 30:66]
+    add(scene, "rough", QUAD, (1.6, 0, 1.6), 0.3, Material(roughness=0.14))
+    assert np.ptp(alone) > 0.4
+    assert picture(scene, view, **asked)[30:66, 30:66] == pytest.approx(alone, abs=0.01)
+
+
 def test_a_mirror_vanishes_in_white_fog_under_an_even_world():
     scene = add(Scene(), "mirror", QUAD, material=Material(roughness=0))
     fog = {"fog_density_per_m": 0.1, "fog_color": (1, 1, 1), "world_color": (1, 1, 1)}

@@ -44,7 +44,7 @@ class GraphBuilder:
         self.lobes: dict[Lobe, None] = {}
         # What is not drawn as Cycles draws it.
         self.left_out: dict[str, None] = {}
-        # Values that are always 0 or 1; shaders that reflect or tint; and shaders that may let light pass, wholly or in part.
+        # Values that are always 0 or 1; shaders that reflect or tint; and those that may let all or some light pass.
         self.binary, self.reflecting, self.holed, self.blended = set[int](), set[int](), set[int](), set[int]()
         # The roughness of each glossy shader, and every shader's normal; and whether two shaders may share a point.
         self.roughnesses, self.normals, self.shares_points = set[int](), set[int](), False

@@ -32,7 +32,9 @@ float radius_m(vec4 reach, float roughness) {
 #elif defined(MATT)
     return max(0.4 / (reach.x + 1e-20), 4.0 * reach.y);
 #else
-    return max(0.4 * roughness * roughness / (reach.x + 3e-3 / reach.y), reach.y * min(12.0 * roughness, 3.0));
+    // A mirror stays sharp, whatever else in the picture needs the filter.
+    float blur_px = min(12.0 * roughness, 3.0) * max(smoothstep(0.05, 0.08, roughness), 0.01);
+    return max(0.4 * roughness * roughness / (reach.x + 3e-3 / reach.y), reach.y * blur_px);
 #endif
 }
 
