@@ -98,6 +98,15 @@ def _decal() -> float:
     return _drawn(scene)
 
 
+def _many_lamps() -> float:
+    """They are far above a step, whose edge makes the tile deep."""
+    scene, count = _with(_floor(), "step", _SQUARE, _matt(), 0.5), 40
+    scene.instances["step"].matrices[0, 0, 3] = 1
+    lamp = Light(Point(), _from_above(100), _LUX * 100**2 / count, casts_shadow=False)
+    scene.lights = dict.fromkeys(map(str, range(count)), lamp)
+    return _drawn(scene)
+
+
 def _graph() -> float:
     nodes = Node("number", (), (1,)), Node("math_sqrt", (0,)), Node("smooth_normal"), Node("bsdf_diffuse", (1, 2))
     return _drawn(_floor(material=Material(graph=Graph((*nodes, Node("fit_material", (3,), (0,))), (1.0, 0.09)))))
@@ -123,6 +132,7 @@ CHECKS: dict[str, tuple[Callable[[], float], float]] = {
     "point lamp": (lambda: _drawn(_floor(Point(0.05))), _ALBEDO),
     "spot lamp with a cookie": (lambda: _drawn(_floor(Spot(inner_rad=0.5), cookie="white")), _ALBEDO),
     "area lamp": (lambda: _drawn(_floor(Area((0.1, 0.1)))), _ALBEDO),
+    "many lamps": (_many_lamps, _ALBEDO),
     "shadow map": (lambda: _drawn(_with(_floor(), "roof", _SQUARE, _matt(), 1.5)), 0),
     "texture": (lambda: _drawn(_floor(material=_matt(textures={"base_color": Texture("white")}))), _ALBEDO),
     "node material": (_graph, 0.3),
@@ -145,6 +155,7 @@ CHECKS: dict[str, tuple[Callable[[], float], float]] = {
         lambda: float(render_passes(_session(_floor()), ["depth"], _CAMERA, _settings())["depth"].mean()),
         1,
     ),
+    "pixel buffer": (lambda: float(_session(_floor()).start_picture(_CAMERA, _settings())()[..., :3].mean()), _ALBEDO),
     "view transform": (_display, 187.5),
 }
 
