@@ -21,8 +21,6 @@ _FAN = np.array([(1, a, b) for a, b in itertools.product((-0.35, 0.02, 0.37), re
 _WALL_PERCENTILE, _ROOF_STEPS = 65, 6
 # A room has at least this share of the points.
 _MIN_SHARE = 0.015
-# Of the points in its box, at most this share lie in other rooms.
-_MAX_SHARED = 0.4
 _MARGIN_SHARE = 0.12
 
 
@@ -117,8 +115,10 @@ def find_probes(
         low, high = np.minimum(low, local[best] - 1e-3 * far_m), np.maximum(high, local[best] + 1e-3 * far_m)
         within = ((local >= low) & (local <= high)).all(axis=1)
         left &= ~(peers | (within & (indoors == indoors[best])))
-        # A box that lies mostly in known rooms was measured from a doorway or an alcove, and would spoil their probes.
-        if indoors[best] and in_rooms[within & free].mean() > _MAX_SHARED:
+        # A box that was measured from an alcove, or from under a lintel or the eaves, would spoil a room's probe.
+        from_alcove = in_rooms[np.square(local - (low + high) / 2).sum(axis=1).argmin()]
+        from_eaves = closed[best, 1, 1] and closed[peers, 1, 1].mean() < 0.5
+        if indoors[best] and (from_alcove or from_eaves):
             continue
         in_rooms |= within & indoors[best]
         name = f"{'Room' if indoors[best] else 'Open Area'} {len(probes) + 1}"

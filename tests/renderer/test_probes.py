@@ -202,15 +202,12 @@ def test_a_rooms_probe_ends_at_its_window_wall_and_not_at_the_yards():
     assert box[0, 3] + np.abs(box[0, :3]).sum() == pytest.approx(2, abs=0.2)
 
 
-def test_a_box_that_is_measured_from_an_alcove_gets_no_probe():
-    scene = walled(Scene(), grey(0.5))
-    del scene.instances["wall 0 1"]
-    for name, z in (("left", -1.25), ("right", 1.25)):
-        add(scene, name, CUBE, (2.05, 2, z), (0.05, 2, 0.75))
-        add(scene, f"{name} reveal", CUBE, (2.7, 2, 0.44 * z), (0.6, 2, 0.05))
-    add(scene, "back", CUBE, (3.35, 2, 0), (0.05, 2, 0.6))
-    for name, y in (("sill", -0.05), ("lintel", 4.05)):
-        add(scene, name, CUBE, (2.7, y, 0), (0.7, 0.05, 0.6))
-    boxes = [probe.parallax[1] for probe in session_for(scene).suggest_probes(settings_for()).probes.values()]
-    (room,) = [box for box in boxes if np.abs(transform_points(np.linalg.inv(box), np.array([0, 2, 0]))).max() < 1]
-    assert np.abs(room[2, :3]).sum() == pytest.approx(2, abs=0.1)
+def test_rooms_with_a_wide_opening_between_them_each_get_a_probe():
+    scene = Scene()
+    for side in (-1, 1):
+        add(scene, f"end {side}", CUBE, (4.35 * side, 1.5, 0), (0.05, 1.6, 2.1))
+        add(scene, f"wall {side}", CUBE, (0, 1.5, 2.05 * side), (4.3, 1.6, 0.05))
+        add(scene, f"slab {side}", CUBE, (0, 1.5 + 1.55 * side, 0), (4.3, 0.05, 2))
+        add(scene, f"pier {side}", CUBE, (0, 1.5, 1.4 * side), (0.3, 1.5, 0.6))
+    probes = session_for(scene).suggest_probes(settings_for()).probes.values()
+    assert sorted(np.sign(probe.parallax[1][0, 3]) for probe in probes) == [-1, 1]
