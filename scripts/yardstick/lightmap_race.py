@@ -5,6 +5,7 @@
 The error is that of measure.py, on the covered texels and not reduced. Cycles bakes no diffuse light on metal, so
 metal is left out. `open_error_percent` also leaves out the texels inside solids: Cycles makes those black, and we give
 their rim its neighbours' light, so that filtering draws no dark line around what stands on a floor.
+`clear_error_percent` leaves out the texels next to those too, which are partly inside and so partly black.
 Our time has the BVH and the filter in it, and neither side's has the unwrapping or the layout.
 """
 
@@ -101,8 +102,10 @@ def join_for_cycles(lit: Any) -> None:
     for name in dict.fromkeys(names):
         mesh.materials.append(bpy.data.materials[name])
     bpy.context.scene.collection.objects.link(obj := bpy.data.objects.new("All", mesh))
+    bpy.context.view_layer.update()
     bpy.context.view_layer.objects.active = obj
-    obj.select_set(True)
+    for other in bpy.context.view_layer.objects:
+        other.select_set(other == obj)
 
 
 def cycles_bake(samples: int, passes: set[str]) -> tuple[dict[str, float], np.ndarray]:
@@ -142,7 +145,9 @@ def error_percent(pixels: np.ndarray, texels: np.ndarray) -> float:
     )
 
 
-masks = {"error_percent": covered, "open_error_percent": covered & reference.any(axis=-1)}
+inside = covered & ~reference.any(axis=-1)
+by_solids = np.lib.stride_tricks.sliding_window_view(np.pad(inside, 1), (3, 3)).any(axis=(2, 3))
+masks = {"error_percent": covered, "open_error_percent": covered & ~inside, "clear_error_percent": covered & ~by_solids}
 figures = {
     name: times | {label: error_percent(pixels, texels) for label, texels in masks.items()}
     for name, (times, pixels) in runs.items()

@@ -196,7 +196,8 @@ def lightmap(track: Track) -> Iterator[Result]:
     figures = json.loads(after_mark("RACE", track.script("lightmap_race.py", "--reference-samples", "512")))
     ours, cycles = figures["fast"], figures["cycles"]
     yield Result("512x512 lightmap / Cycles, 64 samples", ours["s"], cycles["s"])
-    for key, texels in (("open_error_percent", "outside solids"), ("error_percent", "on all texels")):
+    masks = {"clear_": "clear of solids", "open_": "outside solids", "": "on all texels"}
+    for key, texels in ((f"{prefix}error_percent", words) for prefix, words in masks.items()):
         yield Result(f"Its error {texels} / Cycles", ours[key], cycles[key], "%")
 
 
