@@ -11,8 +11,10 @@ layout(location = 1) out vec4 out_glow_tilt;
 layout(location = 2) out vec4 out_spread;
 // The weight of all rays, of those that hit, of those that hit a surfel, and of those that no crevice holds.
 layout(location = 3) out vec4 out_weights;
+// The brightness of what glows, over its distance.
+layout(location = 4) out vec4 out_glow_nearness;
 // An integer target is never blended.
-layout(location = 4) out uvec4 out_ray;
+layout(location = 5) out uvec4 out_ray;
 
 void main() {
     ivec2 texel = ivec2(gl_FragCoord.xy);
@@ -24,6 +26,10 @@ void main() {
     out_glow_tilt = vec4(tilted * dot(light.glow, LUMINANCE) + tilt(light.glow_direction, normal) * dot(light.sampled_glow, LUMINANCE), light.weight * from_behind);
     out_spread = vec4(tilted * light.weight, light.weight / (light.distance_m + min_distance_m + 1e-20));
     out_weights = light.weight * vec4(1.0, hit, light.found, light.distance_m > crevice_m);
+    out_glow_nearness = vec4(dot(light.glow, LUMINANCE) / (light.distance_m + min_distance_m + 1e-20));
+#ifdef GLOW_POINTS
+    out_glow_nearness += dot(light.sampled_glow, LUMINANCE) / (length(texelFetch(glow_direction, texel, 0).xyz) + min_distance_m + 1e-20);
+#endif
     vec4 weight = texelFetch(ray_weight, texel, 0);
     int surfel = !hit ? THE_SKY : has_surfels ? texelFetch(hit_surfel, texel, 0).x : NONE;
     out_ray = pack_ray(KeptRay(surfel, safe_normalize(light.direction + 1e-12), texelFetch(hit_tint, texel, 0).rgb * (weight.x * weight.w)));

@@ -237,8 +237,30 @@ def test_no_light_is_filtered_through_a_slit():
     assert wall[:6].max() < wall[-6:].mean()
 
 
-def test_a_picture_that_hangs_just_off_a_wall_has_no_dark_halo():
-    scene = slabs(((-1, 0, -1.1), (1, 2, -1)), ((-0.43, 0.57, -0.985), (0.47, 1.44, -0.975)))
+@pytest.mark.parametrize("back", [-0.985, -0.96])
+def test_a_picture_that_hangs_just_off_a_wall_has_no_dark_halo(back):
+    scene = slabs(((-1, 0, -1.1), (1, 2, -1)), ((-0.43, 0.57, back), (0.47, 1.44, back + 0.01)))
     light = bake(scene, world_color=SKY, lightmap_texels_per_m=10)
     eye = replace(camera((0, 1, 0), (0, 1, -1)), orthographic=True, half_extent=0.9, far_m=2)
-    assert drawn(scene, light, eye, world_color=SKY).min() > 0.5 * 0.7
+    assert drawn(scene, light, eye, world_color=SKY).min() > 0.8 * 0.7
+
+
+def test_the_mask_of_a_wide_lamp_has_no_spots():
+    scene = unbaked(add(floor(1), "lid", CUBE, (-10, 1, 0), (10, 0.01, 10), grey(0)), "lid")
+    scene.lights["panel"] = lamp(Area((6, 6)), (0, 2, 0), 10_000)
+    light = bake(scene, lightmap_texels_per_m=32, bake_quality="fast")
+    left, top, width, height = regions_of(scene, light, "floor").rects_px[0]
+    (channel,) = light.mask_channels.values()
+    mask = light.pages[0].shadow_mask[top : top + height, left : left + width, channel] / 255
+    assert mask.mean() == pytest.approx(0.5, abs=0.05)
+    # The penumbra is an even slope, so a texel is the mean of those on both sides of it.
+    assert np.abs(np.diff(mask, 2, axis=0)).max() < 0.06
+
+
+def test_the_wall_behind_a_small_glowing_thing_keeps_its_bright_spot():
+    radius_m, height_m = 0.03, 0.15
+    ball = Material(base_color=(0, 0, 0), specular=0.0, emissive=(100.0, 100.0, 100.0))
+    scene = unbaked(add(floor(1), "ball", sphere(24), (0, height_m, 0), radius_m, ball), "ball")
+    seen = drawn(scene, bake(scene, lightmap_texels_per_m=24, bake_quality="high"), from_above(0.4, 0.05))[..., 0]
+    expected = 100 * radius_m**2 * height_m / np.hypot(np.hypot(*grid(0.4, 48)), height_m) ** 3
+    assert np.abs(seen / expected - 1).mean() < 0.065

@@ -20,7 +20,7 @@ _LEVELS, _MAX_NEIGHBOURS = 6, 5
 _FLOW = 0.68
 # The detail that light is expected to have, as a share of itself: for each patch's width over the harmonic mean of the
 # distances to what lights it (Ward et al. 1988), and for each radian that its normals differ by.
-_DETAIL_BY_NEARNESS, _DETAIL_BY_BEND = 0.16, 0.15
+_DETAIL_BY_NEARNESS, _DETAIL_BY_BEND = 0.24, 0.15
 # Other detail is believed where its energy is this many times that of the noise. An edge shows at every level and a
 # stray bright ray does not, so it takes the second factor where the level above had none.
 _SIGNIFICANT, _SIGNIFICANT_ALONE = 2.5, 9.0

@@ -26,7 +26,7 @@ from .denoising import Pyramid
 from .indirect import LUMINANCE
 from .texels import Texels
 
-# The rays of each round, for Baked lamps and for a mask.
+# The rays of each round, for Baked lamps and area lamps, and for the mask of others.
 _ROUNDS: dict[Quality, tuple[tuple[int, ...], tuple[int, ...]]] = {
     "fast": ((1, 4), (1, 4)),
     "balanced": ((1, 4, 8), (1, 4)),
@@ -35,6 +35,8 @@ _ROUNDS: dict[Quality, tuple[tuple[int, ...], tuple[int, ...]]] = {
 }
 # A texel gets more rays if its visibility differs by this much from its neighbours'.
 _MIN_CONTRAST = 0.02
+# Of the pyramid, for the noise in a wide penumbra.
+_POOLED_LEVEL = 2
 _TEXELS_AT_ONCE = 1 << 19
 _EXTRAS = "lamp_total", "lamp_total_way", "lamp_way"
 _SUMS = "sum_light", "sum_way", "sum_light_miss", "sum_way_miss"
@@ -125,11 +127,12 @@ class DirectLight:
         key = encode((lights, colored))
         if key not in self._groups:
             table = None if key in self._earlier else self._table_of({f"{i:06}": own for i, own in enumerate(lights)})
-            self._groups[key] = self._traced(table, colored) if table else self._earlier[key]
+            is_soft = any(isinstance(light.emitter, Area) for light in lights)
+            self._groups[key] = self._traced(table, colored, is_soft) if table else self._earlier[key]
         return self._groups[key]
 
-    def _traced(self, lamps: LightTable, colored: bool) -> np.ndarray:
-        count, pyramid, (first, *later) = len(self._texels), self._pyramid, self._rounds[not colored]
+    def _traced(self, lamps: LightTable, colored: bool, is_soft: bool) -> np.ndarray:
+        count, pyramid, (first, *later) = len(self._texels), self._pyramid, self._rounds[not (colored or is_soft)]
         sums, rays = self._sums(lamps, np.arange(count), first, colored), np.full(count, first, np.float32)
         for number, passes in enumerate(later):
             visible, lit = _visibility(sums), (sums[3] > 0).astype(np.float32)
@@ -154,6 +157,10 @@ class DirectLight:
         visible = np.where(total > 0, visible, around / np.maximum(weights, 1e-6))
         # The rays are stratified, so their variance falls faster than their number grows.
         variances = (visible * (1 - visible)).clip(0) / rays**1.5 * (rays > first)
+        if is_soft:
+            # In a wide penumbra a texel's few rays often agree by chance, and would be kept as a spot. Neighbours'
+            # rays are stratified together, and so differ by about twice the variance that filtering leaves.
+            variances = np.maximum(variances, pyramid.around(pyramid.variances(visible), _POOLED_LEVEL) / 2)
         values = visible[None]
         if colored:
             # Picking a lamp adds noise to the colour and the direction, which is known where all the lamps are seen.

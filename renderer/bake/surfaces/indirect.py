@@ -36,12 +36,12 @@ class _Effort(NamedTuple):
 _EFFORTS: dict[Quality, _Effort] = {
     "fast": _Effort(((2, 1), (8, 0.05)), 0.05, 1.5, feeds_back=False),
     "balanced": _Effort(((2, 1), (8, 0.5), (32, 0.02)), 0.025, 3),
-    "high": _Effort(((2, 1), (12, 0.8), (48, 0.06)), 0.008, 5),
+    "high": _Effort(((2, 1), (12, 0.8), (48, 0.06)), 0.008, 8),
     "ultra": _Effort(((8, 1), (64, 0.8), (256, 0.1)), 0.005, 32),
 }
-# A room whose error is this large has found its light only by chance, and its level may be off by half. Whatever the
-# quality, it gets the second round's rays and the feedback, if it has this share of the texels.
-_GROSS_ERROR, _MIN_GROSS_SHARE = 0.12, 0.02
+# A room finds its light only by chance if one ray's variance is this many times the square of that light, and its level
+# may then be off by half. If it has this share of the texels, any quality feeds back, and takes errors down to this.
+_CHANCE_VARIANCE, _MIN_CHANCE_SHARE, _CHANCE_TOLERANCE = 12.0, 0.02, 0.04
 # The cache is seeded again, with this share of the first rays, from so many texels of whose rays over this share stray.
 _RESEEDED_SHARE, _RESEEDED_TEXELS, _MIN_STRAY_SHARE = 0.4, 30_000, 0.15
 # A smaller bake may take as many rays as one of this many texels.
@@ -51,7 +51,7 @@ _MAX_KEPT_RAYS = 32_000_000
 _TEXELS_AT_ONCE = 1 << 19
 # Of random numbers. The cache's own gathers count from 0.
 _FIRST_SERIES = 1000
-_SUMS = "texel_glow", "texel_glow_tilt", "texel_spread", "texel_weights"
+_SUMS = "texel_glow", "texel_glow_tilt", "texel_spread", "texel_weights", "texel_glow_nearness"
 # Kept rays were aimed for other light. A texel gets new ones if its error has grown by this factor.
 _MAX_NOISE_GROWTH = 2.0
 _MAX_FEEDBACKS, _MAX_DECAY, _SETTLED_CHANGE = 7, 0.7, 0.008
@@ -70,6 +70,9 @@ _MAX_CRAMPED_SHARE = 0.4
 # The rows of the sums, which shaders/bake/keep_rays.frag describes.
 _GLOW, _GLOW_TILT, _SPREAD = slice(0, 3), slice(4, 7), slice(8, 11)
 _FAR, _BACKS, _NEARNESS, _WEIGHT, _HITS, _KNOWN, _BEYOND_CREVICE = 3, 7, 11, 12, 13, 14, 15
+_GLOW_NEARNESS, _SUM_ROWS = 16, 17
+# What glows is small, so its light has this many times the detail of a wall's at the same distance.
+_GLOW_DETAIL = 5.0
 
 
 class _Kept(NamedTuple):
@@ -106,7 +109,7 @@ class IndirectLight:
         self._feeds_back = self._effort.feeds_back
         # For each texel: the first series of rays that counts, and its error when the last were added.
         self._first_series, self._last_errors = np.zeros(count, np.int32), np.zeros(count, np.float32)
-        self._rays, self._sums = np.zeros(count, np.float32), np.zeros((16, count), np.float32)
+        self._rays, self._sums = np.zeros(count, np.float32), np.zeros((_SUM_ROWS, count), np.float32)
         # What the rays bring from surfels and the world, and its tilt.
         self._light = np.zeros((6, count), np.float32)
 
@@ -134,8 +137,8 @@ class IndirectLight:
             passes, share = rounds[self._rounds]
             if self._rounds:
                 errors = self._errors(direct)
-                if self._rounds == 1 and (errors > _GROSS_ERROR).mean() > _MIN_GROSS_SHARE:
-                    share, self._feeds_back = max(share, (errors > _GROSS_ERROR / 3).sum() / budget), True
+                if self._rounds == 1 and self._lit_by_chance(direct).mean() > _MIN_CHANCE_SHARE:
+                    share, self._feeds_back = max(share, (errors > _CHANCE_TOLERANCE).sum() / budget), True
                 if self._rounds == 1 and self._feeds_back:
                     self._seed_for_strays(cache, _RESEEDED_SHARE * effort.seeded * budget)
                 self._refine(cache, errors, passes, share * budget, shares[self._rounds + 1])
@@ -147,6 +150,13 @@ class IndirectLight:
             self._rounds += 1
             if self._rounds == len(effort.rounds):
                 self._last_errors = self._errors(direct)
+
+    def _lit_by_chance(self, direct: np.ndarray) -> np.ndarray:
+        """By the noise of one ray. A small face is noisy once filtered too, but only for want of neighbours."""
+        brightness = LUMINANCE @ self._noisy(self._light)
+        of_each = self._pyramid.variances(brightness) * self._rays, brightness + direct, self._sums[_BEYOND_CREVICE]
+        variances, light, in_rooms = (self._pyramid.around(own, _EVENED_LEVEL) for own in of_each)
+        return (variances > _CHANCE_VARIANCE * np.square(light)) & (in_rooms > self._rays / 2)
 
     def _seed_for_strays(self, cache: Cache, rays: float) -> None:
         """Short rays need small surfels, which a small part of a scene has had few seeds for.
@@ -196,7 +206,7 @@ class IndirectLight:
                 inputs = wave.inputs | found | {"crevice_m": _CREVICE_M}
                 both = device.gl.framebuffer([*sums.values(), rays[-1]])
                 self._tracer.cover(both, wave.area, "bake/keep_rays", cache.gatherer.defines, inputs)
-            own = np.vstack([read_list(texture, len(some)).T for texture in sums.values()])
+            own = np.vstack([read_list(texture, len(some)).T for texture in sums.values()])[:_SUM_ROWS]
             self._sums[:, _index(some)] += own
             self._rays[some] += passes
             # A ray that strays counts as its texel's other hits do; or where those are too few, as those around it.
@@ -242,11 +252,20 @@ class IndirectLight:
         own, weights = self._pyramid.smoothed(self._sums[[row, _WEIGHT]] / self._rays)
         return own / np.maximum(weights, 1e-6)
 
+    def _light_nearness(self) -> np.ndarray:
+        """For the filter. Most rays from the wall behind a neon sign go far, but its light comes from close by."""
+        nearness = self._per_weight(_NEARNESS)
+        if not self._tracer.glows:
+            return nearness
+        of_each = self._sums[_GLOW_NEARNESS] / self._rays, LUMINANCE @ self._noisy(self._light)
+        glow, light = (self._pyramid.around(own, 2) for own in of_each)
+        return nearness + _GLOW_DETAIL * glow / (light + np.float32(1e-30))
+
     def _errors(self, direct: np.ndarray) -> np.ndarray:
         """As shares of each texel's light."""
         brightness = LUMINANCE @ self._noisy(self._light)
         variances = self._pyramid.variances(brightness)
-        (light,), squares = self._pyramid.denoised(brightness[None], variances, self._per_weight(_NEARNESS), finest=1)
+        (light,), squares = self._pyramid.denoised(brightness[None], variances, self._light_nearness(), finest=1)
         light += direct
         # Each is judged by its own light, as a dim room may stand in the sun. A crevice shows little of its noise.
         shown = np.minimum(2 * self._per_weight(_BEYOND_CREVICE), 1)
@@ -291,7 +310,7 @@ class IndirectLight:
 
     def light(self, cache: Cache, finder: TexelFinder, with_tilt: bool) -> tuple[np.ndarray, np.ndarray]:
         """Irradiance over pi; and how its brightness grows as the normal turns."""
-        sums, nearness = self._light, self._per_weight(_NEARNESS)
+        sums, nearness = self._light, self._light_nearness()
         light = self._filtered(sums, nearness)
         if self._feeds_back and self._kept and self._rounds == len(self._effort.rounds):
             light, sums = self._fed_back(cache, finder, light, nearness)
@@ -324,7 +343,13 @@ class IndirectLight:
             for here, there in (pair, pair[::-1]):
                 hollows[here] |= (4 * levels[here] < levels[there]) & (nearness[here] > weights[here] / _MIN_GAP_M)
         covered = self._pyramid.smoothed(self._per_weight(_BEYOND_CREVICE)) < _MAX_CREVICE_SHARE
-        return hollows, covered & self._texels.by_a_wall
+        # The frame of a picture hides the strip between the wall that the picture covers and the wall that shows.
+        framed = np.zeros_like(covered)
+        for pair in self._texels.slits:
+            for here, there in (pair, pair[::-1]):
+                framed[here[self._texels.covered[there]]] = True
+        framed &= np.isin(np.arange(len(framed)), np.hstack(self._texels.parted)) & self.cramped()
+        return hollows, (covered & self._texels.by_a_wall) | self._texels.covered | framed
 
 
 def _index(texels: np.ndarray) -> np.ndarray | slice:

@@ -20,7 +20,7 @@ def join(texels: Texels, finder: TexelFinder) -> tuple[np.ndarray, np.ndarray]:
     points = texels.positions.take(rims, axis=0) + ways * (0.6 * STEPS_PX.sum(axis=1)).astype("f4")[steps, None]
     levels = [texels.levels[rims] + change for change in (0, 1, -1, 2, -2)]
     found = finder.nearest(points, texels.normals.take(rims, axis=0), levels, rims)
-    linked = np.flatnonzero(found >= 0)
+    linked = np.flatnonzero((found >= 0) & (texels.covered[rims] == texels.covered[found]))
     linked = linked[texels.are_clear(rims[linked], found[linked], across_charts=True)]
     texels.neighbours[steps[linked], rims[linked]] = found[linked]
     return rims[linked], found[linked]

@@ -91,7 +91,7 @@ class Survey:
         proof = np.clip(self._areas_m2 / _PROOF_SPACING_M**2, 16, _MAX_PROOF_POINTS).astype(int)
         self._buried = large & self._are_buried(2 * large)
         self._buried &= self._are_buried(proof * self._buried)
-        self._backs = self._backs_show(_BACK_RAYS * (large & sheets))
+        self._open_backs = self._open_shares(_BACK_RAYS * (large & sheets))
 
     def buried(self, number: int) -> np.ndarray:
         """For that copy's charts."""
@@ -103,13 +103,14 @@ class Survey:
         A twin whose side does not show has the texels of the other side.
         """
         own = slice(self._firsts[number], self._firsts[number + 1])
-        backs, areas_m2, doubled = self._backs[own], self._areas_m2[own], []
+        backs, areas_m2, doubled = self._open_backs[own] > _MIN_OPEN_SHARE, self._areas_m2[own], []
         added = np.zeros_like(backs)
         for i, charts in enumerate(map(np.unique, unwrap.charts) if backs.any() else ()):
             shown = charts[backs[charts]]
             if len(shown) and areas_m2[shown].sum() >= min(_MIN_BACKS_M2, _MIN_BACKS_SHARE * areas_m2[charts].sum()):
                 doubled.append(i)
-                added[shown] = True
+                # Its twins are there anyway, so a back that only just shows gets texels too, and is not black.
+                added[charts[self._open_backs[own][charts] > 0]] = True
         if not doubled:
             return unwrap, np.zeros(0, int)
         twins = np.where(added, len(added) + np.cumsum(added) - 1, np.arange(len(added))).astype(np.uint32)
@@ -166,10 +167,10 @@ class Survey:
             buried[charts[~(hits.from_behind & self._solids[hits.copies]).reshape(-1, 4).any(axis=1)]] = False
         return buried
 
-    def _backs_show(self, counts: np.ndarray) -> np.ndarray:
+    def _open_shares(self, counts: np.ndarray) -> np.ndarray:
         opens = np.zeros(len(counts))
         for charts, faces, hits in self._rays(counts, -1):
             clear = (~hits.from_behind & (hits.distances > _MIN_OPEN_M)) | self._rooms[hits.copies]
             # Nobody looks at the ground from the void below it.
             opens += np.bincount(charts, np.where(hits.distances < FAR, clear, faces[:, 1] > -0.5), len(counts))
-        return opens > _MIN_OPEN_SHARE * _BACK_RAYS
+        return opens / _BACK_RAYS

@@ -21,6 +21,8 @@ _CELL_TEXELS = 6
 _INSET_PX = 0.02
 # A gap parts two texels as a wall does, if it is lower than this share of their width, and than this.
 _SLIT_TEXELS, _MAX_SLIT_M = 0.3, 0.03
+# A texel is covered by what lies in front of it within its own width, and within this.
+_MAX_COVER_M = 0.12
 # Faces are flush if they differ by this share of their distance from the origin.
 _FLUSH_SHARE = 2.0**-18
 # In `Texels.numbers`: no surface lies there; and one does that is not baked.
@@ -126,6 +128,9 @@ class Texels:
         # Grids over the texels have cells of `unit_m` times powers of two. These are the powers of their own widths.
         self.unit_m = 1 / light.texels_per_m
         self.levels = np.rint(np.log2(self.widths_m / self.unit_m)).astype(int)
+        # As the wall behind a picture is. Their darkness is too fine to draw, and would only make a halo around it.
+        reaches = self.normals * np.minimum(self.widths_m, _MAX_COVER_M)[:, None]
+        self.covered = ~tracer.are_clear(self.positions, self.positions + reaches)
         self._find_neighbours()
 
     def __len__(self) -> int:
@@ -230,7 +235,7 @@ class Texels:
         self.neighbours = np.tile(np.arange(len(self), dtype=np.int32), (len(STEPS_PX), 1))
         # For each axis, the texels that have a wall between them and the next; and those next ones.
         self.parted, self.by_a_wall = [], np.zeros(len(self), bool)
-        # Likewise, those that only a slit joins.
+        # Likewise, those that only a slit joins, or of which one is covered.
         self.slits = []
         for axis, strides in enumerate((1, self.strides)):
             a = np.flatnonzero((after := self.numbers[self.own_slots + strides]) >= 0)
@@ -238,7 +243,7 @@ class Texels:
             # An author's islands may lie side by side.
             b = after[a := a[dots(offsets, offsets) < np.square(3 * self.widths_m[a])]]
             joined = self.are_clear(a, b)
-            clear = joined & self._have_headroom(a, b)
+            clear = joined & self._have_headroom(a, b) & (self.covered[a] == self.covered[b])
             self.neighbours[2 * axis, b[clear]], self.neighbours[2 * axis + 1, a[clear]] = a[clear], b[clear]
             self.parted.append((a[~joined], b[~joined]))
             self.slits.append((a[joined & ~clear], b[joined & ~clear]))
