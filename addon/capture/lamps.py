@@ -32,6 +32,8 @@ _USUAL_UNIT_SCALES = (1.0, 0.01, 0.001, 0.1, 0.3048, 0.0254)
 class NodeEmission(NamedTuple):
     color: np.ndarray
     ies_node: Any
+    # As `Values` has it.
+    falloff: tuple[str, float] | None = None
 
 
 class Output(NamedTuple):
@@ -44,6 +46,8 @@ class Output(NamedTuple):
     ies_node: Any = None
     # What its nodes and Blender's temperature multiply the lamp's colour by.
     color_filter: np.ndarray = np.ones(3)
+    # The `LightOptions` that its nodes set.
+    options: dict[str, Any] = {}
 
     @property
     def luminous_per_watt(self) -> float:
@@ -70,12 +74,26 @@ def node_emission(lamp: Any, say: Say) -> NodeEmission | None:
     """What the node tree of a lamp emits, as one colour. None if it has no tree."""
     if (resolved := surface_socket(lamp)) is None:
         return None
-    values = Values(say)
+    values = Values(say, of_lamp=True)
     emission = read_surface(values, resolved).emission
     if not emission.constant:
         values.simplify("its texture")
     values.report("Lamp", lamp.name_full)
-    return NodeEmission(values.flattened(emission).factor, values.ies_node)
+    return NodeEmission(values.flattened(emission).factor, values.ies_node, values.falloff)
+
+
+def _falloff_options(kind: str, smooth: float, metres_per_unit: float) -> dict[str, Any]:
+    """A Light Falloff node multiplies the light by a power of the distance in units, and by d² / (smooth + d²)."""
+    if kind == "Quadratic" and not smooth:
+        return {}
+    return {
+        "custom_falloff": True,
+        "falloff_constant": {"Quadratic": smooth, "Constant": 1.0}.get(kind, 0.0) * metres_per_unit**2,
+        "falloff_linear": (kind == "Linear") * metres_per_unit,
+        "falloff_quadratic": float(kind == "Quadratic"),
+        # Smooth keeps a linear falloff from growing past what it is at about this distance.
+        "near_clamp_m": (kind == "Linear") * 2 * math.sqrt(smooth) * metres_per_unit,
+    }
 
 
 def lamp_output(lamp: Any, matrix: mathutils.Matrix, metres_per_unit: float, say: Say) -> Output:
@@ -90,7 +108,8 @@ def lamp_output(lamp: Any, matrix: mathutils.Matrix, metres_per_unit: float, say
     warmth = to_rec709(np.array(lamp.temperature_color)) if getattr(lamp, "use_temperature", False) else 1
     if bpy.app.version >= (4, 5):
         per_watt *= 2**lamp.exposure * (1 if lamp.normalize else lamp.area(matrix_world=matrix))
-    plain = Output(emitter, color * warmth, per_watt, color_filter=nodes.color * warmth)
+    options = _falloff_options(*nodes.falloff, metres_per_unit) if nodes.falloff and lamp.type != "SUN" else {}
+    plain = Output(emitter, color * warmth, per_watt, color_filter=nodes.color * warmth, options=options)
     try:
         return plain if lamp.type == "SUN" else _with_profile(plain, ours(lamp).profile, nodes.ies_node)
     except FootcandleError as error:

@@ -74,7 +74,7 @@ def add_light(capture: Capture, placement: Placement, scene: Scene, links: LinkS
         lamp.use_shadow,
         tuple(owner.name_full for owner in (obj, placement.parent) if owner),
         cookie=_cookie(capture, lamp),
-        options=msgspec.convert(declared_values(LightOptions, ours(lamp)) | factors, LightOptions),
+        options=msgspec.convert(declared_values(LightOptions, ours(lamp)) | factors | output.options, LightOptions),
         shadow=msgspec.convert(declared_values(ShadowOptions, ours(lamp)), ShadowOptions),
         receiver_set=links.add(obj.light_linking.receiver_collection),
         blocker_sets=tuple(filter(None, [links.add(obj.light_linking.blocker_collection)])),

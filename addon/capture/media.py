@@ -1,16 +1,20 @@
-"""What is plugged into a material's Volume output: an even medium, and a graph for a density that varies."""
+"""What is plugged into a Volume output: an even medium, and a graph for a density that varies."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...renderer.core.diagnostics import Diagnostic
 from .context import Capture
 from .nodes import TRANSLATORS
 from .nodes.builder import GraphBuilder
 from .nodes.material import CapturedGraph
-from .sockets import ResolvedSocket
+from .sockets import ResolvedSocket, surface_socket
 from .values import Values
+
+# The bounds of the fog's settings.
+_MAX_FOG_PER_M, _MAX_ANISOTROPY = 1000.0, 0.95
 
 
 class Medium(NamedTuple):
@@ -84,6 +88,33 @@ def read_medium(
             scale *= max(1 - number, 0.0) if inverted else number
         total += np.array([np.broadcast_to(part, 3) for part in medium]) * scale
     return Medium(*total), _density_graph(capture, material, terms) if varies else None
+
+
+def world_fog(capture: Capture) -> dict[str, Any]:
+    """The settings of an even fog that stands for the world's volume, if it has one."""
+    world: Any = capture.world
+    resolved = world and capture.depsgraph.view_layer.use_volumes and surface_socket(world, "Volume")
+    if not resolved or not resolved.kind:
+        return {}
+    values = Values(capture.say)
+    medium, graph = read_medium(capture, world, values, resolved)
+    if graph:
+        text = f"World '{world.name}' is drawn without its volume, whose density varies. Put that in a mesh instead."
+        capture.say(Diagnostic("unsupported", world.name, text))
+        return {}
+    if medium.emission.any():
+        values.simplify("the glow of its volume")
+    values.report("World", world.name)
+    if not (density_per_m := float(medium.extinction.mean())):
+        return {}
+    text = f"World '{world.name}' has its volume drawn as fog, which dims no lamp. For Cycles' light, put it in a mesh."
+    capture.say(Diagnostic("unsupported", world.name, text))
+    anisotropy = medium.forward.sum() / (medium.scattering.sum() or 1)
+    return {
+        "fog_density_per_m": min(density_per_m, _MAX_FOG_PER_M),
+        "fog_color": (medium.scattering / density_per_m).clip(0, 1).tolist(),
+        "fog_anisotropy": float(np.clip(anisotropy, -_MAX_ANISOTROPY, _MAX_ANISOTROPY)),
+    }
 
 
 def _density_graph(capture: Capture, material: Any, terms: list[_Term]) -> CapturedGraph:

@@ -19,6 +19,7 @@ from ..properties.declared import declared_values, ours
 from ..properties.exposure import film_exposure
 from .color_space import working_from_rec709
 from .context import Capture
+from .media import world_fog
 from .world import WorldPlan, seen_by
 
 VIEW_TRANSFORMS: dict[str, ViewTransform] = {
@@ -71,6 +72,8 @@ def _whole_settings(capture: Capture) -> Settings:
         "filter_glossy": getattr(getattr(scene, "cycles", None), "blur_glossy", 0.0),
         "view_transform": VIEW_TRANSFORMS.get(view.view_transform, "agx"),
     }
+    if not settings["fog_density_per_m"]:
+        settings |= world_fog(capture)
     settings["sky"] = settings["sky"] and capture.depsgraph.view_layer.use_sky
     if settings["background"] != "color" and not settings["sky"] and not seen_by(capture.world, "camera"):
         settings["background"] = "hidden"

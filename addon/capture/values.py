@@ -66,7 +66,7 @@ def constant(value: Any) -> Value:
 class Values:
     """Reads the values of one material, light or world, and notes what it had to simplify."""
 
-    def __init__(self, say: Say) -> None:
+    def __init__(self, say: Say, of_lamp: bool = False) -> None:
         self._say = say
         self._steps = self._depth = 0
         # What the plain look lacks; and what a graph would lack too.
@@ -74,6 +74,9 @@ class Values:
         self.undrawn: dict[str, None] = {}
         # An IES Texture node that the value is multiplied by.
         self.ies_node: Any = None
+        # For a lamp: the output of a Light Falloff node that the value is multiplied by, and that node's Smooth.
+        self.falloff: tuple[str, float] | None = None
+        self._of_lamp = of_lamp
         self.attribute_outputs: set[str] = set()
 
     def simplify(self, what: str) -> None:
@@ -141,6 +144,9 @@ class Values:
                 if resolved.input("Vector").kind:
                     self.simplify("the IES node's Vector input")
                 return self.read(resolved.input("Strength")) if node.name != OWN_IES_NODE else constant(1)
+            case "LIGHT_FALLOFF" if self._of_lamp:
+                self.falloff = resolved.socket.name, max(self.plain(resolved.input("Smooth")).number, 0.0)
+                return self.read(resolved.input("Strength"))
             case "BLACKBODY":
                 return Value(blackbody_rgb(min(max(self.plain(resolved.input(0)).number, MIN_KELVIN), 12000)))
         return self._guess(resolved)

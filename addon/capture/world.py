@@ -59,10 +59,6 @@ class WorldPlan:
         if world is None or (resolved := surface_socket(world)) is None:
             lighting = background = Source(to_rec709(np.array(world.color)) if world else np.zeros(3))
         else:
-            if surface_socket(world, "Volume").kind:
-                self._capture.say(
-                    Diagnostic("unsupported", world.name, f"World '{world.name}' is drawn without its volume.")
-                )
             if hasattr(world, "inline_shader_nodes"):
                 # From 5.0 Blender can unroll zones, closures and bundles. The copy lasts as long as this object.
                 self._inlined = world.inline_shader_nodes()

@@ -50,6 +50,11 @@ def bends_light(material: Material) -> bool:
     return is_glass(material) and material.ior != 1 and (material.thickness > 0 or material.roughness > 0.02)
 
 
+def has_two_looks(material: Material) -> bool:
+    """Whether its nodes tell a face's back from its front."""
+    return bool(material.graph and any(node.op == "backfacing" for node in material.graph.nodes))
+
+
 def is_blended(material: Material) -> bool:
     return material.alpha_mode == "BLEND" or is_clear(material)
 

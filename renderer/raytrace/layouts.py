@@ -74,11 +74,16 @@ PART = GpuStruct(
     # Of a medium: what it absorbs in each metre, and its density.
     extinction="vec4",
     medium_albedo="vec3",
+    first_back_passage="int",
     medium_glow="vec3",
+    first_back_glow="int",
 )
 
-# `density` is its chance for each square metre, and `glow` is dimmed by its coverage.
-GLOW_POINT = GpuStruct("GlowPoint", position="vec3", density="float", normal="vec3", only_sampled="float", glow="vec3")
+# `density` is its chance for each square metre, and `glow` is dimmed by its coverage. With `one_sided`, it shines only
+# the way that its normal points.
+GLOW_POINT = GpuStruct(
+    "GlowPoint", position="vec3", density="float", normal="vec3", only_sampled="float", glow="vec3", one_sided="float"
+)
 
 HIT = GpuStruct(
     "HitRecord",

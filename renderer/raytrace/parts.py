@@ -30,6 +30,14 @@ class Part(NamedTuple):
         return self.primitive.positions[self.primitive.indices].reshape(-1, 3, 3)
 
 
+def front_normals(corners: np.ndarray, matrices: np.ndarray) -> np.ndarray:
+    """Of triangles, each placed by its matrix or all by one."""
+    linear = matrices[..., :3, :3]
+    a, b, c = (corners @ linear.swapaxes(-1, -2)).transpose(1, 0, 2)
+    normals = np.cross(b - a, c - a) * np.where(np.linalg.det(linear) < 0, -1, 1).reshape(-1, 1)
+    return normals / (np.linalg.norm(normals, axis=1, keepdims=True) + 1e-300)
+
+
 def traced_parts(scene: Scene) -> list[Part]:
     """In an order that follows the ids alone."""
     found: dict[tuple, list] = {}

@@ -159,6 +159,8 @@ class Tracer:
                 "passage_steps": passages.steps[i],
                 "first_glow": len(passages.values) + glows.firsts[i],
                 "glow_steps": glows.steps[i],
+                "first_back_passage": passages.back_firsts[i],
+                "first_back_glow": len(passages.values) + glows.back_firsts[i],
             }
             | _medium_fields(part)
             for i, part in enumerate(parts)

@@ -35,7 +35,13 @@ vec4 object_value(const int row) { return point.object[3 + row]; }
 vec3 smooth_normal() { return to_blender(point.normal); }
 vec3 true_normal() { return to_blender(point.face); }
 vec3 incoming() { return to_blender(point.to_eye); }
-float backfacing() { return float(point.side < 0.0); }
+float backfacing() {
+#ifndef RAY_HITS
+    // A shadow map looks from the lamp, and a shadow ray comes from the other side.
+    if (point.ray_type == SHADOW_RAY) return float(point.side > 0.0);
+#endif
+    return float(point.side < 0.0);
+}
 // A bit for each of the ray types that count.
 float is_ray(const int types) { return float(types >> point.ray_type & 1); }
 float ray_length() { return length(point.at.offset) / metres_per_unit(); }

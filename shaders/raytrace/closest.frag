@@ -78,7 +78,7 @@ void write_surface(vec3 origin, vec3 direction) {
     bool slanted = -dot(normal, direction) < 0.3 * length(direction);
     if ((part.flags & (slanted ? GLOSSY | POLISHED : GLOSSY)) != 0) out_tint.a = 1.0 + dot(min(floor(16.0 * to_octahedral(direction.xzy)), 15.0), vec2(1.0, 16.0));
     if ((part.flags & (GLOWS | ONLY_SAMPLED)) == GLOWS) {
-        vec3 glow = entry(micromaps, part.first_glow + micromap_cell(nearest, part.glow_steps)).rgb;
+        vec3 glow = entry(micromaps, (nearest.from_behind ? part.first_back_glow : part.first_glow) + micromap_cell(nearest, part.glow_steps)).rgb;
         out_glow = vec4(glow, part.glow_density * dot(glow, LUMINANCE));
     }
 }

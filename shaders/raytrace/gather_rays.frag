@@ -26,7 +26,8 @@ void aim_at_glow(Sensor s) {
         vec3 offset = point.position - s.position, towards = safe_normalize(offset);
         vec2 lobe = lobe_density_and_weight(s, towards) * step(0.0, dot(towards, s.face));
         // The lobe's density for each square metre of what glows.
-        float by_chance = lobe.x * abs(dot(towards, point.normal)) / (dot(offset, offset) + 1e-30);
+        float cosine = -dot(towards, point.normal);
+        float by_chance = lobe.x * max(cosine, (point.one_sided - 1.0) * cosine) / (dot(offset, offset) + 1e-30);
         vec3 light = point.glow * (lobe.y * by_chance / (point.density + by_chance * (1.0 - point.only_sampled) + 1e-36));
         float weight = dot(light, LUMINANCE);
         if (update(reservoir, weight)) {

@@ -152,7 +152,7 @@ float fresnel(float cosine, float ior) {
 
 // The share of the light that goes straight through a face with holes.
 vec3 passing(Crossing crossing, Part part, vec3 direction) {
-    vec4 passage = entry(micromaps, part.first_passage + micromap_cell(crossing, part.passage_steps));
+    vec4 passage = entry(micromaps, (crossing.from_behind ? part.first_back_passage : part.first_passage) + micromap_cell(crossing, part.passage_steps));
     if (part.ior > 1.0) {
         float reflected = fresnel(abs(dot(safe_normalize(world_normal(crossing)), normalize(direction))), part.ior);
         // A pane's two faces pass (1 - F) / (1 + F), with the light that goes to and fro between them.

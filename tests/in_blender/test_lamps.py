@@ -79,6 +79,16 @@ def test_lamp_nodes_give_strength_and_colour(stage):
     stage.assert_like_cycles()
 
 
+@pytest.mark.parametrize(("output", "smooth"), [("Quadratic", 4), ("Linear", 0), ("Constant", 0)])
+def test_a_light_falloff_node_shapes_a_lamp_at_any_unit_scale(stage, output, smooth):
+    stage.scene.unit_settings.scale_length = 0.5
+    stage.shape("plane", matt(), size=12)
+    lamp = with_nodes(stage.lamp("POINT", energy=40, shadow_soft_size=0).data)
+    falloff = node(lamp, "LightFalloff", {"Strength": 2, "Smooth": smooth}).outputs[output]
+    set_surface(lamp, node(lamp, "Emission", {"Strength": falloff}))
+    stage.assert_like_cycles(export=output == "Linear")
+
+
 @pytest.mark.skipif(bpy.app.version < (4, 5), reason="Lamps have these from Blender 4.5")
 @pytest.mark.parametrize(
     ("kind", "settings"),

@@ -300,3 +300,12 @@ def test_export_holds_the_world_its_sun_and_the_materials_factors(stage, world):
     )
     output = subprocess.check_output([os.environ["FOOTCANDLE_TEST_PYTHON"], "-c", reader, stage.folder / "scene.glb"])
     assert json.loads(output) == [[pytest.approx([sun.intensity, *sun.pose[:3, 2]])], 2, [[0.5, 2]]]
+
+
+def test_a_worlds_volume_hides_what_is_far_as_in_cycles(stage, world):
+    feed(world.node_tree.get_output_node("ALL"), {"Volume": node(world, "VolumeAbsorption", {0: (0, 0, 0, 1), 1: 0.3})})
+    sign = matt()
+    stage.shape("plane", set_surface(sign, node(sign, "Emission")), size=40)
+    stage.scene.unit_settings.scale_length = 0.5
+    stage.size(32, 24)
+    stage.assert_like_cycles(4)
