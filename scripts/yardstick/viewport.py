@@ -1,10 +1,11 @@
 """Races Rendered viewports of 960x540, from an edit until the screen shows it, and prints JSON.
 
-    [BLENDER=sid] python3 scripts/yardstick/viewport.py SCENE.blend... [--engines footcandle eevee] [--edits N]
+    [BLENDER=sid] python3 scripts/yardstick/viewport.py SCENE.blend... [--engines footcandle eevee] [--edits N] [--lamps]
 
 `lamp_s` is for a change of every sun's power, or with no sun of one lamp's; `lamp_move_s` turns or moves those.
 Each is a median, and its first edit comes once the picture has settled. `main_thread_ms` is the add-on's CPU time
 on Blender's main thread from an edit until its picture, and `longest_hold_ms` its longest single call after the start.
+`redraws` counts those of the viewport for each edit, and `redraw_s` is what one takes Blender with no edit at all.
 """
 
 import argparse
@@ -33,7 +34,7 @@ def _timed(inner: Any, calls_ms: list[float], depth: list[None]) -> Any:
     return timed
 
 
-def _race(path: str, engine: str, count: int) -> Iterator[None]:
+def _race(path: str, engine: str, count: int, only_lamps: bool) -> Iterator[None]:
     bpy.ops.wm.open_mainfile(filepath=path, load_ui=False)
     yield from driving.turns()
     yield from driving.fill_window()
@@ -46,6 +47,8 @@ def _race(path: str, engine: str, count: int) -> Iterator[None]:
     depth: list[None] = []
     for owner, name in ((viewport.Viewport, "note"), (viewport.Viewport, "draw"), (session.Session, "step")):
         setattr(owner, name, _timed(getattr(owner, name), calls_ms, depth))
+    redraws: list[None] = []
+    bpy.types.SpaceView3D.draw_handler_add(redraws.append, (None,), "WINDOW", "POST_PIXEL")
     handlers = bpy.app.handlers.depsgraph_update_post
     handlers[:] = [_timed(handler, calls_ms, depth) for handler in handlers]
     space.shading.type = "RENDERED"
@@ -85,16 +88,24 @@ def _race(path: str, engine: str, count: int) -> Iterator[None]:
         lamps[0].hide_render = lamps[0].hide_viewport = sign > 0
 
     edits: dict[str, Callable[[int], None]] = {"lamp": power, "lamp_move": move}
-    edits |= {"object_move": move_object, "mesh": reshape, "mute": mute} if ours else {}
-    edits |= {"most_shared_mesh": lambda sign: reshape(sign, props[-1])} if ours else {}
+    if ours and not only_lamps:
+        edits |= {"object_move": move_object, "mesh": reshape, "mute": mute}
+        edits["most_shared_mesh"] = lambda sign: reshape(sign, props[-1])
     result: dict[str, Any] = {"size_px": (driving.region().width, driving.region().height)}
     held_ms: dict[str, float] = {}
     yield from settle()
     first_call = len(calls_ms)
+    start_s = time.perf_counter()
+    for _ in range(count):
+        redraws.clear()
+        driving.region().tag_redraw()
+        yield from driving.until(lambda: redraws)
+    result |= {"redraw_s": round((time.perf_counter() - start_s) / count, 4), "redraws": {}}
     for name, edit in edits.items():
         times_s, sums_ms = [], []
         for number in range(count):
             before, calls, start_s = look(), len(calls_ms), time.perf_counter()
+            redraws.clear()
             edit((-1) ** number)
             if ours:
                 live = driving.sessions()[0]
@@ -105,6 +116,7 @@ def _race(path: str, engine: str, count: int) -> Iterator[None]:
                 yield
             times_s.append(time.perf_counter() - start_s)
             sums_ms.append(sum(calls_ms[calls:]))
+            result["redraws"].setdefault(name, []).append(len(redraws))
             yield from driving.turns()
         result[f"{name}_s"], result[f"{name}_first_s"] = round(statistics.median(times_s), 4), round(times_s[0], 4)
         held_ms[name] = round(statistics.median(sums_ms), 2)
@@ -123,10 +135,11 @@ def main() -> None:
     parser.add_argument("scenes", type=Path, nargs="+")
     parser.add_argument("--engines", nargs="+", choices=["footcandle", "eevee"], default=["footcandle", "eevee"])
     parser.add_argument("--edits", type=int, default=7)
+    parser.add_argument("--lamps", action="store_true", help="edit only lamps")
     options, results = parser.parse_args(), {}
     for scene in options.scenes:
         for engine in options.engines:
-            arguments = scene.absolute(), engine, options.edits
+            arguments = scene.absolute(), engine, options.edits, int(options.lamps)
             said = run_in_window(default_blender(), Path(__file__), arguments, SIZE_PX, 1800).stdout
             if _MARK not in said:
                 sys.exit(said)
@@ -140,6 +153,7 @@ if "bpy" in sys.modules:
     from bl_ext.user_default.footcandle.addon.engine.viewport import session, viewport
     from yardstick import driving
 
-    driving.drive(_race(*driving.arguments()[:2], int(driving.arguments()[2])))
+    path, engine, count, only_lamps = driving.arguments()
+    driving.drive(_race(path, engine, int(count), only_lamps == "1"))
 else:
     main()
