@@ -4,7 +4,7 @@ import contextlib
 import functools
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, cast
 
@@ -103,6 +103,8 @@ class Device:
         self.program = functools.cache(functools.partial(Program, self.gl))
         self._covers: dict[Program, moderngl.VertexArray] = {}
         self.slicer = Slicer(self.gl)
+        # Each copies a finished picture into its pixel buffer; see readback.py.
+        self.unsent_pictures: list[Callable[[], None]] = []
         self.start_stats(timed=False)
 
     def cover(self, target: moderngl.Framebuffer, name: str, defines: tuple[str, ...] = (), /, **inputs: Any) -> None:
@@ -164,6 +166,10 @@ class Device:
                 blend,
                 (moderngl.FUNC_ADD, moderngl.MIN if least_alpha else moderngl.FUNC_ADD),
             )
+
+    def send_pictures(self) -> None:
+        while self.unsent_pictures:
+            self.unsent_pictures.pop()()
 
     def check_memory(self) -> None:
         if self.gl.error == "GL_OUT_OF_MEMORY":

@@ -21,6 +21,9 @@ class Film:
         self.defocus: Defocus | None = None
 
     def start(self) -> None:
+        """Call it as late as can be, as the last picture may still be in it."""
+        with self._device.timing("readback"):
+            self._device.send_pictures()
         self.target.viewport = 0, 0, *self.target.size
         self.target.clear()
 

@@ -226,7 +226,6 @@ class Renderer:
         optional = features + ("baked",) * baked
         targets = self._targets.get((size_px, optional, sampler.count == 1), lambda: Targets(size_px, optional))
         film = targets.film
-        film.start()
         self._drawing.follow_lens(request.camera, settings)
         # A measurement finds every caster, however far from the camera.
         self.shadows.atlas.invalidate(

@@ -158,6 +158,8 @@ class SamplePasses:
             self._plan(sample)
         with self._timing("shadow maps"):
             passes.shadows.start_sample(sample.number)
+        if not self._samples_done:
+            targets.film.start()
         if not len(blended) and not passes.fog.kinds:
             self._add_opaque(sample, inputs)
             targets.film.add_depths(view, targets.opaque.textures)

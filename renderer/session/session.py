@@ -110,7 +110,7 @@ class Session:
 
     def start_picture(self, camera: Camera, settings: Settings, follows: bool = False) -> PendingPicture:
         """As `picture`, without waiting. The scene may change, and others start, before its pixels are taken."""
-        reading = LateReading(self.renderer.device.gl, self._spare_buffers)
+        reading = LateReading(self.renderer.device, self._spare_buffers)
         self.renderer.next_picture_reader = reading.start if self._is_one_plain_frame(camera, settings) else None
         try:
             pixels = self.picture(camera, settings, follows=follows)

@@ -65,9 +65,9 @@ Coordinates coordinates(int axis) {
     return c;
 }
 
-// From the varyings.
+// From the varyings. `to_eye` may have any length: most materials never need it made a unit vector.
 ShadingPoint shading_point(Coordinates dx, Coordinates dy, vec3 face, float side, vec3 to_eye, int ray_type) {
-    ShadingPoint p = ShadingPoint(coordinates(0), dx, dy, face, face, to_eye, side, ray_type, vec4(0.0), vec4(1.0)
+    ShadingPoint p = ShadingPoint(coordinates(0), dx, dy, face, face, safe_normalize(to_eye), side, ray_type, vec4(0.0), vec4(1.0)
 #ifdef OBJECT_ROWS
                                   , v_object
 #endif
@@ -75,7 +75,7 @@ ShadingPoint shading_point(Coordinates dx, Coordinates dy, vec3 face, float side
 #ifdef HAS_NORMAL
     if (dot(v_normal, v_normal) > 1e-12) p.normal = normalize(v_normal) * side;
     // Seen edge-on, rounding decides which way the derivatives point.
-    if (dot(face, to_eye) < 0.02 && dot(face, p.normal) < 0.0) p.face = -face;
+    if (square(max(dot(face, to_eye), 0.0)) < square(0.02) * dot(to_eye, to_eye) && dot(face, p.normal) < 0.0) p.face = -face;
 #endif
 #ifdef HAS_TANGENT
     p.tangent = v_tangent;
@@ -92,9 +92,9 @@ uniform bool orthographic;
 
 ShadingPoint fragment_point(int ray_type) {
     Coordinates dx = coordinates(1), dy = coordinates(2);
-    vec3 to_eye = orthographic ? -forward : safe_normalize(-v_offset);
+    vec3 to_eye = orthographic ? -forward : -v_offset;
 #ifdef NO_FACES
-    vec3 face = to_eye;
+    vec3 face = safe_normalize(to_eye);
 #else
     vec3 face = safe_normalize(cross(dx.offset, dy.offset));
 #endif
