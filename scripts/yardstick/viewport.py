@@ -1,6 +1,6 @@
 """Races Rendered viewports of 960x540, from an edit until the screen shows it, and prints JSON.
 
-    [BLENDER=sid] python3 scripts/yardstick/viewport.py SCENE.blend... [--engines footcandle eevee] [--edits N] [--lamps]
+    [BLENDER=sid] python3 scripts/yardstick/viewport.py SCENE.blend... [--engines NAME...] [--edits N] [--lamps]
 
 `lamp_s` is for a change of every sun's power, or with no sun of one lamp's; `lamp_move_s` turns or moves those.
 Each is a median, and its first edit comes once the picture has settled. `main_thread_ms` is the add-on's CPU time
