@@ -35,7 +35,7 @@ class Ambient:
         self._reflections = Reflections(device)
         self._openness = device.target((1, 1), "f1", 1)
 
-    def plan(self, settings: Settings, sampler: Sampler, baked: Scene, mirrors: dict[str, Any]) -> None:
+    def plan(self, settings: Settings, sampler: Sampler, baked: Scene, mirrors: dict[str, Any], for_probe: bool) -> None:
         """Once a frame. `baked` has the volumes, the probes and their data."""
         self._idle = settings.indirect == "off" or settings.view in _VIEWS_WITHOUT
         if self._idle:
@@ -48,6 +48,7 @@ class Ambient:
         inputs |= {
             "floor_light": settings.ambient_floor_lux / (math.pi * LUMENS_PER_WATT) * (settings.view != "illuminance"),
             "occlusion_strength": settings.contact_occlusion,
+            "for_probe": float(for_probe),
             "has_grids": float(bool(spacings_m)),
             "automatic_probes": float(all(probe.automatic for probe in baked.probes.values() if probe.reflection)),
         }

@@ -233,7 +233,7 @@ class Renderer:
         )
         if not request.cache:
             with self.device.timing("indirect light"):
-                self._ambient.plan(settings, sampler, request.baked, mirrors or {})
+                self._ambient.plan(settings, sampler, request.baked, mirrors or {}, for_probe=not request.styled)
         inputs = style_inputs | {
             "background_alpha": float(not settings.transparent_film),
             "noise_corner": request.region_px[:2],

@@ -6,8 +6,8 @@
 #include "lib/volumes.glsl"
 #include "lib/world_lobe.glsl"
 
-// Each is 1 or 0. The second says that no probe is the author's.
-uniform float has_grids, automatic_probes;
+// Each is 1 or 0. The second says that no probe is the author's, and the third that this is a probe's picture.
+uniform float has_grids, automatic_probes, for_probe;
 uniform float floor_light;
 // Where the records have the probe that each class of receiver is tied to.
 uniform int tied_probes;
@@ -62,6 +62,8 @@ Ambient ambient_light(Surface s, Indirect grid, Baked baked, vec2 factors, int r
     if (is_baked) {
         // A sharp lobe shows as much of the world as the bake has light for. A wide one shows the bake's own light.
         vec3 sharp = sky_ahead * min(around / (sky + 1e-20), 1.0) + max(around - sky, 0.0) * smoothstep(0.1, 0.5, roughness);
+        // In a probe's own picture no probe corrects this, and a mirror deep in a room would show the sky.
+        sharp = mix(sharp, around, for_probe * (1.0 - smoothstep(0.05, 0.25, brightness(around) / brightness(sky))));
         light.specular = mix(sharp, around, wideness);
     } else {
         vec4 above = towards(grid, s.normal);

@@ -33,6 +33,8 @@ vec4 probe_in_lobes(ReflectionProbe probe, vec3 position, RoundLobes own) {
     for (int k = 0; k < LOBE_TAPS; k++) {
         float blur = own.lobes[k].w;
         vec3 towards = probe.parallax_shape == NONE ? own.lobes[k].xyz : projected(probe, position, own.lobes[k].xyz, blur);
+        // A lobe's tail falls steeply as it narrows. An even blend with the first blur would smear a window over a mirror.
+        blur *= square(min(blur * (BLUR_LEVELS - 1), 1.0));
         sum += blurred(reflection_blurs, probe.layer, towards, blur) * own.shares[k];
     }
     return sum;

@@ -107,6 +107,13 @@ def test_roughness_blurs_a_mirror_and_keeps_its_light():
     assert (blurred > 0.02).sum() > 2 * (sharp > 0.02).sum()
 
 
+def test_a_bright_window_is_not_smeared_over_a_mirror():
+    scene = add(mirror_room(), "square", CUBE, (0.3, 1, -2), (0.4, 0.4, 0.005), glow(1000, 0, 0))
+    scene.probes["probe"] = room_probe()
+    on_floor = picture(with_probes_baked(scene), VIEW, size=96, indirect="baked")[48:, :, 0]
+    assert ((on_floor > 0.5) & (on_floor < 100)).sum() < 1.5 * (on_floor > 100).sum()
+
+
 def given(scene, key, color, at, radius=2.0, falloff=0.01, **options):
     scene.reflections[key] = Reflection(np.tile(np.float32(color), (8, 16, 1)))
     matrix = placed(at, radius)[0]
