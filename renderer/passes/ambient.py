@@ -35,7 +35,9 @@ class Ambient:
         self._reflections = Reflections(device)
         self._openness = device.target((1, 1), "f1", 1)
 
-    def plan(self, settings: Settings, sampler: Sampler, baked: Scene, mirrors: dict[str, Any], for_probe: bool) -> None:
+    def plan(
+        self, settings: Settings, sampler: Sampler, baked: Scene, mirrors: dict[str, Any], for_probe: bool
+    ) -> None:
         """Once a frame. `baked` has the volumes, the probes and their data."""
         self._idle = settings.indirect == "off" or settings.view in _VIEWS_WITHOUT
         if self._idle:

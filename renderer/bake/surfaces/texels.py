@@ -84,7 +84,9 @@ def _drawn(tracer: Tracer, corners_px: np.ndarray, side_px: int) -> np.ndarray:
     """For each of the subtexels, and each texel of the page: the triangle that lies there, or -1."""
     device = tracer.device
     program = device.program("bake/texels.vert", "bake/texels.frag", ())
-    triangles = device.gl.vertex_array(program.gl_program, [(device.gl.buffer(corners_px), "2f", "a_texel")])
+    corners, (a, b, c) = [(device.gl.buffer(corners_px), "2f", "a_texel")], corners_px.transpose(1, 0, 2)
+    # With a margin for the rasteriser's rounding.
+    lows, highs = np.minimum(np.minimum(a, b), c) - np.float32(0.51), np.maximum(np.maximum(a, b), c) - np.float32(0.49)
     texture = device.texture((side_px, side_px), "f4", 1)
     target, found = device.gl.framebuffer([texture]), np.empty((len(_SUBTEXELS), side_px**2), np.int32)
     for shift, own in zip(_SUBTEXELS, found, strict=True):
@@ -93,7 +95,11 @@ def _drawn(tracer: Tracer, corners_px: np.ndarray, side_px: int) -> np.ndarray:
         target.clear(-1)
         device.state()
         program.set(shift_px=tuple(shift), side_px=side_px)
-        triangles.render()
+        # Most triangles of a detailed mesh lie between the points, and drawing them would take most of the time.
+        spans = np.floor(highs - shift) >= lows - shift
+        if len(some := np.flatnonzero(spans[:, 0] & spans[:, 1])):
+            indices = device.gl.buffer((3 * some[:, None] + np.arange(3)).astype(np.uint32))
+            device.gl.vertex_array(program.gl_program, corners, indices).render()
         own[:] = read_texels(texture).ravel()
     return found
 
