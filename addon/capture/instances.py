@@ -161,6 +161,8 @@ class InstanceReader:
             and (holdout or not top.original.indirect_only_get(view_layer=self._layer)),
             shadow=all(owner.visible_shadow for owner in owners) and any(look.casts_shadow for look in looks),
             diffuse=all(owner.visible_diffuse for owner in owners),
+            glossy=all(owner.visible_glossy for owner in owners),
+            transmission=all(owner.visible_transmission for owner in owners),
             holdout=holdout,
             shadow_catcher=any(owner.is_shadow_catcher for owner in owners),
         )

@@ -57,6 +57,11 @@ def add_light(capture: Capture, placement: Placement, scene: Scene, links: LinkS
         or not axes.any(axis=0).all()
     ):
         return
+    if obj.visible_camera and lamp.type != "SUN":
+        text = (
+            f"Lamp '{obj.name}' has Camera ray visibility, but is not drawn itself. Give it a glowing mesh to be seen."
+        )
+        capture.say(Diagnostic("unsupported", obj.name, text))
     output = output_in_scene(obj, placement.matrix_world, capture.metres_per_unit, capture.say)
     dimming = dimming_of(lamp, group, output) if group else None
     if not (lamp.energy and output.color.max() > 0) and not (may_be_dark and dimming and dimming.intensity):

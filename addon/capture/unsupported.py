@@ -68,8 +68,6 @@ UNSUPPORTED: dict[str, dict[str, Unsupported]] = {
     "View layer": {f"use_pass_{name}": _NO_PASS for name in _PASSES.split()}
     | {f"cycles.use_pass_{name}": _NO_PASS for name in _CYCLES_PASSES.split()},
     "Object": {
-        "visible_glossy": Unsupported("It shows in reflections", _is_surface),
-        "visible_transmission": Unsupported("It shows through glass", _is_surface_or_lamp),
         "visible_volume_scatter": Unsupported("It lights and shades fog", _is_surface_or_lamp),
         "visible_raycast": Unsupported("Raycast nodes hit it", _is_surface),
         "shadow_terminator_normal_offset": _TERMINATOR,

@@ -144,6 +144,7 @@ def _restore_surfaces(scene: Scene, objects: dict[str, Any], materials: dict[str
         shown = item.visibility
         put_declared(shown, ours(obj))
         obj.visible_camera, obj.visible_shadow, obj.visible_diffuse = shown.camera, shown.shadow, shown.diffuse
+        obj.visible_glossy, obj.visible_transmission = shown.glossy, shown.transmission
         obj.is_holdout, obj.is_shadow_catcher = shown.holdout, shown.shadow_catcher
         ours(obj).probe = markers["probes"].get(next(iter(shown.probe), ""))
         uv_maps = getattr(obj.data, "uv_layers", ())

@@ -25,7 +25,7 @@ _MIN_WALLS = 5
 
 def _scattered(tracer: Tracer, rng: np.random.Generator) -> np.ndarray:
     pieces = [np.zeros((0, 3))]
-    for part in tracer.geometry.parts:
+    for part in (part for part in tracer.geometry.parts if part.blocks_light):
         positions = part.primitive.positions
         count = min(_POINTS_A_CELL * len(positions) * len(part.matrices), _VERTICES_A_PART)
         matrices, own = (values[rng.integers(len(values), size=count)] for values in (part.matrices, positions))

@@ -18,6 +18,7 @@ _TYPES: dict[str, tuple[str, tuple[int, ...], str]] = {
     "vec3": ("f4", (3,), "uintBitsToFloat"),
     "vec4": ("f4", (4,), "uintBitsToFloat"),
     "ivec3": ("i4", (3,), "ivec3"),
+    "ivec4": ("i4", (4,), "ivec4"),
     "uvec2": ("u4", (2,), ""),
     "uvec4": ("u4", (4,), ""),
     # The top three rows of a matrix. Vectors multiply it from the left.

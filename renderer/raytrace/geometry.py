@@ -142,8 +142,8 @@ class Geometry:
         placed = _placements(parts, [*boxes.values()])
         self.parts = [part for own in placed for part in own.parts]
         self.copy_counts = np.array([len(part.matrices) for part in self.parts], int)
-        # Of every copy of every part.
-        self.boxes = np.concatenate([np.zeros((0, 2, 3)), *(boxes[id(part)] for part in self.parts)])
+        # Of every copy of every part that blocks light.
+        self.boxes = np.concatenate([np.zeros((0, 2, 3)), *(boxes[id(own)] for own in self.parts if own.blocks_light)])
         self.bounds = union_box(self.boxes)
         self.triangle_count = sum(part.triangle_count * len(part.matrices) for part in parts)
 

@@ -9,6 +9,8 @@ SHADOW_RAY, DIFFUSE_RAY, GLOSSY_RAY, TRANSMISSION_RAY = range(1, 5)
 # A part's flags: it stops rays of bounced light; it casts shadows; some rays pass it; it is solid glass; it glows; its
 # glow is found only by looking for it; much of what it reflects may go one way; and that is so at a slant.
 BOUNCES, CASTS, HAS_HOLES, REFRACTS, GLOWS, ONLY_SAMPLED, GLOSSY, POLISHED = (1 << bit for bit in range(8))
+# It stops reflected rays, and those that have passed through glass. A glow point may shine only along its normal.
+IS_REFLECTED, IS_TRANSMITTED, ONE_SIDED = (1 << bit for bit in range(8, 11))
 # A sensor's roughness, if it gathers for a diffuse surface.
 DIFFUSE = -1.0
 # Lists are laid out in square blocks of texels, so that neighbours in a list are shaded together.
@@ -27,6 +29,8 @@ declare_constants(
     ONLY_SAMPLED=ONLY_SAMPLED,
     GLOSSY=GLOSSY,
     POLISHED=POLISHED,
+    IS_REFLECTED=IS_REFLECTED,
+    ONE_SIDED=ONE_SIDED,
     DIFFUSE=DIFFUSE,
     BLOCK_PX=BLOCK_PX,
     MAX_FOCI=MAX_FOCI,
@@ -66,24 +70,18 @@ PART = GpuStruct(
     ior="float",
     # The chance that a square metre has of a glow point, for each unit of luminance.
     glow_density="float",
-    # Where each of its micromaps starts, and into how many steps it cuts a triangle's side; 0 if it has one value.
-    first_passage="int",
-    passage_steps="int",
-    first_glow="int",
-    glow_steps="int",
+    # As `Micromaps.layouts` has them.
+    passage_map="ivec4",
+    glow_map="ivec4",
     # Of a medium: what it absorbs in each metre, and its density.
     extinction="vec4",
     medium_albedo="vec3",
-    first_back_passage="int",
+    first_copy="int",
     medium_glow="vec3",
-    first_back_glow="int",
 )
 
-# `density` is its chance for each square metre, and `glow` is dimmed by its coverage. With `one_sided`, it shines only
-# the way that its normal points.
-GLOW_POINT = GpuStruct(
-    "GlowPoint", position="vec3", density="float", normal="vec3", only_sampled="float", glow="vec3", one_sided="float"
-)
+# `density` is its chance for each square metre, and `glow` is dimmed by its coverage. The flags are as a part's.
+GLOW_POINT = GpuStruct("GlowPoint", position="vec3", density="float", normal="vec3", flags="int", glow="vec3")
 
 HIT = GpuStruct(
     "HitRecord",

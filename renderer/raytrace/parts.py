@@ -25,6 +25,11 @@ class Part(NamedTuple):
     def triangle_count(self) -> int:
         return len(self.primitive.indices) // 3
 
+    @property
+    def blocks_light(self) -> bool:
+        """The others show only in mirrors or through glass."""
+        return self.visibility.diffuse or self.visibility.shadow
+
     def corners(self) -> np.ndarray:
         """Triangles x 3 x 3, in the mesh's own space."""
         return self.primitive.positions[self.primitive.indices].reshape(-1, 3, 3)
@@ -43,8 +48,9 @@ def traced_parts(scene: Scene) -> list[Part]:
     found: dict[tuple, list] = {}
     for _, instance in sorted(scene.instances.items()):
         shown = instance.visibility
+        is_traced = shown.diffuse or shown.shadow or shown.glossy or shown.transmission
         for slot, primitive in enumerate(scene.meshes[instance.mesh].primitives):
-            if (shown.diffuse or shown.shadow) and primitive.topology == "triangles" and len(primitive.indices):
+            if is_traced and primitive.topology == "triangles" and len(primitive.indices):
                 key = instance.mesh, slot, instance.materials[slot], shown, instance.moves
                 found.setdefault(key, []).append(instance)
     parts = []

@@ -26,13 +26,26 @@ from .density_grids import DensityGrids
 from .geometry import Geometry
 from .glow_points import glow_points
 from .hits import HitShader, Optics, Spots
-from .layouts import BOUNCES, CASTS, GLOSSY, GLOWS, HAS_HOLES, ONLY_SAMPLED, PART, POLISHED, REFRACTS
+from .layouts import (
+    BOUNCES,
+    CASTS,
+    GLOSSY,
+    GLOWS,
+    HAS_HOLES,
+    IS_REFLECTED,
+    IS_TRANSMITTED,
+    ONLY_SAMPLED,
+    PART,
+    POLISHED,
+    REFRACTS,
+)
 from .lists import list_size_px, list_texture, read_list
 from .micromaps import glow_maps, is_glowing, is_passable, passage_maps
 from .parts import Part, traced_parts
 from .progress import RayProgress
 
 _ASSUMED_RAYS_PER_S = 2e6
+_STOPS_ALL = BOUNCES | CASTS | IS_REFLECTED | IS_TRANSMITTED
 _RAYS_AT_ONCE = 1 << 19
 _TABLES = ("images", "materials", "meshes", "instances", "decals")
 _HIT_NAMES = "hit_ids", "hit_place", "hit_normal", "hit_glow", "hit_tint"
@@ -93,6 +106,8 @@ def _flags(part: Part) -> int:
     flags = {
         BOUNCES: shown.diffuse,
         CASTS: shown.shadow,
+        IS_REFLECTED: shown.glossy,
+        IS_TRANSMITTED: shown.transmission,
         HAS_HOLES: is_passable(part),
         REFRACTS: is_glass(material) and is_filled(material),
         GLOWS: is_glowing(part),
@@ -149,18 +164,16 @@ class Tracer:
         self.shader.update(scene, parts, classes)
         passages, glows = passage_maps(self.shader, parts), glow_maps(self.shader, parts)
         points, densities = glow_points(parts, glows)
+        first_copies = np.cumsum([0, *self.geometry.copy_counts])
         fields = [
             {
                 "flags": _flags(part),
                 "visibility_class": classes[i],
                 "ior": 2 / (1 - min(head_on_reflectance(part.material) * is_glass(part.material), 0.98) ** 0.5) - 1,
                 "glow_density": densities[i],
-                "first_passage": passages.firsts[i],
-                "passage_steps": passages.steps[i],
-                "first_glow": len(passages.values) + glows.firsts[i],
-                "glow_steps": glows.steps[i],
-                "first_back_passage": passages.back_firsts[i],
-                "first_back_glow": len(passages.values) + glows.back_firsts[i],
+                "passage_map": passages.layouts[i],
+                "glow_map": glows.layouts[i] + (len(passages.values), 0, 0, 0),
+                "first_copy": first_copies[i],
             }
             | _medium_fields(part)
             for i, part in enumerate(parts)
@@ -168,7 +181,7 @@ class Tracer:
         self.parts = PART.from_dicts(fields)
         self.glows = bool(len(points))
         self.glow_inputs = {"glow_points": table(self.device, points), "glow_point_count": len(points)}
-        plain = (self.parts["flags"] & (BOUNCES | CASTS | HAS_HOLES) == BOUNCES | CASTS).all()
+        plain = (self.parts["flags"] & (_STOPS_ALL | HAS_HOLES) == _STOPS_ALL).all()
         self._defines = self.geometry.defines + ("FILTERS",) * (not plain)
         self._inputs = self.geometry.inputs | {
             "parts": table(self.device, self.parts),
@@ -182,9 +195,7 @@ class Tracer:
 
     def _add_density_grids(self) -> None:
         parts, grids = self.geometry.parts, self.densities.grids
-        copies = dict(
-            zip((id(part.material) for part in parts), np.cumsum([0, *self.geometry.copy_counts]), strict=False)
-        )
+        copies = dict(zip((id(part.material) for part in parts), self.parts["first_copy"], strict=True))
         boxes = grids.boxes.copy()
         boxes["copy"] = [copies.get(id(material), NONE) for material in grids.materials]
         if len(boxes := boxes[boxes["copy"] != NONE]):
@@ -269,13 +280,14 @@ class Tracer:
 
     def cast(self, origins: np.ndarray, directions: np.ndarray, reaches: np.ndarray | float = FAR) -> Hits:
         """The nearest surfaces. Media are passed through."""
-        return hits_of(*self._cast(origins, directions, reaches, 0, _HIT_NAMES[:3]))
+        return hits_of(*self._cast(entries(origins, reaches), entries(directions, -BOUNCES), 0, _HIT_NAMES[:3]))
 
     def cast_tinted(
-        self, origins: np.ndarray, directions: np.ndarray, reaches: np.ndarray | float, seed: int
+        self, origins: np.ndarray, directions: np.ndarray, stopping_flags: np.ndarray, seed: int
     ) -> tuple[Hits, np.ndarray]:
-        """And what the things that each ray passed do to its colour."""
-        *found, tints = self._cast(origins, directions, reaches, seed, (*_HIT_NAMES[:3], "hit_tint"))
+        """And what the things that each ray passed do to its colour. Only parts with a ray's flag stop it."""
+        rays = entries(origins, FAR), entries(directions, -stopping_flags)
+        *found, tints = self._cast(*rays, seed, (*_HIT_NAMES[:3], "hit_tint"))
         return hits_of(*found), tints[:, :3]
 
     def cast_into_media(
@@ -285,22 +297,18 @@ class Tracer:
 
         And the albedo and the glow there, as the ray's origin sees them. They are 0 where it was not scattered.
         """
-        *found, glows, tints = self._cast(origins, directions, reaches, seed, _HIT_NAMES, chances)
+        rays = entries(origins, reaches), entries(directions, chances)
+        *found, glows, tints = self._cast(*rays, seed, _HIT_NAMES, refracts=False)
         hits = hits_of(*found)
         tints = tints[:, :3] * ((hits.triangles == NONE) & (hits.distances < FAR))[:, None]
         return hits.positions, tints * self.parts["medium_albedo"][self._copy_parts[hits.copies]], tints * glows[:, :3]
 
     def _cast(
-        self,
-        origins: np.ndarray,
-        directions: np.ndarray,
-        reaches: np.ndarray | float,
-        seed: int,
-        names: tuple[str, ...],
-        scatter_chances: np.ndarray | None = None,
+        self, origins: np.ndarray, directions: np.ndarray, seed: int, names: tuple[str, ...], refracts: bool = True
     ) -> list[np.ndarray]:
-        found, refracts = [], scatter_chances is None
-        for rays, area, count in self._listed(origins, directions, reaches, scatter_chances):
+        """The rays have four numbers each, as shaders/raytrace/closest.frag reads them."""
+        found = []
+        for rays, area, count in self._listed(origins, directions):
             textures = self.closest(rays, area, seed, refracts)
             found.append([read_list(textures[name], count) for name in names])
         return [np.concatenate(own) for own in zip(*found, strict=True)]
@@ -308,7 +316,7 @@ class Tracer:
     def are_clear(self, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
         """Whether most of the light passes between each pair of points."""
         found = []
-        for rays, area, count in self._listed(starts, ends - starts, 1.0):
+        for rays, area, count in self._listed(entries(starts, 1.0), entries(ends - starts, NONE)):
             target, textures = self.targets(list_size_px(count), ("passed",))
             target.clear()
             self.add_unoccluded(target, area, rays | {"ray_weight": rays["ray_origin"]})
@@ -334,25 +342,12 @@ class Tracer:
         return found
 
     def _listed(
-        self,
-        origins: np.ndarray,
-        directions: np.ndarray,
-        reaches: np.ndarray | float,
-        scatter_chances: np.ndarray | None = None,
+        self, origins: np.ndarray, directions: np.ndarray
     ) -> Iterator[tuple[dict[str, Any], list[Region], int]]:
-        reaches = np.broadcast_to(reaches, len(origins))
         for start in range(0, max(len(origins), 1), _RAYS_AT_ONCE):
-            some = slice(start, start + _RAYS_AT_ONCE)
-            rows = {
-                "ray_origin": entries(origins[some], reaches[some]),
-                "ray_direction": entries(directions[some], NONE if scatter_chances is None else scatter_chances[some]),
-            }
-            count = len(origins[some])
-            yield (
-                {name: list_texture(self.device, own) for name, own in rows.items()},
-                [(0, 0, *list_size_px(count))],
-                count,
-            )
+            rows = [own[start : start + _RAYS_AT_ONCE] for own in (origins, directions)]
+            rays = {name: list_texture(self.device, own) for name, own in zip(RAY_NAMES, rows, strict=False)}
+            yield rays, [(0, 0, *list_size_px(len(rows[0])))], len(rows[0])
 
     def _trace(
         self,

@@ -87,6 +87,10 @@ class Visibility(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=
     ] = ()
     holdout: Annotated[bool, about("Holdout", "The camera sees a transparent hole in its place", "Mask")] = False
     shadow_catcher: Annotated[bool, about("Shadow Catcher", "The camera sees only the shadows on it", "Mask")] = False
+    glossy: Annotated[bool, about("Glossy", "The object shows in traced reflections", "Ray Visibility")] = True
+    transmission: Annotated[
+        bool, about("Transmission", "The object shows through traced, solid glass", "Ray Visibility")
+    ] = True
 
 
 class Instance(Struct, eq=False):

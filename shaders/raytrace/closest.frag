@@ -20,13 +20,15 @@ layout(location = 4) out vec4 out_tint;
 
 Crossing nearest = Crossing(NONE, 0, 0, vec2(0.0), FAR, false);
 uint noise = 0u;
+// A direction's alpha, if it is negative, is minus the flag of the parts that stop that ray.
+int stopping_flag = BOUNCES;
 // The colours and distances of the nearest two tinted faces. Those beyond the hit must not count.
 vec4 tints[2] = vec4[](vec4(1.0, 1.0, 1.0, FAR), vec4(1.0, 1.0, 1.0, FAR));
 
 bool visit(Crossing crossing, vec3 direction, inout float reach) {
 #ifdef FILTERS
     Part part = read_part(parts, crossing.part);
-    if ((part.flags & BOUNCES) == 0) return false;
+    if ((part.flags & stopping_flag) == 0) return false;
     if ((part.flags & HAS_HOLES) != 0 && !(refracts && (part.flags & REFRACTS) != 0)) {
         vec3 through = passing(crossing, part, direction);
         // Both triangles along an edge may be met. They then agree, as they are equally far away.
@@ -78,7 +80,7 @@ void write_surface(vec3 origin, vec3 direction) {
     bool slanted = -dot(normal, direction) < 0.3 * length(direction);
     if ((part.flags & (slanted ? GLOSSY | POLISHED : GLOSSY)) != 0) out_tint.a = 1.0 + dot(min(floor(16.0 * to_octahedral(direction.xzy)), 15.0), vec2(1.0, 16.0));
     if ((part.flags & (GLOWS | ONLY_SAMPLED)) == GLOWS) {
-        vec3 glow = entry(micromaps, (nearest.from_behind ? part.first_back_glow : part.first_glow) + micromap_cell(nearest, part.glow_steps)).rgb;
+        vec3 glow = micromap_entry(nearest, part.glow_map, part.first_copy).rgb;
         out_glow = vec4(glow, part.glow_density * dot(glow, LUMINANCE));
     }
 }
@@ -120,6 +122,7 @@ void main() {
     out_normal = out_glow = vec4(0.0);
     out_tint = vec4(1.0, 1.0, 1.0, 0.0);
     if (!(start.w > 0.0)) return;
+    stopping_flag = max(-int(texelFetch(ray_direction, texel, 0).w), BOUNCES);
     noise = scrambled(uint(seed) + scrambled(floatBitsToUint(start.x + direction.y) + 3u * floatBitsToUint(start.z + direction.x) + 5u * floatBitsToUint(start.y)));
     find_nearest(start.xyz, direction, start.w);
     if (nearest.instance != NONE) write_surface(start.xyz, direction);

@@ -8,6 +8,9 @@
 // the face, and a factor of its light that is no part of the weight.
 layout(location = 0) out vec4 out_ray[3];
 
+// That of the parts which its rays meet.
+int stopping_flag(Sensor s) { return s.alpha == DIFFUSE ? BOUNCES : IS_REFLECTED; }
+
 #ifdef GLOW_POINTS
 uniform usampler2D glow_points;
 uniform int glow_point_count;
@@ -27,8 +30,10 @@ void aim_at_glow(Sensor s) {
         vec2 lobe = lobe_density_and_weight(s, towards) * step(0.0, dot(towards, s.face));
         // The lobe's density for each square metre of what glows.
         float cosine = -dot(towards, point.normal);
-        float by_chance = lobe.x * max(cosine, (point.one_sided - 1.0) * cosine) / (dot(offset, offset) + 1e-30);
-        vec3 light = point.glow * (lobe.y * by_chance / (point.density + by_chance * (1.0 - point.only_sampled) + 1e-36));
+        cosine = (point.flags & ONE_SIDED) != 0 ? max(cosine, 0.0) : abs(cosine);
+        if ((point.flags & stopping_flag(s)) == 0) cosine = 0.0;
+        float by_chance = lobe.x * cosine / (dot(offset, offset) + 1e-30);
+        vec3 light = point.glow * (lobe.y * by_chance / (point.density + by_chance * float((point.flags & ONLY_SAMPLED) == 0) + 1e-36));
         float weight = dot(light, LUMINANCE);
         if (update(reservoir, weight)) {
             color = light / weight;
@@ -61,7 +66,7 @@ void main() {
     vec2 bumps = s.normal == vec3(0.0) ? vec2(1.0) : between_bumps(s.normal, s.face, direction);
     float gain = s.alpha == DIFFUSE ? bumps.x * float(!under) : bumps.y * fresnel_gain(s, direction);
     out_ray[0] = vec4(s.position, weight > 0.0 && !(under && s.alpha == DIFFUSE) ? FAR : 0.0);
-    out_ray[1] = vec4(above_face(direction, s.face), NONE);
+    out_ray[1] = vec4(above_face(direction, s.face), -stopping_flag(s));
     out_ray[2] = vec4(weight, lobe.x, under, gain);
 #ifdef GLOW_POINTS
     aim_at_glow(s);

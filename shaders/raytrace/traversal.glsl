@@ -137,12 +137,18 @@ void find_media(vec3 origin, vec3 direction, float reach) {
     media.from = media.from < media.first_exit ? min(media.from, media.to) : 0.0;
 }
 
-// The inverse of `cell_weights` in micromaps.py.
-int micromap_cell(Crossing crossing, int steps) {
+// The inverse of `cell_weights` in micromaps.py. `map` is a row of its `layouts`.
+vec4 micromap_entry(Crossing crossing, ivec4 map, int first_copy) {
+    int steps = map.y, cell = map.x + (crossing.from_behind ? map.w : 0);
     vec2 at = clamp(crossing.weights, 0.0, 0.99999) * steps;
     ivec2 square = ivec2(at);
     if (fract(at.x) + fract(at.y) > 1.0 && square.x + square.y < steps - 1) square = steps - 1 - square;
-    return steps == 0 ? 0 : (read_triangle(triangles, crossing.triangle).number * steps + square.x) * steps + square.y;
+    if (steps > 0) {
+        Triangle triangle = read_triangle(triangles, crossing.triangle);
+        cell += (triangle.number * steps + square.x) * steps + square.y;
+        if (map.z > 0) cell += map.z * (read_instance(instances, crossing.instance).first_copy + (triangle.copy >> 1) - first_copy);
+    }
+    return entry(micromaps, cell);
 }
 
 float fresnel(float cosine, float ior) {
@@ -152,7 +158,7 @@ float fresnel(float cosine, float ior) {
 
 // The share of the light that goes straight through a face with holes.
 vec3 passing(Crossing crossing, Part part, vec3 direction) {
-    vec4 passage = entry(micromaps, (crossing.from_behind ? part.first_back_passage : part.first_passage) + micromap_cell(crossing, part.passage_steps));
+    vec4 passage = micromap_entry(crossing, part.passage_map, part.first_copy);
     if (part.ior > 1.0) {
         float reflected = fresnel(abs(dot(safe_normalize(world_normal(crossing)), normalize(direction))), part.ior);
         // A pane's two faces pass (1 - F) / (1 + F), with the light that goes to and fro between them.

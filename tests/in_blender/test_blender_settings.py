@@ -87,7 +87,7 @@ def test_each_unsupported_setting_is_named_only_when_it_is_changed(stage):
 
 def test_many_objects_give_one_message_and_hidden_ones_none(stage):
     for hidden in (False, False, False, True):
-        assign(stage.shape("cube"), visible_transmission=False, hide_render=hidden, hide_viewport=hidden)
+        assign(stage.shape("cube"), visible_volume_scatter=False, hide_render=hidden, hide_viewport=hidden)
     (text,) = messages()
     assert "'Cube' and 2 more" in text
 

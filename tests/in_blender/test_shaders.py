@@ -121,6 +121,24 @@ def test_a_panel_that_backfacing_makes_one_sided_lights_and_shades_one_way(stage
     assert error(stage.render()[8:24], stage.cycles(16)[8:24]) < 4
 
 
+@in_one_series
+def test_each_copy_of_a_mesh_glows_and_shades_as_its_own_nodes_say(stage):
+    row = Row()
+    glow = set_surface(row.material, row("Emission", {0: row("ObjectInfo", out="Color"), 1: 8}))
+    bulb = assign(stage.shape("ico_sphere", glow, (-1, 1, 0.5), radius=0.2), color=RED)
+    stage.add(bulb.data, (1, 1, 0.5), color=BLUE)
+    row = Row()
+    is_right = row("Math", {0: row("SeparateXYZ", {0: row("NewGeometry")}), 1: 0}, operation="GREATER_THAN")
+    blind = set_surface(row.material, mix(row, is_right, diffuse(row), row("BsdfTransparent")))
+    stage.add(stage.shape("plane", blind, (-1, -1, 2), size=1).data, (1, -1, 2))
+    stage.shape("plane", matt(), size=8)
+    stage.lamp("SUN", (0, 0, 5), energy=1, angle=0)
+    stage.look_down(4, 0.2)
+    stage.size(32, 32)
+    stage.scene.footcandle.indirect = "auto"
+    assert error(stage.render(), stage.cycles(128)) < 3
+
+
 def test_beckmann_gets_the_nearest_ggx_and_ashikhmin_is_named(stage):
     row = Row()
     surface = glossy(row, (0.8, 0.8, 0.8, 1), 0.35, distribution="BECKMANN")

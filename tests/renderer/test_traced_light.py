@@ -10,6 +10,7 @@ from footcandle.renderer.passes.adaptive_sampling import SettledBlocks
 from footcandle.renderer.passes.sampler import Sampler
 from footcandle.renderer.raytrace.sensors import PointSensors, sensor_points
 from footcandle.renderer.scene.fog import FogOptions, FogVolume
+from footcandle.renderer.scene.geometry import Visibility
 from footcandle.renderer.scene.lights import Area, Point, Portal, Spot, Sun
 from footcandle.renderer.scene.materials import Material
 from footcandle.renderer.scene.scene import Changes, Scene
@@ -220,6 +221,27 @@ def test_a_mirror_is_as_sharp_beside_rough_metal():
     add(scene, "rough", QUAD, (1.6, 0, 1.6), 0.3, Material(roughness=0.14))
     assert np.ptp(alone) > 0.4
     assert picture(scene, view, **asked)[30:66, 30:66] == pytest.approx(alone, abs=0.01)
+
+
+@pytest.mark.parametrize("kind", ["diffuse", "glossy", "transmission"])
+def test_each_kind_of_ray_meets_only_what_is_visible_to_it(kind):
+    """A glowing roof over a matt tile, a mirror and rough metal, and a glowing floor under a block of glass."""
+    scene, glow = Scene(), Material((0, 0, 0), metallic=0, specular=0, emissive=(1, 1, 1))
+    for x, material in zip((-3, -1, 1), (grey(1), Material(roughness=0), Material(roughness=0.4)), strict=True):
+        add(scene, f"tile {x}", QUAD, (x, 0, 0), 0.9, material)
+    add(
+        scene,
+        "block",
+        CUBE,
+        (3, -1, 0),
+        (0.9, 4, 0.9),
+        Material(metallic=0, roughness=0, transmission=1, thickness=1, specular=0),
+    )
+    for name, at, scale in ("roof", (0, 11, 0), 500), ("floor", (3, -6, 0), 0.9):
+        add(scene, name, QUAD, at, scale, glow).instances[name].visibility = Visibility(**{kind: False})
+    pixels = picture(scene, from_above(4, 10), world_color=(0, 0, 0), bounces=0, **FINAL | {"size": 64})
+    lit = (pixels[32, 8::16, 0] > 0.5).tolist()
+    assert lit == [kind != "diffuse", kind != "glossy", kind != "glossy", kind != "transmission"]
 
 
 def test_a_mirror_vanishes_in_white_fog_under_an_even_world():

@@ -12,8 +12,8 @@ HONOURED = {
         cycles.blur_glossy render.use_motion_blur render.motion_blur_*""",
     "View layer": "material_override world_override use_solid use_sky use_strand use_volumes use_motion_blur",
     "Collection": "indirect_only holdout",
-    "Object": """matrix_world color pass_index visible_camera visible_diffuse visible_shadow light_linking.*
-        empty_display_size is_holdout is_shadow_catcher""",
+    "Object": """matrix_world color pass_index visible_camera visible_diffuse visible_glossy visible_shadow
+        visible_transmission light_linking.* empty_display_size is_holdout is_shadow_catcher""",
     "Lamp": """type color energy use_temperature temperature exposure normalize diffuse_factor specular_factor
         use_custom_distance cutoff_distance use_shadow use_nodes use_soft_falloff shadow_soft_size spot_size spot_blend
         shape size size_y spread angle cycles.is_portal""",

@@ -9,7 +9,7 @@ import numpy as np
 # Edits of these can be ignored: Blender also reports the objects and materials that use them.
 _PASSED_ON = (bpy.types.Mesh, bpy.types.NodeTree, bpy.types.Action, bpy.types.Key, bpy.types.Camera)
 _UNDRAWN = (bpy.types.Brush, bpy.types.Screen, bpy.types.WorkSpace, bpy.types.WindowManager)
-_RAYS = ("camera", "shadow", "diffuse", "glossy")
+_RAYS = ("camera", "shadow", "diffuse", "glossy", "transmission")
 
 # What `bpy.data`'s collections find a thing by: its name, and its library's path.
 Address = tuple[str, str | None]

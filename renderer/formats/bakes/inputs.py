@@ -67,7 +67,7 @@ FIELDS: dict[type[Struct], Inputs] = {
     Visibility: Inputs(
         version_1="camera shadow diffuse receives_shadows cast_distance_m wind_sway opacity receives_decals "
         "baked_light lightmap_scale unlit_by not_blocking",
-        ignored="probe holdout shadow_catcher",
+        ignored="probe holdout shadow_catcher glossy transmission",
     ),
     Light: Inputs(
         version_1="emitter pose intensity color range_m casts_shadow lineage profile cookie options shadow "

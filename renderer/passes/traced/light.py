@@ -253,6 +253,7 @@ class TracedLight:
             directions[pixels, 3],
             origins[:, 3],
             self._view.pixel_rad + panes[:, 3] / 4,
+            np.full(len(pixels), lobe == "GLASS_LOBE"),
         )
         # A mirror's second path would be its first again.
         kept = (panes[:, 3] > 0) | (not number)

@@ -17,7 +17,7 @@ from ...raytrace.cache import Cache
 from ...raytrace.gather import read_gathered
 from ...raytrace.grouping import cell_numbers, group_sums, shifted_sums
 from ...raytrace.lamps import add_lamp_light
-from ...raytrace.layouts import DIFFUSE
+from ...raytrace.layouts import DIFFUSE, IS_REFLECTED, IS_TRANSMITTED
 from ...raytrace.lists import list_size_px, list_texture, read_list
 from ...raytrace.sensors import TextureSensors
 from ...raytrace.tracer import Hits, Tracer
@@ -60,7 +60,8 @@ class Paths:
     def first_hits(self, rays: Rays) -> tuple[Hits, np.ndarray]:
         """And what the way there does to the light's colour."""
         self._series += 1
-        return self._tracer.cast_tinted(rays.origins, rays.directions, FAR, self._series)
+        flags = np.where(rays.transmitted, IS_TRANSMITTED, IS_REFLECTED)
+        return self._tracer.cast_tinted(rays.origins, rays.directions, flags, self._series)
 
     def radiances(self, rays: Rays, hits: Hits, tints: np.ndarray, ray_type: int) -> np.ndarray:
         """The light that comes back along each ray."""
@@ -92,9 +93,8 @@ class Paths:
             directions, spreads_rad = found["direction"][:, :3], rays.spreads_rad + found["direction"][:, 3] / 4
             crosses = found["weight"][:, 3] > 0
             origins = np.where(crosses[:, None], hits.behind, hits.positions)
-            rays = Rays(origins, directions, rays.importances * gains.max(axis=1), footprints_m, spreads_rad).some(
-                going
-            )
+            importances = rays.importances * gains.max(axis=1)
+            rays = Rays(origins, directions, importances, footprints_m, spreads_rad, crosses).some(going)
             paths, weights, (hits, tints) = paths[going], (weights * gains)[going], self.first_hits(rays)
         if askers := [own for own in askers if len(own.paths)]:
             joined = _Askers(*map(np.concatenate, zip(*askers, strict=True)))

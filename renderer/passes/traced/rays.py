@@ -15,6 +15,8 @@ class Rays(NamedTuple):
     # At the origin, and how much that grows in each metre.
     footprints_m: np.ndarray
     spreads_rad: np.ndarray
+    # Whether it has come through glass, and was not reflected last.
+    transmitted: np.ndarray
 
     def some(self, chosen: np.ndarray) -> "Rays":
         return Rays(*(values[chosen] for values in self))
