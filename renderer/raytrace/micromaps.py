@@ -25,8 +25,9 @@ _SPOTS_AT_ONCE = 1 << 19
 _MAX_DISTINCT_TRIANGLES = 1 << 21
 _OF_THE_COPY = {"object_value", "object_location", "world_position", "from_object"}
 # By shader, its inputs that decide what passes it, and how it glows.
-_PASSAGE_INPUTS = {"mix_shader": (0,), "with_alpha": (1,), "bsdf_transparent": (0,), "bsdf_glass": (0,)}
-_GLOW_INPUTS = {"mix_shader": (0,), "with_alpha": (1,), "emission": (0, 1), "principled": (8, 9)}
+_Inputs = dict[str, tuple[int, ...]]
+_PASSAGE_INPUTS: _Inputs = {"mix_shader": (0,), "with_alpha": (1,), "bsdf_transparent": (0,), "bsdf_glass": (0,)}
+_GLOW_INPUTS: _Inputs = {"mix_shader": (0,), "with_alpha": (1,), "emission": (0, 1), "principled": (8, 9)}
 
 
 class Micromaps(NamedTuple):
@@ -48,7 +49,7 @@ def cell_weights(cells: np.ndarray, steps: np.ndarray | int, within: np.ndarray 
     return np.where(corners.sum(axis=1, keepdims=True) >= steps, 1 - weights, weights)
 
 
-def _distinct_copies(part: Part, inputs: dict[str, tuple[int, ...]]) -> int:
+def _distinct_copies(part: Part, inputs: _Inputs) -> int:
     """How many micromaps its copies need for what is plugged into those inputs."""
     graph, count = part.material.graph, len(part.matrices)
     if not graph or count == 1 or count * part.triangle_count > _MAX_DISTINCT_TRIANGLES:
@@ -77,7 +78,7 @@ def _baked(
     varied = [w and (varies(p.material) or p.primitive.colors is not None) for p, w in zip(parts, wanted, strict=True)]
     max_cells, inputs = min(max_cells, _ALL_CELLS // max(sum(varied), 1)), _GLOW_INPUTS if is_glow else _PASSAGE_INPUTS
     copy_counts = np.array(
-        [_distinct_copies(p, inputs) if own else 1 for p, own in zip(parts, varied, strict=True)], int
+        [_distinct_copies(p, inputs) if own else 1 for p, own in zip(parts, varied, strict=True)], np.int64
     )
     triangle_counts = np.array([part.triangle_count for part in parts], np.int64)
     steps = np.sqrt(max_cells // (triangle_counts * copy_counts)).astype(int).clip(1) * np.array(varied, bool)

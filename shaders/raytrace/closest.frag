@@ -20,8 +20,10 @@ layout(location = 4) out vec4 out_tint;
 
 Crossing nearest = Crossing(NONE, 0, 0, vec2(0.0), FAR, false);
 uint noise = 0u;
-// A direction's alpha, if it is negative, is minus the flag of the parts that stop that ray.
+// A direction's alpha is minus the flag of the parts that stop that ray. Or it is a bound on the chance that a medium
+// scatters the ray at all, which then stands for only that share.
 int stopping_flag = BOUNCES;
+float bound = 0.0;
 // The colours and distances of the nearest two tinted faces. Those beyond the hit must not count.
 vec4 tints[2] = vec4[](vec4(1.0, 1.0, 1.0, FAR), vec4(1.0, 1.0, 1.0, FAR));
 
@@ -86,11 +88,7 @@ void write_surface(vec3 origin, vec3 direction) {
 }
 
 // An optical depth at which a medium scatters the ray.
-// A direction's alpha may bound the chance that a medium does so at all. The ray then stands for only that share.
-float free_depth(uint key) {
-    float bound = texelFetch(ray_direction, ivec2(gl_FragCoord.xy), 0).w;
-    return -log(1.0 - unit(scrambled(noise + key)) * (bound > 0.0 ? bound : 1.0));
-}
+float free_depth(uint key) { return -log(1.0 - unit(scrambled(noise + key)) * (bound > 0.0 ? bound : 1.0)); }
 
 void write_scattering(vec3 origin, vec3 direction, float distance, int copy, vec3 glow) {
     out_ids = ivec4(copy, NONE, 0, 0);
@@ -122,7 +120,8 @@ void main() {
     out_normal = out_glow = vec4(0.0);
     out_tint = vec4(1.0, 1.0, 1.0, 0.0);
     if (!(start.w > 0.0)) return;
-    stopping_flag = max(-int(texelFetch(ray_direction, texel, 0).w), BOUNCES);
+    bound = texelFetch(ray_direction, texel, 0).w;
+    stopping_flag = max(-int(bound), BOUNCES);
     noise = scrambled(uint(seed) + scrambled(floatBitsToUint(start.x + direction.y) + 3u * floatBitsToUint(start.z + direction.x) + 5u * floatBitsToUint(start.y)));
     find_nearest(start.xyz, direction, start.w);
     if (nearest.instance != NONE) write_surface(start.xyz, direction);
@@ -131,9 +130,12 @@ void main() {
     find_media(start.xyz, direction, min(nearest.distance, start.w));
     out_tint.rgb *= exp(-media.optical_depth.rgb - media.optical_depth.a * float(refracts));
     float depth = free_depth(1u);
+    vec3 glow = media.optical_depth.a > 0.0 ? read_part(parts, media.part).medium_glow : vec3(0.0);
     // The density is taken to be even from the first medium to the last.
     if (!refracts && depth < media.optical_depth.a)
-        write_scattering(start.xyz, direction, mix(media.from, media.to, depth / media.optical_depth.a), media.copy, read_part(parts, media.part).medium_glow);
+        write_scattering(start.xyz, direction, mix(media.from, media.to, depth / media.optical_depth.a), media.copy, glow * float(bound > 0.0));
+    // A flame stops hardly any rays, so each one that crosses it takes its share of the glow.
+    if (bound <= 0.0) out_glow.rgb += glow * (media.optical_depth.a < 0.01 ? media.optical_depth.a : 1.0 - exp(-media.optical_depth.a));
 #endif
 #ifdef DENSITY_GRIDS
     if (refracts) out_tint.rgb *= through_media_boxes(start.xyz, direction, min(out_place.w, start.w), unit(noise));

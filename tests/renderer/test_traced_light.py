@@ -244,6 +244,17 @@ def test_each_kind_of_ray_meets_only_what_is_visible_to_it(kind):
     assert lit == [kind != "diffuse", kind != "glossy", kind != "glossy", kind != "transmission"]
 
 
+def test_a_flame_that_stops_no_light_lights_the_floor():
+    """A ball of radius r that glows by e a metre has an intensity of e times its volume."""
+    glow_per_m, density_per_m = 3.0, 1e-4
+    flame = Material(
+        (0, 0, 0), emissive=(glow_per_m / density_per_m,) * 3, blend_mode="volumetric", density_per_m=density_per_m
+    )
+    scene = add(floor(), "flame", sphere(32), (0, 2, 0), 1, flame)
+    lux = picture(scene, from_above(0.2), view="illuminance", bounces=0, world_color=(0, 0, 0), **FINAL)
+    assert lux.mean() == pytest.approx(683 * glow_per_m * 4 / 3 * math.pi / 2**2, rel=0.05)
+
+
 def test_a_mirror_vanishes_in_white_fog_under_an_even_world():
     scene = add(Scene(), "mirror", QUAD, material=Material(roughness=0))
     fog = {"fog_density_per_m": 0.1, "fog_color": (1, 1, 1), "world_color": (1, 1, 1)}
