@@ -10,7 +10,6 @@ from ..gpu.drawing import Drawing
 from ..gpu.layouts import FAR
 from ..gpu.surface_layout import target_defines, target_formats
 from ..scene.settings import Region
-from .adaptive_sampling import SettledBlocks
 from .view import View
 
 _MIN_OCCLUDER_RADIUS_PX = 100
@@ -34,17 +33,9 @@ class GBuffer:
         self._drawn_px = self._whole_px
 
     def draw_opaque(
-        self,
-        drawing: Drawing,
-        items: np.ndarray,
-        view: View,
-        shown: tuple[str, ...],
-        inputs: dict[str, Any],
-        settled: SettledBlocks | None = None,
+        self, drawing: Drawing, items: np.ndarray, view: View, shown: tuple[str, ...], inputs: dict[str, Any]
     ) -> None:
         self._clear(self._whole_px)
-        if settled:
-            settled.hide(self._depth_buffer)
         # Large, simple things go into the depth buffer first, so that little is shaded only to be covered.
         centres, half_sizes = drawing.items.boxes[items].transpose(1, 0, 2)
         depths_m = view.depths_m(centres)

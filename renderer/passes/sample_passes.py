@@ -17,7 +17,6 @@ from ..gpu.weather import WeatheredWorld
 from ..raytrace.lists import read_texels
 from ..raytrace.tracer import Tracer
 from ..scene.scene import Scene
-from .adaptive_sampling import SettledBlocks
 from .ambient import Ambient
 from .background import add_background
 from .decals import Decals
@@ -57,8 +56,7 @@ class SamplePasses:
         self._timing = passes.device.timing
         self._traced: TracedLight | None = None
         self._traced_shadows: TracedShadows | None = None
-        self._may_settle, self._samples_done = False, 0
-        self._settled: SettledBlocks | None = None
+        self._samples_done = 0
 
     def draw_surfaces(self, sample: Sample, inputs: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
         """Fills the opaque G-buffer. Returns the see-through items in view, and those that are glass or media."""
@@ -68,9 +66,9 @@ class SamplePasses:
             clear = drawing.items.clear[seen] & ("CLEAR_LAYERS" in targets.opaque.defines)
             shown = drawing.revision, view.eye.clip_from_world.tobytes(), sample.defines, inputs["mip_bias"]
             if targets.drawn != shown:
-                targets.opaque.draw_opaque(drawing, seen[~clear], view, sample.defines, inputs, self._settled)
+                targets.opaque.draw_opaque(drawing, seen[~clear], view, sample.defines, inputs)
                 self._passes.decals.project(targets.opaque, view, sample.defines, inputs)
-                targets.drawn = () if self._settled else shown
+                targets.drawn = shown
         return seen[drawing.items.see_through[seen]], seen[clear]
 
     def trace(self, tracer: Tracer, traced: TracedLight, sample: Sample, inputs: dict[str, Any]) -> None:
@@ -85,9 +83,6 @@ class SamplePasses:
         shadows = self._traced_shadows = TracedShadows(
             tracer, passes.drawing, sample.lights, groups, traced.passes // 2, *samples, traced.inputs
         )
-
-        # A map that moves across its lamp gives light that is smooth, but wrong until all the samples are in.
-        self._may_settle = self._is_local(sample, clear) and shadows.covers(passes.shadows.jittered)
 
         def add_layer(gbuffer: GBuffer) -> None:
             traced.add_layer(gbuffer, sample.defines)
@@ -104,12 +99,6 @@ class SamplePasses:
                     add_layer(targets.layer)
                     if number >= traced.effort.layers:
                         break
-
-    def _is_local(self, sample: Sample, clear: np.ndarray) -> bool:
-        """Whether each pixel's light needs no other pixel's surface, and has no faint noise from the air."""
-        items, targets = self._passes.drawing.items, self._targets
-        spreads = items.bends[clear].any() or scatters(sample, targets.opaque) or targets.film.defocus
-        return not (spreads or self._passes.fog.kinds or items.media[clear].any())
 
     def _rays_see_the_casters(self, sample: Sample) -> bool:
         """As the maps would: rays know nothing of budgets, the wind, a cast distance or an open shutter."""
@@ -142,10 +131,6 @@ class SamplePasses:
     def add(self, sample: Sample, inputs: dict[str, Any]) -> None:
         self._draw(sample, inputs)
         self._samples_done += 1
-        if self._may_settle and self._samples_done == self._sampler.settling_count:
-            self._settled = SettledBlocks(self._passes.device, self._targets.film.target, self.share_done)
-        if self._settled and self._samples_done == self._sampler.count:
-            self._settled.restore()
 
     def _draw(self, sample: Sample, inputs: dict[str, Any]) -> None:
         passes, request, targets, view = self._passes, self._request, self._targets, sample.view

@@ -162,11 +162,6 @@ class Sampler:
         """The same for traced light, which is often most of the picture's."""
         return self.count // min(self.runs, 2) if self._large else self.count
 
-    @property
-    def settling_count(self) -> int | None:
-        """After how many samples the smooth parts of a final picture may stop. All its light has its weight by then."""
-        return self.count // self.runs if self.runs == max(_MIN_LIGHTS) else None
-
     def pixel_offset_px(self, number: int) -> np.ndarray:
         return self._offsets[number] * self._deviation_px
 
@@ -181,9 +176,7 @@ class Sampler:
         return _vogel_disc(self.count)[within * self.runs + run] * math.sqrt(1 - self.lens_share**2)
 
     def lamp_stratum(self, number: int) -> int:
-        """The part of a lamp that a sample's shadow rays go to. Each run covers the lamp, as do the first rounds."""
-        run, within = divmod(number, per_run := self.count // self.runs)
-        number = run * per_run + (within + run * per_run // self.runs) % per_run
+        """The part of a lamp that a sample's shadow rays go to. Each run of samples covers the whole lamp."""
         return int(f"{number:0{self.count.bit_length() - 1}b}"[::-1], 2) if self.count.bit_count() == 1 else number
 
     def time(self, number: int) -> float:

@@ -79,8 +79,6 @@ VARIANTS = [
     ("decals_merge.frag", DECALS),
     ("bloom.frag", ["LAST"]),
     ("defocus.frag", []),
-    *((f"settled_{name}.frag", ["SETTLED_BLOCK_PX 4"]) for name in ("blocks", "light")),
-    ("settled_light.frag", ["SETTLED_BLOCK_PX 4", "HIDES"]),
     ("defocus_radius.frag", ["ATTENUATED"]),
     ("gbuffer.frag", [*MESH, "HOLDOUT"]),
     ("cell_lights.frag", []),

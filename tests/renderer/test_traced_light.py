@@ -6,8 +6,6 @@ import numpy as np
 import pytest
 
 from footcandle import look_at
-from footcandle.renderer.passes.adaptive_sampling import SettledBlocks
-from footcandle.renderer.passes.sampler import Sampler
 from footcandle.renderer.raytrace.sensors import PointSensors, sensor_points
 from footcandle.renderer.scene.fog import FogOptions, FogVolume
 from footcandle.renderer.scene.geometry import Visibility
@@ -169,16 +167,14 @@ def test_the_rays_to_an_area_lamp_are_stratified():
     assert np.abs(lux - expected).mean() < 0.046 * lux.max()
 
 
-def test_smooth_parts_stop_early_and_keep_their_light(monkeypatch):
-    scene = add(floor(), "ball", sphere(24), (0, 1, 0), material=grey(0.5))
-    scene.lights["sun"] = lamp(Sun(0.05), (1, 2, 0), 1000)
-    view, hidden = camera((0, 4, 8), (0, 1, 0)), []
-    monkeypatch.setattr(SettledBlocks, "hide", lambda *given, hide=SettledBlocks.hide: hidden.append(hide(*given)))
-    early = picture(scene, view, quality="high", size=64, world_color=(0.2, 0.2, 0.2))
-    monkeypatch.setattr(Sampler, "settling_count", None)
-    whole = picture(scene, view, quality="high", size=64, world_color=(0.2, 0.2, 0.2))
-    assert len(hidden) == 12
-    assert early == pytest.approx(whole, rel=0.02)
+def test_no_wire_that_is_thinner_than_a_pixel_vanishes_at_high_quality():
+    """Four samples would miss some, so a part of the picture that looks smooth by then must still get the rest."""
+    scene, places = floor(3), -0.9 + 0.1913 * np.arange(10)
+    for x in places:
+        add(scene, f"wire {x}", QUAD, (x, 0.01, 0), (0.15 / 64, 1, 2), grey(0))
+    row = picture(scene, from_above(1), world_color=(1, 1, 1), quality="high", size=64)[32, :, 0]
+    widths_px = [(1 - row[int(32 * (1 + x)) - 2 :][:5]).sum() for x in places]
+    assert widths_px == pytest.approx([0.15] * 10, abs=0.1)
 
 
 def test_a_room_that_is_lit_from_one_patch_is_as_bright_in_every_frame():

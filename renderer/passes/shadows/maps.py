@@ -179,7 +179,7 @@ class Shadows:
         counts = self.schedule.counts
         # The fewer samples a lamp has, the more each must do to be smooth.
         self._taps = np.select([counts < 4, counts < 16], [12, 6], 4)
-        self.jittered = [
+        self._jittered = [
             i
             for i in sorted(needs.focused)
             if counts[i] > 1
@@ -198,7 +198,7 @@ class Shadows:
         features = {
             "MEDIA_BOXES": bool(self.media_inputs),
             "SHADOW_CUBES": any(projector.face_count > 1 for projector in in_use),
-            "SHADOW_JITTER": bool(self.jittered),
+            "SHADOW_JITTER": bool(self._jittered),
             "SOFT_SHADOWS": not self.draft and any(projector.radius for projector in in_use),
             "WIDE_FILTERS": sampler.count >= 4 or any(projector.has_pcf for projector in in_use),
             "SHADOW_LIMITS": bool(self._laid_out),
@@ -230,7 +230,7 @@ class Shadows:
 
     def start_sample(self, sample: int) -> None:
         self.weights = self.schedule.weights(sample) * self._light_left * self._unmuted
-        for i in self.jittered:
+        for i in self._jittered:
             if self.weights[i]:
                 count = int(self.schedule.counts[i])
                 jitter = lamp_jitter(self._lights[i], *self.schedule.lamp_point(i, sample))

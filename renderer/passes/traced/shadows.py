@@ -92,10 +92,6 @@ class TracedShadows:
         ]
         self._layers: list[dict[int, dict[str, Any]]] = []
 
-    def covers(self, lamps: list[int]) -> bool:
-        """Whether rays find the shadows of all those lamps."""
-        return set(lamps) <= {i for group in self.groups for i in np.array(group.batch.numbers)[group.members]}
-
     def add_layer(self, gbuffer: GBuffer, sample: Sample, corner_px: tuple[int, int]) -> None:
         """As `TracedLight.add_layer`."""
         stride_px = self._inputs["stride_px"]
