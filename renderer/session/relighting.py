@@ -11,6 +11,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from ..formats.encoding import encode
+from ..gpu.readback import read_now
+from ..passes.bloom import with_bloom
 from ..passes.frame import Renderer
 from ..passes.style import has_cel_look
 from ..scene.budget import has_budget
@@ -27,12 +29,6 @@ class _Draft(NamedTuple):
     view: bytes
     lights: dict[str, Light]
     pixels: np.ndarray
-
-
-def can_relight(settings: Settings) -> bool:
-    """Whether the picture is in proportion to each lamp's light. A budget ranks lamps by it, and Auto bakes again."""
-    linear = not (has_budget(settings) or has_cel_look(settings) or settings.indirect == "auto")
-    return linear and settings.view == "lit" and sample_count(settings) == 1
 
 
 def _gain(old: Light, new: Light) -> np.ndarray | None:
@@ -56,15 +52,29 @@ class Relighting:
         elif not self._edited.issuperset(changes.put.lights):
             self._edited, self._parts = self._edited | changes.put.lights.keys(), None
 
-    def picture(self, view: tuple[Camera, Settings, Region], draw: Callable[[], np.ndarray]) -> np.ndarray:
-        if not self._edited:
-            return draw()
+    def serves(self, settings: Settings) -> bool:
+        """The picture must be in proportion to each lamp's light. A budget ranks lamps by it, and Auto bakes again."""
+        linear = not (has_budget(settings) or has_cel_look(settings) or settings.indirect == "auto")
+        is_draft = self._renderer.shadows.draft and settings.view == "lit" and sample_count(settings) == 1
+        return linear and is_draft and bool(self._edited)
+
+    def picture(
+        self, camera: Camera, settings: Settings, region_px: Region, draw: Callable[[Settings], np.ndarray]
+    ) -> np.ndarray:
+        """Bloom has a threshold, so it is added afterwards."""
+        plain, device = replace(settings, bloom=0.0), self._renderer.device
+        pixels = self._relit(encode((camera, plain, region_px)), lambda: draw(plain))
+        if not settings.bloom:
+            return pixels
+        return read_now(with_bloom(device, device.gl.framebuffer([device.texture_with(pixels[::-1])]), settings))[::-1]
+
+    def _relit(self, view: bytes, draw: Callable[[], np.ndarray]) -> np.ndarray:
         draft = self._draft
-        if draft and draft.view == encode(view) and (gain := self._common_gain(draft)) is not None:
+        if draft and draft.view == view and (gain := self._common_gain(draft)) is not None:
             rest, own = self._parts = self._parts or self._parted(draft, draw)
             return rest + own * np.array([*gain, 1], np.float32)
         pixels = draw()
-        self._draft = _Draft(encode(view), dict(self._renderer.scene.lights), pixels.copy())
+        self._draft = _Draft(view, dict(self._renderer.scene.lights), pixels.copy())
         self._edited, self._parts = set(), None
         return pixels
 

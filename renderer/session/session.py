@@ -35,7 +35,7 @@ from .baking import run_lasting_bake, start_capture, suggest_probes
 from .dispersion import prisms_of, with_dispersion
 from .lightings import bake_lightings
 from .missing_bakes import MissingBakes
-from .relighting import Relighting, can_relight
+from .relighting import Relighting
 from .shadow_catchers import has_shadow_catchers, with_shadow_catchers
 from .surveying import survey
 
@@ -95,10 +95,8 @@ class Session:
         if settings.view == "lit" and self._has_shadow_catchers:
             pixels = with_shadow_catchers(self.scene, self.update, draw, replace(settings, bloom=0.0), progress)
             return self._with_bloom(pixels, settings)
-        if self.renderer.shadows.draft and can_relight(settings):
-            plain = replace(settings, bloom=0.0)
-            pixels = self._relighting.picture((camera, plain, region_px), lambda: draw(plain, progress))
-            return self._with_bloom(pixels, settings)
+        if self._relighting.serves(settings):
+            return self._relighting.picture(camera, settings, region_px, lambda own: draw(own, progress))
         pixels = draw(settings, progress)
         if settings.view not in MEASURED_VIEWS:
             return pixels

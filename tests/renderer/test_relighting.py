@@ -34,13 +34,14 @@ def session():
 
 
 def edited(session, *, view=VIEW, settings=SETTINGS, **fields_by_lamp):
-    """Checks the draft against a new session's, and says whether anything was drawn for it."""
+    """Checks the draft against one that a new renderer draws, and says whether anything was drawn for it."""
     lights = {key: replace(session.scene.lights[key], **fields) for key, fields in fields_by_lamp.items()}
     session.update(Changes(Scene(lights=lights)))
     stats = session.renderer.device.start_stats(timed=False)
     picture = session.picture(view, settings, follows=True)
     session.renderer.device.start_stats(timed=False)
-    assert picture == pytest.approx(drafting(session.scene).picture(view, settings), rel=0.01, abs=2e-3)
+    drawn = drafting(session.scene).renderer.render(view, settings)
+    assert picture == pytest.approx(drawn, rel=0.01, abs=2e-3)
     return stats.draw_calls > 0
 
 
