@@ -343,13 +343,7 @@ class IndirectLight:
             for here, there in (pair, pair[::-1]):
                 hollows[here] |= (4 * levels[here] < levels[there]) & (nearness[here] > weights[here] / _MIN_GAP_M)
         covered = self._pyramid.smoothed(self._per_weight(_BEYOND_CREVICE)) < _MAX_CREVICE_SHARE
-        # The frame of a picture hides the strip between the wall that the picture covers and the wall that shows.
-        framed = np.zeros_like(covered)
-        for pair in self._texels.slits:
-            for here, there in (pair, pair[::-1]):
-                framed[here[self._texels.covered[there]]] = True
-        framed &= np.isin(np.arange(len(framed)), np.hstack(self._texels.parted)) & self.cramped()
-        return hollows, (covered & self._texels.by_a_wall) | self._texels.covered | framed
+        return hollows, (covered & self._texels.by_a_wall) | self._texels.covered
 
 
 def _index(texels: np.ndarray) -> np.ndarray | slice:

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from ...gpu.layouts import FAR
-from ...gpu.materials import glows, is_blended, lobes
+from ...gpu.materials import glows, has_two_looks, is_blended, lobes
 from ...gpu.solids import is_solid
 from ...raytrace.micromaps import is_passable
 from ...raytrace.tracer import Hits, Tracer, ray_offsets_m
@@ -44,8 +44,7 @@ def _on_sphere(numbers: np.ndarray) -> np.ndarray:
 
 def _can_be_doubled(material: Material) -> bool:
     """Whether two triangles back to back look as one with two sides does."""
-    tells_sides = material.graph and any(node.op == "backfacing" for node in material.graph.nodes)
-    unlike = is_blended(material) or glows(material) or "FOLIAGE" in lobes(material) or tells_sides
+    unlike = is_blended(material) or glows(material) or "FOLIAGE" in lobes(material) or has_two_looks(material)
     return material.double_sided and not unlike
 
 
