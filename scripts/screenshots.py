@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 IMAGES = Path(__file__).absolute().parents[1] / "docs" / "images"
-SCREENS_PX = {"viewport": (1200, 760), "panels": (900, 1300), "tutorial": (1200, 640), "export": (1200, 900)}
+SCREENS_PX = {"viewport": (1200, 760), "panels": (900, 1300), "tutorial": (1200, 700), "export": (1200, 900)}
 # The Properties editor of Blender's default layout, on a screen 1920 pixels wide.
 EDITOR_PX = 340
 # For each picture, its columns: a tab, the active object, and our panels. "NAME*" takes its subpanels too.
