@@ -35,6 +35,7 @@ from .links import (
     read_wave,
     relative_brightness,
 )
+from .refining import REFINING_RAYS, Refinement, refinement
 from .sensors import PointSensors, Sensors, TextureSensors
 from .surfels import Surfels
 from .tracer import Tracer
@@ -102,6 +103,9 @@ class Cache:
     def gather(self, sensors: Sensors, passes: int, **inputs: Any) -> dict[str, Any]:
         """As `Gather.means`."""
         self.seed(sensors, sensors.weight * passes)
+        return self._means(sensors, passes, **inputs)
+
+    def _means(self, sensors: Sensors, passes: int, **inputs: Any) -> dict[str, Any]:
         self.gatherer.start(sensors)
         for wave, found in self.waves(sensors, passes, **inputs):
             self.gatherer.add(wave, found)
@@ -133,7 +137,10 @@ class Cache:
             )
 
     def seed(self, sensors: Sensors, rays: float, adapts: bool = False) -> None:
-        """Readies the cache for that many rays from the sensors. If it `adapts`, uneven light gets more seeds."""
+        """Readies the cache for that many rays from the sensors.
+
+        If it `adapts`, as for a picture, uneven light gets more seeds, and the surfels in view get more rays.
+        """
         if not self._bounces or not sensors.weight or sensors is self._seeded:
             return
         if len(self._surfels) and rays < _MIN_SEED_RAYS:
@@ -149,7 +156,18 @@ class Cache:
         if adapts:
             factor = np.clip(self._seed_variance, _SEED_FACTORS[0], 1 if len(self._surfels) else _SEED_FACTORS[1])
             count = min(int(count * factor), _MAX_SEED_RAYS)
+        first_wave = len(self._vertices)
         self._grow(self._sample(sensors, count), _MAX_WAVES)
+        if adapts and self._bounces < 0 and len(self._vertices) > first_wave:
+            self._refine(self._vertices[first_wave], self._lit[first_wave])
+
+    def _refine(self, vertices: Vertices, lit: _Lit) -> None:
+        def gather(texels: np.ndarray) -> Gathered:
+            sensors, series = TextureSensors.listing(self._tracer.device, texels), (1 << 11) + len(self._vertices)
+            return read_gathered(self._means(sensors, REFINING_RAYS, series=series), len(texels))
+
+        self._refinements.append(refinement(vertices, lit.sensors, lit.lamps, self._radiances, gather))
+        self._upload()
 
     @property
     def radiance_inputs(self) -> dict[str, Any]:
@@ -215,14 +233,19 @@ class Cache:
 
     def _bounce(self) -> None:
         self._radiances = bounced(self._vertices, len(self._surfels), self._bounces, self._tracer.progress)
-        self._table = table(self._tracer.device, entries(self._radiances))
+        self._upload()
+
+    def _upload(self) -> None:
+        changes = sum(group_sums(*own, len(self._radiances)) for own in self._refinements)
+        self._table = table(self._tracer.device, entries(np.maximum(self._radiances + changes, 0)))
 
     def _empty(self) -> None:
         self._lit: list[_Lit] = []
         self._surfels = Surfels(self._tracer)
         self._vertices: list[Vertices] = []
         self._radiances = np.zeros((0, 3), np.float32)
-        self._table = table(self._tracer.device, entries(self._radiances))
+        self._refinements: list[Refinement] = []
+        self._upload()
 
     def _find_foci(self, sensors: Sensors, count: int) -> None:
         """And the variances, all from a rough cache that is then dropped."""

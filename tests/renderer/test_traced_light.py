@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from footcandle import look_at
+from footcandle.renderer.raytrace import refining
 from footcandle.renderer.raytrace.sensors import PointSensors, sensor_points
 from footcandle.renderer.scene.fog import FogOptions, FogVolume
 from footcandle.renderer.scene.geometry import Visibility
@@ -249,6 +250,19 @@ def test_a_flame_that_stops_no_light_lights_the_floor():
     scene = add(floor(), "flame", sphere(32), (0, 2, 0), 1, flame)
     lux = picture(scene, from_above(0.2), view="illuminance", bounces=0, world_color=(0, 0, 0), **FINAL)
     assert lux.mean() == pytest.approx(683 * glow_per_m * 4 / 3 * math.pi / 2**2, rel=0.05)
+
+
+def test_polished_metal_shows_an_evenly_lit_wall_with_fewer_blotches_once_refined(monkeypatch):
+    """Inside a sphere, the light that a patch bounces is the same everywhere."""
+    scene = add(Scene(), "shell", sphere(32), scale=2, material=grey(0.5))
+    add(scene, "metal", QUAD, (0, 1, 0), 0.4, Material(roughness=0.16))
+    scene.lights["spot"] = lamp(Spot(inner_rad=0.399, outer_rad=0.4), (0, 0, 0), 683, target=(2, 0, 0))
+    view, asked = camera((0, 1.3, 0), (0, 1, 0.01), 60), {"world_color": (0, 0, 0), "quality": "high", "size": 64}
+    refined = picture(scene, view, **asked)
+    monkeypatch.setattr(refining, "REFINING_RAYS", 0)
+    rough = picture(scene, view, **asked)
+    assert refined.std() < 0.92 * rough.std()
+    assert refined.mean() == pytest.approx(rough.mean(), rel=0.03)
 
 
 def test_a_mirror_vanishes_in_white_fog_under_an_even_world():
