@@ -69,6 +69,12 @@ renderer.setRenderTarget(new THREE.WebGLRenderTarget(8, 8));
 renderer.render(scene, camera);
 scene.add(gltf.scene);
 """
+# As Vite's server does, for a file that it lacks.
+GETTING_THE_FRONT_PAGE = """
+const { GLTFLoader } = await import('three/addons/loaders/GLTFLoader.js');
+const manager = new THREE.LoadingManager().setURLModifier((own) => (own.endsWith('.json') ? '/index.html' : own));
+await reader.loadFootcandle(url, renderer, { loader: new GLTFLoader(manager) });
+"""
 
 
 @pytest.fixture(scope="module")
@@ -116,6 +122,7 @@ def shots(showroom, two_states, effects):
         "metered": ThreeSetup(effects, shown=True),
         "0.1.0": ThreeSetup(RELEASES[0] / "scene.glb"),
         "no such state": ThreeSetup(two_states, state="Noon"),
+        "front page": ThreeSetup(effects, script=GETTING_THE_FRONT_PAGE),
         "disposed": ThreeSetup(two_states, script=DISPOSING),
     }
 
@@ -191,6 +198,10 @@ def test_the_first_releases_export_is_drawn(drawn):
 
 def test_a_wrong_name_gets_the_right_ones(outcome):
     assert "There is no state 'Noon'. The export has: Day, Night." in outcome("no such state").complaint
+
+
+def test_a_web_page_in_place_of_a_file_is_called_missing(outcome):
+    assert "effects.footcandle.json: is missing (the server sent a web page" in outcome("front page").complaint
 
 
 def test_the_manuals_programs_fit_the_packages_types(tmp_path):
