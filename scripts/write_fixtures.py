@@ -80,6 +80,7 @@ def add_states(stage: Stage) -> None:
 
 def store(stage: Stage, folder: Path, name: str, properties_name: str) -> None:
     operators.bake()
+    stage.scene.render.filepath = "//"
     bpy.ops.wm.save_as_mainfile(filepath=str(stage.folder / f"{name}.blend"), compress=True, copy=True)
     shutil.copy(f"{name}.blend", folder)
     operators.export(filepath=str(folder / f"{name}.glb"))
