@@ -35,7 +35,7 @@ from .links import (
     read_wave,
     relative_brightness,
 )
-from .refining import REFINING_RAYS, Refinement, refinement
+from .refining import Refinement, refinement
 from .sensors import PointSensors, Sensors, TextureSensors
 from .surfels import Surfels
 from .tracer import Tracer
@@ -64,6 +64,8 @@ _MAX_GLOSS_GAIN = 10
 # The variance that shadow rays add if all light comes from what glows; and what that of the first bounce counts for.
 _GLOW_VARIANCE, _SOURCE_WEIGHT = 1.5, 0.4
 _SENSORS_AT_ONCE = 1 << 19
+# Of a picture's rays, the most that refining its surfels may add.
+_REFINING_SHARE = 0.15
 
 
 class _Lit(NamedTuple):
@@ -159,14 +161,14 @@ class Cache:
         first_wave = len(self._vertices)
         self._grow(self._sample(sensors, count), _MAX_WAVES)
         if adapts and self._bounces < 0 and len(self._vertices) > first_wave:
-            self._refine(self._vertices[first_wave], self._lit[first_wave])
+            self._refine(self._vertices[first_wave], self._lit[first_wave], rays * _REFINING_SHARE)
 
-    def _refine(self, vertices: Vertices, lit: _Lit) -> None:
-        def gather(texels: np.ndarray) -> Gathered:
+    def _refine(self, vertices: Vertices, lit: _Lit, max_rays: float) -> None:
+        def gather(texels: np.ndarray, passes: int) -> Gathered:
             sensors, series = TextureSensors.listing(self._tracer.device, texels), (1 << 11) + len(self._vertices)
-            return read_gathered(self._means(sensors, REFINING_RAYS, series=series), len(texels))
+            return read_gathered(self._means(sensors, passes, series=series), len(texels))
 
-        self._refinements.append(refinement(vertices, lit.sensors, lit.lamps, self._radiances, gather))
+        self._refinements.append(refinement(vertices, lit.sensors, lit.lamps, self._radiances, gather, max_rays))
         self._upload()
 
     @property

@@ -259,7 +259,7 @@ def test_polished_metal_shows_an_evenly_lit_wall_with_fewer_blotches_once_refine
     scene.lights["spot"] = lamp(Spot(inner_rad=0.399, outer_rad=0.4), (0, 0, 0), 683, target=(2, 0, 0))
     view, asked = camera((0, 1.3, 0), (0, 1, 0.01), 60), {"world_color": (0, 0, 0), "quality": "high", "size": 64}
     refined = picture(scene, view, **asked)
-    monkeypatch.setattr(refining, "REFINING_RAYS", 0)
+    monkeypatch.setattr(refining, "REFINING_RAYS", ())
     rough = picture(scene, view, **asked)
     assert refined.std() < 0.92 * rough.std()
     assert refined.mean() == pytest.approx(rough.mean(), rel=0.03)
